@@ -1,0 +1,1 @@
+"""Naive Bayes that learns while it serves, can unlearn, and never loses a lesson."""

@@ -1,0 +1,1 @@
+"""Counts and scores, a file per kind. No I/O."""

@@ -1,0 +1,54 @@
+"""What can go wrong, in words that know nothing of any transport."""
+
+
+class BayeskeepError(Exception):
+    """A fault with a message that says what is wrong, where, and what to do."""
+
+    code = "error"
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        if code is not None:
+            self.code = code
+
+
+class Invalid(BayeskeepError, ValueError):
+    """The input, file or setting cannot be used as it is."""
+
+    code = "invalid_input"
+
+
+class TooLarge(BayeskeepError, ValueError):
+    """A stated limit was passed."""
+
+    code = "too_large"
+
+
+class NotFound(BayeskeepError):
+    """No such model, version, alias, class or id."""
+
+    code = "not_found"
+
+
+class Conflict(BayeskeepError):
+    """The request is well formed, but the model's state forbids it."""
+
+    code = "conflict"
+
+
+class Unauthorized(BayeskeepError):
+    """A key is needed, or the one given is unknown."""
+
+    code = "unauthorized"
+
+
+class Forbidden(BayeskeepError):
+    """The caller may not do this."""
+
+    code = "forbidden"
+
+
+class Unavailable(BayeskeepError):
+    """The store is out of reach or the service is overloaded. The same request may work later."""
+
+    code = "unavailable"

@@ -1,0 +1,1 @@
+"""Text, mail and table rows into features. No I/O."""

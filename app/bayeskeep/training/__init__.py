@@ -1,0 +1,1 @@
+"""From files to models: readers, tuning, evaluation and sharding."""
