@@ -1,0 +1,1 @@
+"""Strings and bags of features as flat arrays, and the means to compile code over them."""

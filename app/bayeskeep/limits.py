@@ -1,0 +1,24 @@
+"""Every stated limit on what a model holds or a request brings. `docs/limits.md` lists them."""
+
+MiB = 1024 * 1024
+
+BODY_BYTES = 64 * MiB  # also one mail message: mail servers commonly stop at 25 to 50 MB
+UPLOAD_BYTES = 1024 * MiB  # a model file or a data file
+BATCH = 100_000  # inputs in one request
+TEXT_CHARACTERS = 2_000_000  # a long novel
+ANSWER_NUMBERS = 20_000_000  # inputs times classes in one request
+NAME_CHARACTERS = 256  # a label, an id, a column's name or an idempotency key
+
+MODELS = 1000
+CLASSES = 4096
+COLUMNS = 2000  # named columns of a table
+WIDTH = 5_000_000  # numbers in one row, which only sparse matrices come near
+PAIRED_COLUMNS = 64  # an `aode` row adds a count for each pair of its columns: 2,016 at most
+FEATURES = 5_000_000  # the default limit of a served model, past which the rarest go
+FEATURE_BYTES = 1024 * MiB  # the text of all a model's features
+COUNT = 2_000_000_000  # one feature's weighted count over all classes, to fit 63 bits in units of 2**-32
+MAGNITUDE = 1e100  # a number in a row; its square must still be a float
+WEIGHT = 1e9
+
+WAITING_LESSONS = 2000  # queued for the store in one worker
+WAITING_JOBS = 64  # large requests queued for a thread in one worker

@@ -1,0 +1,208 @@
+"""A model's spec: everything that decides what is counted and how it is scored."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from bayeskeep import limits
+from bayeskeep.errors import Invalid
+
+Label = StrictStr | StrictInt | StrictBool
+Kind = Literal[
+    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted", "robinson"
+]
+Input = Literal["text", "mail", "numbers", "table"]
+ColumnType = Literal["number", "category", "text"]
+
+COUNTING_KINDS = ("multinomial", "complement", "bernoulli", "weighted")  # they read numbers as counts
+_KINDS: dict[Input, tuple[Kind, ...]] = {  # the first of each is the general default
+    "text": ("weighted", "multinomial", "complement", "bernoulli"),
+    "mail": ("robinson", "multinomial", "complement", "bernoulli"),
+    "numbers": ("gaussian", "multinomial", "complement", "bernoulli", "categorical", "mixed", "aode"),
+    "table": ("mixed", "multinomial", "complement", "bernoulli", "gaussian", "categorical", "aode"),
+}
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return self.parse({**dict(self), **changes})
+
+    @classmethod
+    def parse(cls, value: Any) -> Self:
+        try:
+            return cls.model_validate(value)
+        except ValidationError as error:
+            raise Invalid(explain(error.errors())) from None
+
+
+def explain(faults: Any) -> str:
+    """pydantic's list of faults as a sentence."""
+    said: dict[str, str] = {}
+    for fault in faults[:6]:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in fault["loc"])
+        message = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"]
+        said[path.removeprefix(".")] = message.removeprefix("Value error, ")
+    return "; ".join(f"{path}: {message}" if path else message for path, message in said.items())
+
+
+class Vectorizer(Frozen):
+    """How text becomes features. Options that scikit-learn also has carry its names."""
+
+    name: Literal["classic/1", "standard/1", "mail/1"] = "standard/1"
+    ngram_range: tuple[Annotated[int, Field(ge=1, le=5)], Annotated[int, Field(ge=1, le=5)]] = (1, 2)
+    binary: bool = Field(False, description="Count a feature once in each text.")
+    stop_words: tuple[str, ...] = Field((), max_length=10_000, description='A list, or "english".')
+    length_power: float = Field(0, ge=0, le=1, description="Divide counts by the number of features to this.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = {"name": value}
+        if isinstance(value, dict) and isinstance(name := value.get("name"), str):
+            name = name if "/" in name else f"{name}/1"
+            value = {"ngram_range": (1, 1 if name == "classic/1" else 2), **value, "name": name}
+        return value
+
+    @field_validator("stop_words", mode="before")
+    @classmethod
+    def _name_a_list(cls, value: Any) -> Any:
+        if value == "english":  # the words are stored, so another scikit-learn cannot change the model
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            return sorted(ENGLISH_STOP_WORDS)
+        return () if value is None else value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ngram_range[0] > self.ngram_range[1]:
+            raise ValueError("ngram_range must give the shortest first, as in [1, 2]")
+        return self
+
+
+class Prior(Frozen):
+    label: Label
+    prior: float = Field(ge=0)
+
+
+class Settings(Frozen):
+    """How counts are scored. The defaults are scikit-learn's."""
+
+    alpha: float = Field(1.0, le=1e9, description="Additive smoothing, 1e-10 or more.")
+    fit_prior: bool = True
+    class_prior: tuple[Prior, ...] | None = Field(None, min_length=1, max_length=limits.CLASSES)
+    binarize: float | None = Field(0.0, description="`bernoulli`: a value above this is present.")
+    var_smoothing: float = Field(1e-9, ge=0, le=1e9)
+
+    @field_validator("alpha")
+    @classmethod
+    def _smooths(cls, alpha: float) -> float:
+        if alpha < 1e-10:
+            raise ValueError("must be at least 1e-10: with no smoothing, one unseen word rules out every class")
+        return alpha
+
+    @field_validator("class_prior")
+    @classmethod
+    def _distribution(cls, priors: tuple[Prior, ...] | None) -> tuple[Prior, ...] | None:
+        if priors is None:
+            return None
+        if len({type(each.label) for each in priors}) > 1 or len({p.label for p in priors}) < len(priors):
+            raise ValueError("labels must be distinct, and all strings, all integers or all booleans")
+        if not any(each.prior for each in priors):
+            raise ValueError("at least one prior must be above 0")
+        return tuple(sorted(priors, key=lambda each: each.label))
+
+
+class Column(Frozen):
+    """A declared column. A type's name alone will do."""
+
+    type: ColumnType
+    edges: tuple[float, ...] | None = Field(
+        None, max_length=1000, description="Count a number by its bin; a value at an edge is in the bin above."
+    )
+    weight: float = Field(1.0, ge=0, le=100, description="`mixed`: multiplies the column's evidence.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        return {"type": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.edges is not None and (self.type != "number" or list(self.edges) != sorted(set(self.edges))):
+            raise ValueError("edges must rise, and only a number column has them")
+        return self
+
+
+class Spec(Frozen):
+    """A resolved spec. `resolve` makes one from what a user names."""
+
+    kind: Kind
+    input: Input
+    vectorizer: Vectorizer | None
+    settings: Settings
+    columns: dict[str, Column] = Field(max_length=limits.COLUMNS)
+    calibrated: bool = Field(description="Whether the kind was left to Bayeskeep, which then calibrates.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind not in _KINDS[self.input]:
+            raise ValueError(f"{self.kind} cannot read {self.input}: use {', '.join(_KINDS[self.input])}")
+        if (self.vectorizer is not None) != _reads_text(self.input, self.kind):
+            raise ValueError("a vectorizer belongs to text, mail and mixed models, and only to them")
+        if self.vectorizer and (self.vectorizer.name == "mail/1") != (self.input == "mail"):
+            raise ValueError("the mail input and the mail vectorizer only go with each other")
+        if self.columns and self.input in ("text", "mail"):
+            raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
+        for name, column in self.columns.items():
+            if ("bins" if column.edges is not None else column.type) not in _column_types(self.kind):
+                takes = " or ".join(_column_types(self.kind)).replace("bins", "number with edges")
+                raise ValueError(f"column {name!r}: {self.kind} takes only {takes}; mixed takes any")
+        return self
+
+
+def _reads_text(input: Input, kind: Kind) -> bool:
+    return input in ("text", "mail") or kind == "mixed"
+
+
+def _column_types(kind: Kind) -> tuple[str, ...]:
+    if kind == "mixed":
+        return ("number", "bins", "category", "text")
+    return ("category", "bins") if kind in ("categorical", "aode") else ("number",)
+
+
+def resolve(
+    input: Input,
+    kind: Kind | None = None,
+    vectorizer: Vectorizer | dict[str, Any] | str | None = None,
+    settings: Settings | dict[str, Any] | None = None,
+    columns: dict[str, Any] | None = None,
+) -> Spec:
+    """A named kind is the textbook estimator. With none, the best general default is calibrated."""
+    if input not in _KINDS:
+        raise Invalid(f"input must be one of {', '.join(_KINDS)}, not {input!r}")
+    chosen = kind or _KINDS[input][0]
+    named = Settings.parse(settings or {})
+    if vectorizer is None and _reads_text(input, chosen):
+        vectorizer = "mail" if input == "mail" else "standard"
+    return Spec.parse({
+        "kind": chosen,
+        "input": input,
+        "vectorizer": vectorizer,
+        "settings": named,
+        "columns": columns or {},
+        "calibrated": kind is None,
+    })  # fmt: skip
