@@ -18,6 +18,17 @@ class Invalid(BayeskeepError, ValueError):
     code = "invalid_input"
 
 
+class BadExample(Invalid):
+    """One example of many cannot be used. Whoever read them can say better where it came from."""
+
+    def __init__(self, index: int, fault: str) -> None:
+        super().__init__(f"inputs[{index}]: {fault}")
+        self.index, self.fault = index, fault
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.index, self.fault)
+
+
 class TooLarge(BayeskeepError, ValueError):
     """A stated limit was passed."""
 

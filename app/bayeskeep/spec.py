@@ -168,8 +168,8 @@ class Spec(Frozen):
         if self.columns and self.input in ("text", "mail"):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
         for name, column in self.columns.items():
-            if ("bins" if column.edges is not None else column.type) not in _column_types(self.kind):
-                takes = " or ".join(_column_types(self.kind)).replace("bins", "number with edges")
+            if ("bins" if column.edges is not None else column.type) not in column_types(self.kind):
+                takes = " or ".join(column_types(self.kind)).replace("bins", "number with edges")
                 raise ValueError(f"column {name!r}: {self.kind} takes only {takes}; mixed takes any")
         return self
 
@@ -178,7 +178,7 @@ def _reads_text(input: Input, kind: Kind) -> bool:
     return input in ("text", "mail") or kind == "mixed"
 
 
-def _column_types(kind: Kind) -> tuple[str, ...]:
+def column_types(kind: Kind) -> tuple[str, ...]:
     if kind == "mixed":
         return ("number", "bins", "category", "text")
     return ("category", "bins") if kind in ("categorical", "aode") else ("number",)

@@ -56,13 +56,6 @@ class Vocabulary:
             self.size = _insert(*strings, SEED, self._slots, self._data, self._offsets, self.size, rows)
         return rows
 
-    def __getstate__(self) -> Strings:
-        return self.strings  # the slots hold only under this process's seed
-
-    def __setstate__(self, strings: Strings) -> None:
-        Vocabulary.__init__(self)
-        self.intern(Strings(strings.data, strings.starts.copy(), strings.ends.copy()))
-
     def _reserve(self, rows: int, size: int) -> None:
         self._data = grown(self._data, size + PADDING)
         self._offsets = grown(self._offsets, rows + 1)

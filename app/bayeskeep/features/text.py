@@ -1,5 +1,6 @@
 """The bundled text vectorizers, `classic/1` and `standard/1`."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -50,6 +51,11 @@ class TextVectorizer:
         spaced = words.strings.take(kept).prefixed(_SPACE, np.zeros(len(kept), np.int64))
         sources = words.sources[: 2 * words.strings.size].reshape(-1, 2)[kept].ravel()
         return Words(spaced._replace(starts=spaced.starts + 1), kept.searchsorted(words.bounds), sources)
+
+
+def readable(feature: str) -> str:
+    """A feature for a person to read: `standard` stores accents and Hangul decomposed."""
+    return unicodedata.normalize("NFC", feature)
 
 
 def weighted(bags: Bags, options: Vectorizer) -> Bags:

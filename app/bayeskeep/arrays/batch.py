@@ -1,0 +1,28 @@
+"""Vectorized examples."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeskeep.arrays.bags import Bags
+from bayeskeep.arrays.compiled import F64, I64
+
+WIDTH = "width"  # rows of numbers show their length as a column of this type, named by the length
+
+
+class Batch(NamedTuple):
+    bags: Bags
+    # Each column that is summed instead of counted; NaN where an example has no value.
+    numbers: Mapping[str, F64] = MappingProxyType({})
+    # For each column's name and type, which examples have it. A model's columns are those it has counts of.
+    present: Mapping[tuple[str, str], NDArray[np.bool_]] = MappingProxyType({})
+
+    def take(self, examples: I64) -> "Batch":
+        return Batch(
+            self.bags.take(examples),
+            {name: values[examples] for name, values in self.numbers.items()},
+            {column: flags[examples] for column, flags in self.present.items()},
+        )

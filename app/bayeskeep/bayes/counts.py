@@ -1,0 +1,123 @@
+"""Everything that a model has learned: the sum of its tallies, laid out for scoring."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayeskeep.arrays.compiled import F64, I64, U16
+from bayeskeep.bayes.cells import Cells, Touched
+from bayeskeep.bayes.moments import NO_MOMENTS, WHOLE_WEIGHT, Moments
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.spec import Label, Spec
+
+
+class Counts:
+    """A class keeps its slot while it has examples or is declared. Then the next new class takes it."""
+
+    def __init__(self, spec: Spec, tally: Tally | None = None, declared: Iterable[Label] = ()) -> None:
+        self.spec = spec
+        self.cells = Cells(fielded=spec.kind in ("categorical", "mixed", "aode"))
+        self.slots: dict[Label, int] = {}
+        self.examples: list[int] = []  # by slot
+        self.weights: list[int] = []
+        self.moments: dict[str, dict[int, Moments]] = {}  # by column and slot
+        self.declared: set[Label] = set()
+        # These three are replaced, never changed, so they can be read without a lock.
+        self.labels: list[Label] = []  # sorted
+        self.order: I64 = np.empty(0, np.int64)  # their slots
+        self.columns: Mapping[str, str] = {name: column.type for name, column in spec.columns.items()}
+        self.column_examples: dict[tuple[str, str], int] = {}
+        self._free: list[int] = []
+        self.declare([*declared, *(prior.label for prior in spec.settings.class_prior or ())])
+        if tally is not None:
+            self.add(tally)
+
+    @property
+    def total_examples(self) -> int:
+        return sum(self.examples)
+
+    def class_examples(self) -> dict[Label, int]:
+        return {label: self.examples[self.slots[label]] for label in self.labels}
+
+    def class_weights(self) -> F64:
+        return np.array([weight / WHOLE_WEIGHT for weight in self.weights])
+
+    def declare(self, labels: Sequence[Label]) -> None:
+        self.declared.update(labels)
+        self._claim(labels)
+
+    def add(self, tally: Tally) -> Touched:
+        """Cannot fail: whoever made the tally has put it through `guards`."""
+        slots = self._claim(tally.labels)
+        touched = self.cells.add(tally.features, tally.rows, slots[tally.classes], tally.amounts)
+        for (name, owner), sums in tally.moments.items():
+            column, slot = self.moments.setdefault(name, {}), int(slots[owner])
+            column[slot] = column.get(slot, NO_MOMENTS).plus(sums)
+            if column[slot] == NO_MOMENTS:
+                del column[slot]
+            if not column:
+                del self.moments[name]
+        if tally.columns:
+            self._count_columns(tally.columns)
+        for label, examples, weight in zip(tally.labels, tally.examples, tally.weights, strict=True):
+            slot = self.slots[label]
+            self.examples[slot] += examples
+            self.weights[slot] += weight
+            if not self.examples[slot] and label not in self.declared:
+                self._free.append(self.slots.pop(label))
+        if len(self.slots) != len(self.labels):
+            self._sort()
+        return touched
+
+    def tally(self, rows: I64 | None = None) -> Tally:
+        """All the counts; or just the cells of some rows."""
+        chosen = self.cells.live_rows() if rows is None else rows
+        which, slots, amounts = self.cells.listed(chosen)
+        labels = [label for label in self.labels if self.examples[self.slots[label]]]
+        taught = [self.slots[label] for label in labels]
+        index = np.zeros(len(self.examples), np.uint16)
+        index[taught] = np.arange(len(taught))
+        features, nothing = self.cells.vocabulary.strings.take(chosen), [0] * len(labels)
+        cells = Tally(labels, nothing, nothing, features, which, index[slots], amounts)
+        if rows is not None:
+            return cells
+        return replace(
+            cells,
+            examples=[self.examples[slot] for slot in taught],
+            weights=[self.weights[slot] for slot in taught],
+            moments={
+                (name, int(index[slot])): sums
+                for name, column in self.moments.items()
+                for slot, sums in column.items()
+            },
+            columns=dict(self.column_examples),
+        )
+
+    def _claim(self, labels: Sequence[Label]) -> U16:
+        for label in labels:
+            if label not in self.slots:
+                if not self._free:
+                    self._free.append(len(self.examples))
+                    self.examples.append(0)
+                    self.weights.append(0)
+                self.slots[label] = self._free.pop()
+        if len(self.slots) != len(self.labels):
+            self.cells.widen(len(self.examples))
+            self._sort()
+        return np.array([self.slots[label] for label in labels], np.uint16)
+
+    def _sort(self) -> None:
+        self.labels = sorted(self.slots)
+        self.order = np.array([self.slots[label] for label in self.labels], np.int64)
+
+    def _count_columns(self, columns: Mapping[tuple[str, str], int]) -> None:
+        changed = False
+        for column, count in columns.items():
+            before = self.column_examples.pop(column, 0)
+            if before + count:
+                self.column_examples[column] = before + count
+            changed |= not (before and before + count)
+        if changed:
+            declared = {name: column.type for name, column in self.spec.columns.items()}
+            self.columns = declared | dict(sorted(self.column_examples.keys()))

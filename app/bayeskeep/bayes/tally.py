@@ -1,0 +1,171 @@
+"""A tally is counts by name: a lesson, its opposite, or a whole model. Adding one is how a model changes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeskeep import limits
+from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.compiled import F64, I64, U16, U32
+from bayeskeep.arrays.strings import Strings
+from bayeskeep.arrays.vocabulary import Vocabulary
+from bayeskeep.bayes.moments import NO_MOMENTS, WEIGHT_BITS, Moments, in_units
+from bayeskeep.errors import TooLarge
+from bayeskeep.spec import Label
+
+UNIT = 2.0**32  # a count of 1. Amounts are whole numbers of units, so they add up exactly in any order
+_NO_FEATURES = Strings.of([])
+
+
+def overflow() -> TooLarge:
+    return TooLarge(
+        f"a feature's count would pass {limits.COUNT:,}: scale the values or weights down, "
+        "or use gaussian for measurements",
+        "count_overflow",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    # Per class:
+    labels: Sequence[Label] = ()
+    examples: Sequence[int] = ()
+    weights: Sequence[int] = ()
+    # Cell `i` adds `amounts[i]` to the count of `features[rows[i]]` in `labels[classes[i]]`.
+    features: Strings = _NO_FEATURES
+    rows: U32 = field(default_factory=lambda: np.empty(0, np.uint32))
+    classes: U16 = field(default_factory=lambda: np.empty(0, np.uint16))
+    amounts: I64 = field(default_factory=lambda: np.empty(0, np.int64))
+    # By column and index into `labels`:
+    moments: Mapping[tuple[str, int], Moments] = field(default_factory=dict)
+    # How many examples have each column, by its name and type:
+    columns: Mapping[tuple[str, str], int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, batch: Batch, labels: Sequence[Label], weights: F64) -> "Tally":
+        """The counts of some examples, whose weights are above 0."""
+        index: dict[Label, int] = {}
+        owners = [index.setdefault(label, len(index)) for label in labels]
+        units = in_units(weights, WEIGHT_BITS)
+        examples, totals = [0] * len(index), [0] * len(index)
+        for owner, weight in zip(owners, units, strict=True):
+            examples[owner] += 1
+            totals[owner] += weight
+        bags, lengths = batch.bags, batch.bags.lengths
+        amounts = bags.values * (weights * UNIT).repeat(lengths)
+        if len(amounts) and amounts.max() > limits.COUNT * UNIT:
+            raise overflow()
+        return cls(
+            list(index),
+            examples,
+            totals,
+            bags.features,
+            np.arange(len(amounts), dtype=np.uint32),
+            np.array(owners, np.uint16).repeat(lengths),
+            np.rint(amounts, out=amounts).astype(np.int64),
+            _moments(batch.numbers, owners, units),
+            {column: count for column, flags in batch.present.items() if (count := int(flags.sum()))},
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Tally"]) -> "Tally":
+        """The sum of tallies. It may name a cell several times."""
+        if len(parts) <= 1:
+            return parts[0] if parts else cls()
+        index: dict[Label, int] = {}
+        examples: Counter[int] = Counter()
+        weights: Counter[int] = Counter()
+        columns: Counter[tuple[str, str]] = Counter()
+        moments: dict[tuple[str, int], Moments] = {}
+        rows, classes, offset = [], [], 0
+        for part in parts:
+            places = [index.setdefault(label, len(index)) for label in part.labels]
+            for place, count, weight in zip(places, part.examples, part.weights, strict=True):
+                examples[place] += count
+                weights[place] += weight
+            for (name, owner), sums in part.moments.items():
+                moments[name, places[owner]] = moments.get((name, places[owner]), NO_MOMENTS).plus(sums)
+            columns.update(part.columns)
+            rows.append(part.rows + np.uint32(offset))
+            classes.append(np.array(places, np.uint16)[part.classes])
+            offset += part.features.size
+        return cls(
+            list(index),
+            [examples[place] for place in index.values()],
+            [weights[place] for place in index.values()],
+            Strings.join([part.features for part in parts]),
+            np.concatenate(rows),
+            np.concatenate(classes),
+            np.concatenate([part.amounts for part in parts]),
+            moments,
+            dict(columns),
+        )
+
+    def __neg__(self) -> "Tally":
+        return replace(
+            self,
+            examples=[-count for count in self.examples],
+            weights=[-weight for weight in self.weights],
+            amounts=-self.amounts,
+            moments={key: NO_MOMENTS.plus(sums, -1) for key, sums in self.moments.items()},
+            columns={column: -count for column, count in self.columns.items()},
+        )
+
+    def netted(self) -> "Tally":
+        """The same counts with each feature and each cell named once."""
+        vocabulary = Vocabulary()
+        rows = vocabulary.intern(self.features)[self.rows]
+        cells, which = np.unique(rows << 16 | self.classes, return_inverse=True)
+        if len(cells) and abs(np.bincount(which, self.amounts)).max() > limits.COUNT * UNIT:
+            raise overflow()
+        amounts = np.zeros(len(cells), np.int64)
+        np.add.at(amounts, which, self.amounts)
+        rows, classes = (cells >> 16).astype(np.uint32), cells.astype(np.uint16)
+        return replace(self, features=vocabulary.strings, rows=rows, classes=classes, amounts=amounts)
+
+    def only(self, cells: NDArray[Any]) -> "Tally":
+        """Just some of the cells, with no trace of the features that they do not name."""
+        used, rows = np.unique(self.rows[cells], return_inverse=True)
+        return replace(
+            self,
+            features=self.features.take(used),
+            rows=rows.astype(np.uint32),
+            classes=self.classes[cells],
+            amounts=self.amounts[cells],
+        )
+
+    def relabelled(self, names: Mapping[Label, Label]) -> "Tally":
+        """With classes renamed. Two that get one name are merged."""
+        return Tally.join([replace(self, labels=[names.get(label, label) for label in self.labels]), Tally()])
+
+    def as_dict(self) -> dict[Any, Any]:
+        """A form in which equal counts compare equal, whatever order they were learned in."""
+        net = Tally.join([self, Tally()]).netted()
+        names = net.features.texts()
+        cells = zip(net.rows.tolist(), net.classes.tolist(), net.amounts.tolist(), strict=True)
+        return {
+            "classes": dict(zip(net.labels, zip(net.examples, net.weights, strict=True), strict=True)),
+            "cells": {(names[row], net.labels[owner]): amount for row, owner, amount in cells if amount},
+            "moments": {(name, net.labels[owner]): sums for (name, owner), sums in net.moments.items()},
+            "columns": dict(net.columns),
+        }
+
+
+def _moments(
+    numbers: Mapping[str, F64], owners: list[int], weights: list[int]
+) -> dict[tuple[str, int], Moments]:
+    moments: dict[tuple[str, int], Moments] = {}
+    if not numbers:
+        return moments
+    classes = np.array(owners)
+    for owner in set(owners):
+        members = np.flatnonzero(classes == owner)
+        for name, values in numbers.items():
+            have = members[~np.isnan(values[members])]
+            if len(have):
+                moments[name, owner] = Moments.of(values[have], [weights[i] for i in have.tolist()])
+    return moments

@@ -1,0 +1,143 @@
+"""The one door from a model's inputs to batches of features."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayeskeep import limits
+from bayeskeep.arrays.batch import WIDTH, Batch
+from bayeskeep.errors import BadExample, TooLarge
+from bayeskeep.features import mail, matrix
+from bayeskeep.features.table import Columns, TableVectorizer
+from bayeskeep.features.text import TextVectorizer
+from bayeskeep.spec import COUNTING_KINDS, Spec
+
+CHUNK = 128  # examples at a time: few enough to stay in the cache, enough to spread the cost of a call
+
+Inputs = Any  # a list of strings, messages, lists or objects; for numbers, also an array or a sparse matrix
+
+
+def size_of(inputs: Inputs) -> int:
+    return len(inputs) if isinstance(inputs, list | tuple) else int(inputs.shape[0])
+
+
+def width_of(columns: Columns) -> int | None:
+    return next((int(name) for name, type_ in columns.items() if type_ == WIDTH), None)
+
+
+class Reader:
+    """Reads one kind of input for one spec. This base reads those that have no columns."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    def extended(self, inputs: Inputs, known: Columns) -> Columns:
+        """The columns that a model will have once it has learned these inputs."""
+        return known
+
+    def batches(self, inputs: Inputs, columns: Columns) -> Iterator[Batch]:
+        size = size_of(inputs)
+        for start in range(0, size, CHUNK):
+            try:
+                yield self.read(inputs if size <= CHUNK else inputs[start : start + CHUNK], columns)
+            except BadExample as error:
+                raise BadExample(start + error.index, error.fault) from None
+
+    def read(self, inputs: Inputs, columns: Columns) -> Batch:
+        raise NotImplementedError
+
+
+class TextReader(Reader):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        assert spec.vectorizer is not None
+        self.vectorizer = TextVectorizer(spec.vectorizer)
+
+    def read(self, inputs: Inputs, columns: Columns) -> Batch:
+        for index, text in enumerate(inputs):
+            if not isinstance(text, str):
+                raise BadExample(index, "this model reads text, so each input must be a string")
+            if len(text) > limits.TEXT_CHARACTERS:
+                raise BadExample(index, f"the text is over {limits.TEXT_CHARACTERS:,} characters long")
+        return Batch(self.vectorizer(inputs))
+
+
+class MailReader(Reader):
+    def read(self, inputs: Inputs, columns: Columns) -> Batch:
+        return Batch(mail.vectorize([raw_message(message, index) for index, message in enumerate(inputs)]))
+
+
+def raw_message(message: Any, index: int) -> bytes:
+    if isinstance(message, bytes):
+        return message
+    if isinstance(message, str):
+        return message.encode("utf-8", "replace")
+    raise BadExample(index, 'this model reads mail: send the whole message as a string or as {"base64": "…"}')
+
+
+class TableReader(Reader):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self.vectorizer = TableVectorizer(spec)
+
+    def extended(self, inputs: Inputs, known: Columns) -> Columns:
+        return self.vectorizer.extended(inputs, known)
+
+    def read(self, inputs: Inputs, columns: Columns) -> Batch:
+        return self.vectorizer(inputs, columns)
+
+
+class NumbersReader(TableReader):
+    """Kinds that take only numbers read a matrix; the others, a table whose columns are "0", "1" and so on."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self._numeric = spec.kind == "gaussian" or spec.kind in COUNTING_KINDS
+
+    def extended(self, inputs: Inputs, known: Columns) -> Columns:
+        width = self._width(inputs, known)
+        named = {name: type_ for name, type_ in known.items() if type_ != WIDTH}
+        if not self._numeric:
+            named = dict(super().extended(self._named(inputs, width), named))
+        return {**named, str(width): WIDTH}
+
+    def read(self, inputs: Inputs, columns: Columns) -> Batch:
+        width = self._width(inputs, columns)
+        if not self._numeric:
+            batch = super().read(self._named(inputs, width), columns)
+        elif hasattr(inputs, "tocoo") and self.spec.kind != "gaussian":
+            batch = matrix.from_sparse(inputs, self.spec)
+        else:
+            names, features = matrix.numbered(width)
+            batch = matrix.from_matrix(matrix.as_matrix(_dense(inputs), names), names, features, self.spec)
+        return batch._replace(present={**batch.present, (str(width), WIDTH): np.ones(batch.bags.size, bool)})
+
+    def _width(self, inputs: Inputs, known: Columns) -> int:
+        width = width_of(known)
+        if isinstance(inputs, list | tuple):
+            widths = [len(row) if isinstance(row, list | tuple) else 0 for row in inputs]
+        else:
+            widths = [inputs.shape[1]]
+        for index, found in enumerate(widths):
+            if not found:
+                raise BadExample(index, "this model reads rows of numbers, such as [5.1, 3.5]")
+            if found != (width := width or found):
+                raise BadExample(index, f"the row has {found} values, but this model's rows have {width}")
+        most = limits.WIDTH if self.spec.kind in COUNTING_KINDS else limits.SUMMED_WIDTH
+        if (width or 0) > most:
+            raise TooLarge(f"rows of {width:,} values are too long: {self.spec.kind} takes {most:,}")
+        return width or 0
+
+    @staticmethod
+    def _named(inputs: Inputs, width: int) -> list[dict[str, Any]]:
+        rows = inputs if isinstance(inputs, list | tuple) else _dense(inputs).tolist()
+        return [dict(zip(matrix.numbered(width)[0], row, strict=True)) for row in rows]
+
+
+def _dense(inputs: Inputs) -> Any:
+    return inputs.toarray() if hasattr(inputs, "toarray") else inputs
+
+
+def reader_for(spec: Spec) -> Reader:
+    return {"text": TextReader, "mail": MailReader, "table": TableReader, "numbers": NumbersReader}[spec.input](spec)

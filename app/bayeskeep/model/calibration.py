@@ -1,0 +1,92 @@
+"""Making probabilities mean what they say.
+
+Naive Bayes counts correlated evidence several times over, and more so in longer inputs. With `gap`
+a class's distance below the best score and `n` the number of features, calibrated logits are
+
+    -scale · n^length_power · gap^gap_power
+
+which keeps the classes in their order, so the prediction never changes.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.spec import Frozen
+
+RIVALS = 24  # classes kept for each example in fitting: those further behind hold next to no probability
+_FARTHEST = 1e12
+
+
+class Evidence(NamedTuple):
+    """Scores of examples that the model had not learned: the gaps, the true class's first; and the lengths."""
+
+    gaps: F64x2
+    lengths: I64
+
+    @classmethod
+    def of(cls, scores: F64x2, truth: I64, lengths: I64) -> Self:
+        """`truth` is each example's column in `scores`. One that is -1 or impossible teaches nothing."""
+        everyone = np.arange(len(scores))
+        usable = (truth >= 0) & np.isfinite(scores[everyone, truth])
+        gaps = scores[usable].max(axis=1, keepdims=True) - scores[usable]
+        own = np.arange(len(gaps)), truth[usable]
+        out = np.full((len(gaps), RIVALS + 1), np.inf)
+        out[:, 0], gaps[own] = gaps[own], np.inf
+        gaps.sort(axis=1)
+        out[:, 1 : 1 + gaps.shape[1]] = gaps[:, :RIVALS]
+        contested = np.isfinite(out[:, 1])
+        return cls(out[contested], lengths[usable][contested])
+
+
+class Calibration(Frozen):
+    scale: float = Field(1.0, gt=0, le=1e12)
+    length_power: float = Field(0.0, ge=-2, le=2)
+    gap_power: float = Field(1.0, ge=0.1, le=2)
+    examples: int = Field(0, ge=0, description="How many held-out scores it was fitted to.")
+
+    def logits(self, gaps: F64x2, lengths: I64) -> F64x2:
+        scales = self.scale * np.maximum(lengths, 1.0)[:, None] ** self.length_power
+        return np.where(np.isinf(gaps), -np.inf, -scales * np.minimum(gaps, 1e100) ** self.gap_power)
+
+    def fitted(self, evidence: Evidence) -> "Calibration":
+        """The most likely numbers, by Fisher scoring. They are drawn towards these when evidence is scant."""
+        gaps = evidence.gaps[:, np.isfinite(evidence.gaps).any(axis=0)]
+        behind, possible = gaps > 0, np.isfinite(gaps)
+        log_gaps = np.log(np.clip(gaps, 1e-12, _FARTHEST))
+        log_lengths = np.broadcast_to(np.log(np.maximum(evidence.lengths, 1.0))[:, None], gaps.shape)
+        terms = np.stack([np.ones_like(gaps), log_lengths, log_gaps], axis=2)
+        prior, pull = np.array([np.log(self.scale), self.length_power, self.gap_power]), np.array([0.3, 10, 10])
+
+        def judge(numbers: F64) -> tuple[float, F64x2, F64x2]:
+            logits = -np.exp(terms @ numbers) * behind
+            odds = np.exp(logits) * possible
+            sums = odds.sum(axis=1)
+            loss = (np.log(sums) - logits[:, 0]).sum() + pull @ (numbers - prior) ** 2 / 2
+            return loss, logits, odds / sums[:, None]
+
+        numbers = prior
+        loss, logits, shares = judge(numbers)
+        for _ in range(50):
+            slopes = logits[:, :, None] * terms
+            slopes -= (shares[:, :, None] * slopes).sum(axis=1, keepdims=True)
+            flat = slopes.reshape(-1, 3)
+            information = flat.T @ (flat * shares.reshape(-1, 1)) + np.diag(pull)
+            step = np.linalg.lstsq(information, slopes[:, 0].sum(axis=0) - pull * (numbers - prior))[0]
+            step /= max(1.0, abs(step).max())
+            for _ in range(12):
+                trial = np.clip(numbers + step, [-25, -2, 0.1], [25, 2, 2])
+                if (judged := judge(trial))[0] < loss:
+                    break
+                step /= 2
+            gain = loss - judged[0]
+            if gain > 0:
+                numbers, (loss, logits, shares) = trial, judged
+            if gain < 1e-3:
+                break
+        log_scale, length_power, gap_power = numbers.tolist()
+        return Calibration(
+            scale=np.exp(log_scale), length_power=length_power, gap_power=gap_power, examples=len(gaps)
+        )

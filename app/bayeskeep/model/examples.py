@@ -1,0 +1,78 @@
+"""Labelled examples, checked and vectorized: ready to be scored, learned or unlearned."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeskeep import limits
+from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.compiled import F64
+from bayeskeep.bayes import guards
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kinds import KINDS
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.errors import Invalid
+from bayeskeep.features.inputs import Inputs, Reader, size_of
+from bayeskeep.features.table import Columns
+from bayeskeep.model.labels import check_labels
+from bayeskeep.spec import Label, Spec
+
+LIGHTEST = 2.0**-32  # a lighter example would add no counts, so it is skipped like one of weight 0
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A few examples, none of weight 0."""
+
+    batch: Batch
+    labels: Sequence[Label]
+    weights: F64
+    places: Sequence[int]  # in the lesson
+
+    def take(self, which: Sequence[int]) -> "Part":
+        if len(which) == len(self.labels):
+            return self
+        index = np.array(which, np.int64)
+        labels, places = [self.labels[i] for i in which], [self.places[i] for i in which]
+        return Part(self.batch.take(index), labels, self.weights[index], places)
+
+    def tally(self, spec: Spec) -> Tally:
+        return Tally.of(KINDS[spec.kind].counted(self.batch), self.labels, self.weights)
+
+
+def parts_of(
+    reader: Reader, known: Columns, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
+) -> Iterator[Part]:
+    size = size_of(inputs)
+    for name, values in (("labels", labels), ("weights", weights)):
+        if values is not None and len(values) != size:
+            raise Invalid(f"there are {size} inputs but {len(values)} {name}: send one for each input")
+    if weights is not None and not all(0 <= weight <= limits.WEIGHT for weight in weights):
+        raise Invalid(f"weights must be from 0 to {limits.WEIGHT:g}")
+    check_labels(labels, ())
+    start = 0
+    for batch in reader.batches(inputs, reader.extended(inputs, known)):
+        end = start + batch.bags.size
+        if weights is None:
+            yield Part(batch, labels[start:end], np.ones(end - start), range(start, end))
+        else:
+            part = Part(batch, labels[start:end], np.array(weights[start:end], float), range(start, end))
+            if kept := np.flatnonzero(part.weights >= LIGHTEST).tolist():
+                yield part.take(kept)
+        start = end
+
+
+def count_into(counts: Counts, tally: Tally) -> None:
+    check_labels(tally.labels, counts.labels)
+    guards.check_addition(counts, tally)
+    counts.add(tally)
+
+
+def total(spec: Spec, parts: Sequence[Part]) -> Tally:
+    if len(parts) == 1:
+        return parts[0].tally(spec)
+    counts = Counts(spec)
+    for part in parts:
+        count_into(counts, part.tally(spec))
+    return counts.tally()

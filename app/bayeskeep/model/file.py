@@ -1,0 +1,120 @@
+"""The model file: safetensors, with everything but the arrays as JSON in its metadata. It holds no code."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import orjson
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import Field
+
+from bayeskeep import limits
+from bayeskeep.arrays.batch import WIDTH
+from bayeskeep.bayes import guards
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
+from bayeskeep.model.change import ARRAYS, flatten, unflatten
+from bayeskeep.model.labels import check_labels
+from bayeskeep.model.model import Model, Traits
+from bayeskeep.spec import Frozen, Label, Spec, column_types
+
+FORMAT = 1
+SUFFIX = ".safetensors"
+
+_Count = Annotated[int, Field(gt=0, lt=2**62)]
+_Hex = Annotated[str, Field(pattern=r"^-?0x[0-9a-f]{1,400}$")]
+
+
+class _Totals(Frozen):
+    labels: list[Label] = Field(max_length=limits.CLASSES)
+    examples: list[_Count]
+    weights: list[Annotated[str, Field(pattern=r"^0x[1-9a-f][0-9a-f]{0,40}$")]]
+    moments: list[tuple[str, Annotated[int, Field(ge=0)], tuple[_Hex, _Hex, _Hex, _Hex, _Hex, _Hex]]]
+    columns: list[tuple[str, Literal["number", "category", "text", "width"], _Count]]
+
+
+class _Contents(Frozen):
+    spec: Spec
+    traits: Traits
+    totals: _Totals
+
+
+def dump(model: Model) -> bytes:
+    tally, traits = model.snapshot()
+    totals, arrays = flatten(tally)
+    contents = {"spec": model.spec.model_dump(), "traits": traits.model_dump(), "totals": totals}
+    header = {"format": FORMAT, "checksum": _checksum(contents, arrays), "model": contents}
+    return safetensors.numpy.save(arrays, {"bayeskeep": orjson.dumps(header).decode()})
+
+
+def load(data: bytes) -> Model:
+    """Kernels check no bounds, so nothing in a file is trusted until it has been checked."""
+    if len(data) > limits.UPLOAD_BYTES:
+        raise TooLarge(f"a model file can be {limits.UPLOAD_BYTES:,} bytes long")
+    try:
+        size = int.from_bytes(data[:8], "little")
+        header = orjson.loads(orjson.loads(data[8 : 8 + size])["__metadata__"]["bayeskeep"])
+        newer = header["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise Invalid(
+            "this is not a Bayeskeep model file, or its header is damaged: make one with `bayeskeep models export`",
+            "bad_model_file",
+        ) from None
+    if newer:
+        raise Invalid(
+            f"this model file has format {header['format']}, and this Bayeskeep reads up to {FORMAT}: upgrade it",
+            "newer_format",
+        )
+    try:
+        return _checked(header, safetensors.numpy.load(data))
+    except (BayeskeepError, safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise Invalid(f"this model file is damaged ({error}): copy or export it again", "bad_model_file") from None
+
+
+def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(orjson.dumps(contents, option=orjson.OPT_SORT_KEYS))
+    for name in ARRAYS:
+        digest.update(arrays[name].data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
+    _require(all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in ARRAYS.items()), "array types")
+    _require(header["checksum"] == _checksum(header["model"], arrays), "checksum")
+    contents = _Contents.parse(header["model"])
+    _require(int(arrays["lengths"].sum()) == len(arrays["features"]), "feature lengths")
+    tally, traits = unflatten(dict(contents.totals), arrays), contents.traits
+    _check_tally(tally, contents.spec)
+    counts = Counts(contents.spec)
+    named = [*tally.labels, *traits.declared, *counts.labels]
+    outcomes = [*traits.quality.recent, *(cell[:2] for cell in traits.quality.confusion)]
+    check_labels([*named, *(label for outcome in outcomes for label in outcome)], ())
+    _require(not counts.labels or set(named) == set(counts.labels), "class_prior")
+    guards.check_classes(counts, list(set(named)))
+    guards.check_addition(counts, tally)
+    counts.add(tally)
+    return Model(contents.spec, counts, traits)
+
+
+def _check_tally(tally: Tally, spec: Spec) -> None:
+    classes = len(set(tally.labels))
+    _require(len(tally.labels) == len(tally.examples) == len(tally.weights) == classes, "classes")
+    _require(len(tally.rows) == len(tally.classes) == len(tally.amounts), "number of cells")
+    _require(bool(np.all((tally.rows < tally.features.size) & (tally.classes < classes))), "cell indexes")
+    _require(bool(np.all(tally.amounts > 0)), "counts")
+    for (_, owner), sums in tally.moments.items():
+        _require(owner < classes and sums.possible and sums.plain.weight > 0, "column sums")
+    for name, type_ in tally.columns:
+        if type_ == WIDTH:
+            _require(spec.input == "numbers" and 0 < int(name) <= limits.WIDTH, "width")
+        else:
+            _require(name in spec.columns or type_ in column_types(spec.kind), "column types")
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise Invalid(f"wrong {what}")

@@ -1,0 +1,188 @@
+"""A model: it scores inputs, and it changes only by applying a `Change`."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeskeep.arrays.batch import Batch
+from bayeskeep.bayes import guards
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kinds import KINDS
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.errors import Invalid
+from bayeskeep.features.inputs import Inputs, reader_for
+from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.change import Change
+from bayeskeep.model.examples import Part, parts_of, total
+from bayeskeep.model.labels import check_labels
+from bayeskeep.model.lock import ReadWriteLock
+from bayeskeep.model.quality import Quality, StoredQuality
+from bayeskeep.model.scores import Scores, Standing
+from bayeskeep.spec import Frozen, Label, Spec
+
+FEW_EXAMPLES = 5
+
+
+class Traits(Frozen):
+    """What a model has besides its spec and counts."""
+
+    declared: tuple[Label, ...] = ()
+    calibration: Calibration | None = None
+    quality: StoredQuality = StoredQuality()
+    evicted: int = 0
+    demonstration: bool = False
+
+
+class Model:
+    """Any number of threads may score while others learn: each batch sees one whole revision."""
+
+    def __init__(self, spec: Spec, counts: Counts | Tally | None = None, traits: Traits | None = None) -> None:
+        traits = traits or Traits()
+        self.spec, self.reader = spec, reader_for(spec)
+        self.counts = counts if isinstance(counts, Counts) else Counts(spec, counts)
+        self.counts.declare(traits.declared)
+        self.kind = KINDS[spec.kind](self.counts)
+        self.calibration = traits.calibration or (default_calibration(spec) if spec.calibrated else None)
+        self.quality = Quality(traits.quality)
+        self.evicted, self.demonstration = traits.evicted, traits.demonstration
+        self.revision = 0
+        self.lock = ReadWriteLock()
+        self._teaching = threading.Lock()
+        self._standing: Standing | None = None
+
+    # Reading
+
+    def score(self, inputs: Inputs) -> Scores:
+        batches = self.reader.batches(inputs, self.counts.columns)
+        # Text is read while its bytes are in the cache. Other inputs are slow to read, so no lock waits on them.
+        ready = batches if self.spec.input == "text" else list(batches)
+        with self.lock:
+            return self.scores_of(ready)
+
+    def scores_of(self, batches: Iterable[Batch]) -> Scores:
+        """Call it under the lock, unless you are the only thread that changes the model."""
+        standing, order = self.standing, self.counts.order
+        likelihoods, lengths = [], []
+        for batch in batches:
+            if standing.learned:
+                likelihoods.append(self.kind.likelihoods(batch).take(order, axis=1))
+            else:
+                likelihoods.append(np.zeros((batch.bags.size, len(order))))
+            lengths.append(batch.bags.lengths)
+        if len(lengths) == 1:
+            return Scores(standing, likelihoods[0], lengths[0])
+        if not lengths:
+            return Scores(standing, np.zeros((0, len(order))), np.zeros(0, np.int64))
+        return Scores(standing, np.concatenate(likelihoods), np.concatenate(lengths))
+
+    @property
+    def standing(self) -> Standing:
+        if self._standing is None:
+            counts = self.counts
+            examples, prior = list(counts.class_examples().values()), self.kind.log_prior[counts.order]
+            warnings = self._warnings(examples)
+            self._standing = Standing(
+                self.revision, counts.labels, examples, prior, self.calibration, warnings, any(examples)
+            )
+        return self._standing
+
+    def snapshot(self) -> tuple[Tally, Traits]:
+        """A copy of everything, to be written out with no lock held."""
+        with self.lock:
+            return self.counts.tally(), Traits(
+                declared=tuple(sorted(self.counts.declared)),
+                calibration=self.calibration,
+                quality=self.quality.stored(),
+                evicted=self.evicted,
+                demonstration=self.demonstration,
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec, *self.snapshot())
+
+    # Changing
+
+    def parts(self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None) -> list[Part]:
+        return list(parts_of(self.reader, self.counts.columns, inputs, labels, weights))
+
+    def check_classes(self, labels: Sequence[Label], closed: bool = False) -> list[Label]:
+        """Which of these labels would be new classes. Refuses any that cannot be."""
+        check_labels(labels, self.counts.labels)
+        new = sorted({label for label in labels if label not in self.counts.slots})
+        if new and (closed or self.spec.settings.class_prior):
+            raise Invalid(
+                f"label {new[0]!r} is not a class of this model, whose classes are closed: "
+                f"use one of {self.counts.labels!r:.300}",
+                "unknown_class",
+            )
+        guards.check_classes(self.counts, new)
+        return new
+
+    def learn(
+        self,
+        inputs: Inputs,
+        labels: Sequence[Label],
+        weights: Sequence[float] | None = None,
+        classes: Sequence[Label] = (),
+    ) -> None:
+        """Learn in memory alone. A served model learns through `service`, which stores each change first."""
+        with self._teaching:
+            self.check_classes([*labels, *classes])
+            tally = total(self.spec, self.parts(inputs, labels, weights))
+            guards.check_addition(self.counts, tally)
+            self.apply(Change(tally, classes))
+
+    def unlearn(self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None = None) -> None:
+        with self._teaching:
+            self.apply(self.removal(self.parts(inputs, labels, weights)))
+
+    def removal(self, parts: Sequence[Part]) -> Change:
+        tally = total(self.spec, parts)
+        check_labels(tally.labels, self.counts.labels)
+        guards.check_removal(self.counts, tally)
+        return Change(-tally)
+
+    def apply(self, change: Change, revision: int | None = None) -> None:
+        """Only one thread at a time may call this."""
+        self.lock.acquire_write()
+        try:
+            if change.declared:
+                self.counts.declare(change.declared)
+            self.kind.refresh(self.counts.add(change.tally))
+            self.quality.record(change.outcomes)
+            if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
+                self.quality.forget(gone)
+            self.calibration = change.calibration or self.calibration
+            self.evicted += change.evicted
+            self.revision = self.revision + 1 if revision is None else revision
+            self._standing = None
+        finally:
+            self.lock.release_write()
+        if self.counts.cells.wasteful:
+            self._compact()
+
+    def _compact(self) -> None:
+        counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
+        kind = KINDS[self.spec.kind](counts)
+        self.lock.acquire_write()
+        self.counts, self.kind, self._standing = counts, kind, None
+        self.lock.release_write()
+
+    def _warnings(self, examples: list[int]) -> list[str]:
+        warnings = []
+        if self.demonstration:
+            warnings.append("This is a demonstration model: train one on your own data before you rely on it.")
+        if not any(examples):
+            warnings.append("This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`.")
+        elif min(examples) < FEW_EXAMPLES:
+            few = [label for label, n in zip(self.counts.labels, examples, strict=True) if n < FEW_EXAMPLES]
+            named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
+            warnings.append(f"Fewer than {FEW_EXAMPLES} examples have been taught as {named}.")
+        return warnings
+
+
+def default_calibration(spec: Spec) -> Calibration:
+    """What a calibrated model uses until it has scores of its own to fit."""
+    return Calibration()

@@ -1,0 +1,57 @@
+"""A batch's scores at one revision, and the answers that follow from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.model.calibration import Calibration
+from bayeskeep.spec import Label
+
+
+class Standing(NamedTuple):
+    """What holds for every answer from one revision of a model."""
+
+    revision: int
+    classes: list[Label]  # sorted; the next two follow that order
+    examples: list[int]
+    log_prior: F64
+    calibration: Calibration | None
+    warnings: list[str]
+    learned: bool
+
+
+class Scores(NamedTuple):
+    standing: Standing
+    likelihoods: F64x2  # by input and class
+    lengths: I64
+
+    @property
+    def joint(self) -> F64x2:
+        return self.likelihoods + self.standing.log_prior
+
+    def winners(self) -> I64:
+        """Indexes into the classes; a tie goes to the first."""
+        return self.joint.argmax(axis=1)
+
+    def predictions(self) -> list[Label | None]:
+        if not self.standing.learned:
+            return [None] * len(self.lengths)
+        classes = self.standing.classes
+        return [classes[winner] for winner in self.winners().tolist()]
+
+    def log_probabilities(self, raw: bool = False) -> F64x2:
+        """Minus infinity for a class that has no examples. With nothing learned, all classes are alike."""
+        if not self.standing.learned:
+            return np.full(self.likelihoods.shape, -np.log(max(len(self.standing.classes), 1)))
+        joint = self.joint
+        best = np.arange(len(joint)), joint.argmax(axis=1)
+        logits = joint - joint[best][:, None]
+        if self.standing.calibration and not raw:
+            logits = self.standing.calibration.logits(-logits, self.lengths)
+        others = np.exp(logits)
+        others[best] = 0  # with log1p, a winner of 1 - 1e-30 stays apart from one of 1 - 1e-40
+        return logits - np.log1p(others.sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
+
+    def probabilities(self, raw: bool = False) -> F64x2:
+        return np.exp(self.log_probabilities(raw))
