@@ -1,0 +1,26 @@
+"""Column names: how they are compared, and the ones that say what a column is for."""
+
+import unicodedata
+from collections.abc import Iterable
+
+# The first name of each list wins over the others.
+LABEL_NAMES = (
+    *("label", "labels", "class", "category", "target", "intent", "topic", "sentiment", "tag", "outcome"),
+    *("is_spam", "标签", "类别", "分类"),
+)
+TEXT_NAMES = (
+    *("text", "message", "body", "content", "sentence", "comment", "review", "sms", "email", "mail", "tweet"),
+    *("document", "query", "input", "inputs", "文本", "内容", "评论"),
+)
+
+
+def column_key(name: str) -> str:
+    """The form in which two spellings of one column's name are equal."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def quoted(names: Iterable[object], most: int = 30) -> str:
+    texts = [str(name) for name in names]
+    shown = ", ".join(f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."' for text in texts[:most])
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
+    return shown + (f" and {len(texts) - most} more" if len(texts) > most else "")
