@@ -1,0 +1,78 @@
+"""A message as its recipient sees it."""
+
+import re
+from dataclasses import dataclass, field
+
+from bayeskeep.features.mail import html, mime
+from bayeskeep.features.mail.decoding import decode_header, decode_text
+
+MAX_MESSAGE_BYTES = 4 << 20  # what comes after is nearly always the rest of an attachment
+MAX_TEXT_BYTES = 512 << 10  # of all text parts together, before decoding
+
+_FILTER_TAG = re.compile(r"^(?:(?:\*+ ?spam ?\*+|[\[{(]spam\??[\]})]) ?)+", re.IGNORECASE)
+_URL = re.compile(r"(?:https?://|www\.)[!#-&(-;=?-~]++", re.ASCII)
+_LOOKS_LIKE_HTML = re.compile(r"\s*+<(?:!doctype html|html|body)", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Message:
+    subject: str = ""
+    message_id: str = ""
+    text: str = ""
+    """The visible text of the parts that a mail client shows."""
+    fields: list[mime.Field] = field(default_factory=list)
+    charset: str = ""
+    """The first charset that a part declares, which raw bytes in the header are likely to share."""
+    links: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+    filenames: list[str] = field(default_factory=list)
+    parts: list[mime.Part] = field(default_factory=list)
+    hides_text: bool = False
+
+
+def read(raw: bytes) -> Message:
+    """Read any bytes as a message. Nothing in it is fetched or run."""
+    root = mime.parse(mime.canonical(raw[:MAX_MESSAGE_BYTES]))
+    message = Message(fields=root.fields, parts=_flatten(root))
+    message.charset = next(filter(None, (part.charset for part in message.parts)), "")
+    message.subject = untagged(decode_header(root.first.get(b"subject", b""), message.charset))
+    message.message_id = decode_text(root.first.get(b"message-id", b""), "")
+    message.filenames = list(filter(None, (part.filename(message.charset) for part in message.parts)))
+
+    texts: list[str] = []
+    bytes_left = MAX_TEXT_BYTES
+    for part in _shown(root):
+        text = decode_text(part.content(bytes_left), part.charset)
+        bytes_left -= min(bytes_left, len(part.body))
+        if part.media_type == "text/html" or _LOOKS_LIKE_HTML.match(text):
+            page = html.render(text)
+            text = page.text
+            message.links += page.links
+            message.images += page.images
+            message.hides_text |= page.hides_text
+        texts.append(text.strip())
+    message.text = "\n".join(texts)
+    message.links += _URL.findall(message.text)
+    return message
+
+
+def untagged(subject: str) -> str:
+    """The subject without the `***SPAM***` or `[SPAM]` that a filter put before it."""
+    return _FILTER_TAG.sub("", subject.strip())
+
+
+def _flatten(part: mime.Part) -> list[mime.Part]:
+    return [part, *(inner for child in part.children for inner in _flatten(child))]
+
+
+def _shown(part: mime.Part) -> list[mime.Part]:
+    """The text parts on display. Of alternatives that is one alone: the others can be decoys."""
+    if not part.children:
+        is_text = part.media_type in ("text/plain", "text/html", "text/enriched")
+        # A container that could not be opened still has words in it.
+        return [part] if is_text or part.media_type.startswith(("multipart/", "message/")) else []
+    choices = [shown for child in part.children if (shown := _shown(child))]
+    if part.media_type == "multipart/alternative" and choices:
+        rich = [shown for shown in choices if any(leaf.media_type == "text/html" for leaf in shown)]
+        return (rich or choices)[-1]
+    return [leaf for shown in choices for leaf in shown]
