@@ -96,15 +96,20 @@ def test_repeating_a_word_adds_nothing():
     assert set(bags.values) == {1.0}
 
 
-def test_padding_adds_a_bounded_number_of_features_and_hides_neither_end():
+def test_padding_adds_a_bounded_number_of_features():
     found = features(f"\nfirst {','.join(map(chr, range(0x4E00, 0x9000)))} last".encode())
     assert len(found) == MAX_FEATURES
-    assert {"first", "last"} <= found
+    assert "first" in found
+
+
+def test_words_after_long_padding_are_read():
+    assert "cheap pills" in features(b"\n" + b"meeting " * 2000 + b"cheap pills")
 
 
 def test_the_features_of_mail_1_never_change():
     assert features(b"Subject: Hi\nReceived: by mx\n\nWin, now") == {
         *("header: Subject", "subject: hi", "win", "now", "win now", "Win, ", ", now"),
+        *("indent: 0", "subject shape: a"),
         *("part: text/plain", "part: text/plain in no charset", "part: text/plain as it is"),
     }
 

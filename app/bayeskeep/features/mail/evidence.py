@@ -12,6 +12,7 @@ OPENING_CHARACTERS = 3000
 CLOSING_CHARACTERS = 1000
 FIELD_BYTES = 200
 MAX_ITEMS = 20  # of each: link hosts, image hosts, parts, file names
+MAX_LINES = 100
 FACT_CHARACTERS = 100
 
 # Only fields that the author or a mailing list writes. Filters, relays and mail stores add fields
@@ -28,6 +29,9 @@ _NAMED = _WORDED | {
 _SHAPED = frozenset({b"message-id", b"date", b"from", b"to", b"reply-to", b"content-type"})
 
 _HOST = re.compile(r"\s*+(?:(?:https?:)?//(?:[^/?#@]*+@)*+|(?=www\.))([^/?#:\s]++)", re.IGNORECASE | re.ASCII)
+_GAP = re.compile(r"[ \t\n\xa0\u3000]{2,}")
+_MARGIN = re.compile(r"^([ \t\xa0\u3000]*+)(.?)", re.MULTILINE)
+_VISIBLE = str.maketrans(" \t\n\xa0\u3000", "·→¶°□")
 _RUN = re.compile(rb"[aA9]+|\?+|.")
 _SHAPES = bytes.maketrans(
     bytes([*range(0x30, 0x3A), *range(0x41, 0x5B), *range(0x61, 0x7B), *range(0x80, 0x100)]),
@@ -52,7 +56,8 @@ def passages(message: Message) -> list[tuple[str, str]]:
 
 
 def facts(message: Message) -> list[str]:
-    found = [*_header_facts(message), *_hosts("link", message.links), *_hosts("image", message.images)]
+    found = [*_header_facts(message), *_layout(message)]
+    found += [*_hosts("link", message.links), *_hosts("image", message.images)]
     for part in message.parts[:MAX_ITEMS]:
         kind = f"part: {part.media_type}"
         found += [kind, f"{kind} in {part.charset or 'no charset'}"]
@@ -84,6 +89,17 @@ def _header_facts(message: Message) -> Iterator[str]:
             yield f"{name.decode().lower()} shape: {_shape(value[:FIELD_BYTES])[:50]}"
         if name.lower() == b"date":
             yield f"time zone: {value.rpartition(b':')[2][2:].decode('latin-1').strip()}"
+
+
+def _layout(message: Message) -> Iterator[str]:
+    """Habits of typing and of templates, which stay when the words change."""
+    opening = message.text[:OPENING_CHARACTERS]
+    for gap in dict.fromkeys(gap[:12] for gap in _GAP.findall(opening)[:MAX_LINES]):
+        yield f"spacing: {gap.translate(_VISIBLE)}"
+    for margin, rest in dict.fromkeys(_MARGIN.findall(opening)[:MAX_LINES]):
+        yield f"{'indent' if rest else 'blank line'}: {min(len(margin), 40)}"
+    for word in message.subject[:FIELD_BYTES].encode().split():
+        yield f"subject shape: {_shape(word)[:8]}"
 
 
 def _hosts(kind: str, addresses: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 MAX_TAGS = 20_000
+_RULE_CHARACTERS = 400  # of style sheet rules for one element: every tag can ask for them anew
 
 _MARKUP = re.compile(
     r"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
@@ -114,7 +115,7 @@ def _restyle(look: _Look, attributes: dict[str, str], rules: dict[str, str]) -> 
     if rules:
         classes = attributes.get("class", "").split()[:8]
         selectors = ["#" + attributes.get("id", ""), *("." + name for name in classes)]
-        style = ";".join([style, *(rules[selector] for selector in selectors if selector in rules)])
+        style += ";" + ";".join(rules[name] for name in selectors if name in rules)[:_RULE_CHARACTERS]
     if style:
         gone = gone or bool(_HIDING.search(style))
         if size := _FONT_SIZE.search(style):
@@ -140,7 +141,7 @@ def _rules(source: str) -> dict[str, str]:
         selectors, _, declarations = rule.partition("{")
         for selector in selectors.lstrip("><!-").split(","):
             if simple := _SIMPLE_SELECTOR.fullmatch(selector):
-                rules[simple[1]] = declarations[:300]
+                rules[simple[1]] = declarations[:_RULE_CHARACTERS]
     return rules
 
 

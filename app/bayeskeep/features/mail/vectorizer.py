@@ -14,6 +14,8 @@ from bayeskeep.features.text import ngrams
 from bayeskeep.features.words import Words, split
 
 MAX_FEATURES = 4000  # of one message
+# Later words count only in pairs. Padding of innocent words makes pairs that no good mail has.
+SINGLE_WORDS = 100
 _LONGEST_PUNCTUATED = 40  # bytes
 
 
@@ -28,9 +30,8 @@ def vectorize(messages: Sequence[bytes]) -> Bags:
     texts = [text for found in passages for _, text in found]
 
     words = split(texts, "standard")
-    runs, run_bounds = ngrams(words, 1, 2)
+    runs, run_passages = _words_and_pairs(words)
     punctuated, punctuated_passages = _punctuated(words, texts, labels.lengths == 0)
-    run_passages = _owners(np.diff(run_bounds))
     tokens = Strings.join(
         [
             Strings.of([fact for found in facts for fact in found]),
@@ -46,6 +47,15 @@ def vectorize(messages: Sequence[bytes]) -> Bags:
     bags = collect(tokens.take(owners.argsort(kind="stable")), bounds)
     bags.values.fill(1.0)
     return _capped(bags)
+
+
+def _words_and_pairs(words: Words) -> tuple[Strings, I64]:
+    """Each text's first words and all its pairs of words; and the text of each."""
+    runs, bounds = ngrams(words, 1, 2)  # a text's single words come before its pairs
+    text_of = _owners(np.diff(bounds))
+    place = np.arange(runs.size) - bounds[text_of]
+    kept = (place < SINGLE_WORDS) | (place >= np.diff(words.bounds)[text_of])
+    return runs.take(kept), text_of[kept]
 
 
 def _punctuated(words: Words, texts: list[str], wanted: NDArray[np.bool_]) -> tuple[Strings, I64]:
