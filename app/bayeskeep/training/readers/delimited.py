@@ -35,7 +35,10 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
     encoding = file.encoding(options.encoding)
     start = list(islice(file.lines(encoding), 200))
     if sum(line.count("\0") for line in start) > len(start) + sum(map(len, start)) // 500:
-        raise Invalid(f"{file.name} is not text: give CSV, TSV, JSON, JSON Lines, Excel, Parquet or a folder")
+        raise Invalid(
+            f"{file.name} is not text: give CSV, TSV, JSON, JSON Lines, Excel, Parquet or a folder, "
+            "or --encoding utf-16-le if it is UTF-16 without a byte-order mark"
+        )
     separator = _given_separator(options.separator) if options.separator else _separator(start, options)
     quotes = separator not in ("\t", ONE_COLUMN) or _uses_quotes(file, encoding, separator)
     sample = list(islice(_split(file.lines(encoding), separator, quotes, file.name), SAMPLE_ROWS))

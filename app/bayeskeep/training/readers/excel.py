@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
+import re
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,12 +9,15 @@ from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from bayeskeep.errors import Invalid
-from bayeskeep.training.readers.files import File
+from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.training.readers.files import MIB, File
 from bayeskeep.training.readers.header import Header, Line, filled, find_header
 from bayeskeep.training.readers.names import column_key, quoted
 from bayeskeep.training.readers.source import Progress, ReadOptions, Share
 from bayeskeep.training.readers.tables import SAMPLE_ROWS, Row, Table, no_examples
+
+MAX_CELLS = 50_000_000
+_CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,10})["']""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,7 @@ class Sheet(Table):
 
 
 def open_excel(file: File, options: ReadOptions) -> Table:
+    _check_extent(file)
     with _workbook(file) as book:
         names = book.sheet_names
         if options.sheet is None:
@@ -48,6 +54,31 @@ def open_excel(file: File, options: ReadOptions) -> Table:
         sheet=chosen[0],
         header=header,
     )
+
+
+def _check_extent(file: File) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell in a far corner would exhaust memory."""
+    with file.open() as stream:
+        if not zipfile.is_zipfile(stream):
+            return
+        with zipfile.ZipFile(stream) as archive:
+            for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+                width, height, block = 0, 0, b""
+                with archive.open(name) as sheet:
+                    while more := sheet.read(MIB):
+                        block = block[-32:] + more
+                        places = _CELL.findall(block)
+                        width = max([width, *map(_column_number, {letters for letters, _ in places})])
+                        height = max([height, *(int(row) for _, row in places)])
+                if width * height > MAX_CELLS:
+                    raise TooLarge(
+                        f"{file.name} has a sheet of {height:,} rows by {width:,} columns, over the limit of "
+                        f"{MAX_CELLS:,} cells: delete the cells outside the table, or save it as CSV"
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import atexit
 import codecs
 import gzip
 import io
+import math
 import shutil
 import sys
 import tarfile
@@ -27,9 +28,9 @@ MAX_EXAMPLE_BYTES = 64 * MIB  # above what any mail server accepts as one messag
 MAX_DOCUMENT_BYTES = 256 * MIB  # for formats that can only be parsed whole
 GZIP_MAGIC = b"\x1f\x8b"
 
-UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
-# Offered every code page, the detector takes a Western file's "£" for a Central European "Ł".
-USUAL_ENCODINGS = (*UNICODE, "cp1252", "latin_1", "cp1251", "gb18030", "big5", "cp932", "cp949")
+UNICODE = ("ascii", "utf_8", "utf_16", "utf_32")
+# Offered every code page, the detector takes "£" for a Central European "Ł", and Chinese for Korean.
+USUAL_ENCODINGS = (*UNICODE, "cp1252", "latin_1", "cp1251", "gb18030", "big5", "cp932")
 
 
 @dataclass(frozen=True)
@@ -151,10 +152,12 @@ def encoding_of(
         except (LookupError, UnicodeError):
             raise Invalid(f'--encoding "{given}" is unknown: use a name such as cp1252 or gb18030') from None
         return codecs.lookup(given).name
-    match = from_bytes(data, cp_isolation=list(candidates), threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    # Markup and emoji look like noise to the detector, so no amount of noise rules an encoding out.
+    matches = from_bytes(data, cp_isolation=list(candidates), threshold=math.inf, preemptive_behaviour=False)
+    fitting = [encoding for match in matches for encoding in match.could_be_from_charset]
+    if not fitting:
         raise Invalid(f"cannot tell the encoding of {name}: save it as UTF-8, or give --encoding")
-    return "utf-8" if match.encoding == "ascii" else codecs.lookup(match.encoding).name
+    return "utf-8" if {"ascii", "utf_8"} & set(fitting) else codecs.lookup(fitting[0]).name
 
 
 def undecodable(where: str, encoding: str) -> Invalid:

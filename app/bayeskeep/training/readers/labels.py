@@ -1,4 +1,4 @@
-"""Labels that are probably one label typed in two ways."""
+"""Labels and categories that are probably one thing typed in two ways."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,13 +8,17 @@ from bayeskeep.training.readers.source import Label
 
 
 def label_warnings(labels: Iterable[Label]) -> list[str]:
+    return [f"the labels {advice}" for advice in near_duplicates(labels)]
+
+
+def near_duplicates(values: Iterable[Label]) -> list[str]:
     spellings = defaultdict(list)
-    for label in dict.fromkeys(labels):
-        if isinstance(label, str):
-            spellings[column_key(label).replace(" ", "").rstrip(".")].append(label)
+    for value in dict.fromkeys(values):
+        if isinstance(value, str):
+            spellings[column_key(value).replace(" ", "").rstrip(".")].append(value)
     return [
-        f"the labels {quoted(sorted(group))} differ only in case, spaces or a full stop, and are "
-        "separate classes: spell them alike if they mean the same"
+        f"{quoted(sorted(group))} differ only in case, spaces or a full stop, and are counted apart: "
+        "spell them alike if they mean the same"
         for group in spellings.values()
         if len(group) > 1
     ]

@@ -23,7 +23,10 @@ class Roles:
 
     def note(self) -> str:
         taken = {self.input: self.whole, "label": self.label, "id": self.id}
-        return "; ".join(f"{role}: column {quoted([name])}" for role, name in taken.items() if name)
+        said = [f"{role}: column {quoted([name])}" for role, name in taken.items() if name]
+        if not self.whole and (unused := self.left_out - {self.label, self.id}):
+            said.append(f"left out: {quoted(sorted(unused))}")
+        return "; ".join(said)
 
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
@@ -53,6 +56,8 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     input_type, whole = (options.input or "text", text) if text else _input(table, free, options)
     if text and input_type == "table":
         raise Invalid("--text-column does not go with --input table: leave one of them out")
+    if whole and options.labelled and all(cells.is_blank(row.get(whole)) for row in rows):
+        raise _undecided(table, f"has nothing in the column {quoted([whole])}", "--text-column")
     return Roles(input_type, label if options.labelled else None, id_column, whole, frozenset(left_out))
 
 

@@ -7,9 +7,12 @@ from typing import Any
 
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.training.readers import cells
+from bayeskeep.training.readers.labels import near_duplicates
 from bayeskeep.training.readers.names import column_key, quoted
 from bayeskeep.training.readers.source import Share
 from bayeskeep.training.readers.tables import MAX_COLUMNS, Table
+
+SPELLINGS_KEPT = 300  # of each column, to warn about near duplicates in bounded memory
 
 
 @dataclass
@@ -20,6 +23,7 @@ class Tally:
     others: int = 0
     codes: int = 0
     only: dict[str, int] = field(default_factory=lambda: {".": 0, ",": 0})  # need this decimal mark
+    spellings: set[str] = field(default_factory=set)
     first_other: tuple[int, Any] | None = None
     first_ambiguous: tuple[int, Any] | None = None  # such as 1,234: a number with either mark
 
@@ -29,6 +33,8 @@ class Tally:
             if not cells.is_missing(cell, cells.NO_NUMBER):
                 self.others += 1
                 self.first_other = self.first_other or (line, cell)
+                if isinstance(cell, str) and len(self.spellings) < SPELLINGS_KEPT:
+                    self.spellings.add(cell[:200])
             return
         self.numbers += 1
         if point is None or comma is None:
@@ -84,6 +90,8 @@ def numeric_columns(surveys: Sequence[Survey], categories: set[str]) -> tuple[di
         if not numbers + others:
             notes.append(f"column {quoted([key])} is empty, and left out")
             continue
+        spellings = sorted({cells.text_form(cell) for _, tally in tallies for cell in tally.spellings})
+        notes += [f"column {quoted([key])}: {advice}" for advice in near_duplicates(spellings)[:3]]
         could_be = key not in categories and not any(tally.codes for _, tally in tallies)
         numeric[key] = could_be and not others
         if could_be and 0 < others < numbers:
