@@ -83,6 +83,10 @@ def test_progress_adds_up_to_the_size(source, form):
     assert sum(steps) == opened.size
 
 
+def test_one_bare_list_of_numbers_is_one_input(read):
+    assert read("[9, 1]\n", labelled=False) == [([9, 1], None)]
+
+
 def test_lists_of_numbers_are_numbers(source):
     opened = source('{"x": [1, null], "label": true, "key": 7}\n', id_column="key")
     assert opened.input == "numbers"

@@ -48,7 +48,8 @@ def _load(file: File, encoding: str, progress: Progress) -> list[Row]:
 
 def _records(document: Any) -> list[Any]:
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        many = isinstance(document, list) and not (document and isinstance(document[0], int | float))
+        return document if many else [document]
     values = list(document.values())
     wrapped = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(wrapped) == 1:

@@ -81,7 +81,7 @@ def _open(path: Path, options: ReadOptions) -> Table | Source:
             start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
         ):
             return _json(file, options)
-        if is_mail(file.name, start):
+        if options.input in (None, "mail") and is_mail(file.name, start):
             if options.labelled:
                 raise Invalid(f"{file.name} is mail, which carries no label: give it with --ham or --spam")
             return Source("mail", ["file"], [], [(Mailbox(file, None), Share())])
