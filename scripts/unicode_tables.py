@@ -14,7 +14,18 @@ import numpy as np
 from bayeskeep.features import characters as table
 
 # Scripts written without spaces: each character is a word, and word pairs find the real words.
-UNSPACED = ("CJK ", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "BOPOMOFO", "YI ", "THAI", "LAO", "KHMER", "MYANMAR")
+UNSPACED = (
+    "CJK ",
+    "HIRAGANA",
+    "KATAKANA",
+    "IDEOGRAPHIC",
+    "BOPOMOFO",
+    "YI ",
+    "THAI",
+    "LAO",
+    "KHMER",
+    "MYANMAR",
+)
 # Besides every currency sign and pictograph.
 TELLING = "!?%@#"
 INVISIBLE = ("VARIATION SELECTOR", "FILLER", "GRAPHEME JOINER", "TATWEEL", "INHERENT", "FITZPATRICK")

@@ -11,11 +11,15 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("BAYESKEEP_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
+def missing(reason):
+    """Skip a test that lacks data or a program. CI has them all, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def dataset(relative):
     path = DATA / relative
     if not path.exists():
-        reason = f"{path} is absent: set BAYESKEEP_TEST_DATA to the folder of public data sets"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        missing(f"{path} is absent: set BAYESKEEP_TEST_DATA to the folder of public data sets")
     return path
 
 

@@ -5,11 +5,14 @@ MiB = 1024 * 1024
 BODY_BYTES = 64 * MiB  # also one mail message: mail servers commonly stop at 25 to 50 MB
 UPLOAD_BYTES = 1024 * MiB  # a model file or a data file
 BATCH = 100_000  # inputs in one request
+EXPLAINED = 1000  # the same for explanations
 TEXT_CHARACTERS = 2_000_000  # a long novel
 ANSWER_NUMBERS = 20_000_000  # inputs times classes in one request
 NAME_CHARACTERS = 256  # a label, an id, a column's name or an idempotency key
 
 MODELS = 1000
+VERSIONS = 1000  # of one model
+ALIASES = 100
 CLASSES = 4096
 COLUMNS = 2000  # named columns of a table
 WIDTH = 5_000_000  # numbers in one row, which only sparse matrices come near
@@ -21,5 +24,7 @@ COUNT = 2_000_000_000  # one feature's weighted count over all classes, to fit 6
 MAGNITUDE = 1e100  # a number in a row; its square must still be a float
 WEIGHT = 1e9
 
+BUFFERED_BYTES = 512 * MiB  # request bodies that one worker holds at once
+STALL_SECONDS = 30  # between two pieces of a body
 WAITING_LESSONS = 2000  # queued for the store in one worker
 WAITING_JOBS = 64  # large requests queued for a thread in one worker

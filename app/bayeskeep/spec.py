@@ -1,5 +1,6 @@
 """A model's spec: everything that decides what is counted and how it is scored."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -19,18 +20,21 @@ from bayeskeep.errors import Invalid
 
 Label = StrictStr | StrictInt | StrictBool
 Kind = Literal[
-    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted", "robinson"
+    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted", "filter"
 ]
 Input = Literal["text", "mail", "numbers", "table"]
 ColumnType = Literal["number", "category", "text"]
 
-COUNTING_KINDS = ("multinomial", "complement", "bernoulli", "weighted")  # they read numbers as counts
+COUNTING_KINDS = ("multinomial", "complement", "bernoulli")  # they read numbers as counts
 _KINDS: dict[Input, tuple[Kind, ...]] = {  # the first of each is the general default
     "text": ("weighted", "multinomial", "complement", "bernoulli"),
-    "mail": ("robinson", "multinomial", "complement", "bernoulli"),
+    "mail": ("filter", "multinomial", "complement", "bernoulli"),
     "numbers": ("gaussian", "multinomial", "complement", "bernoulli", "categorical", "mixed", "aode"),
     "table": ("mixed", "multinomial", "complement", "bernoulli", "gaussian", "categorical", "aode"),
 }
+# The best all-round settings in leave-one-out trials on news posts, headlines, queries and SMS.
+_WEIGHTED_TEXT = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
+_OWN_ALPHA = {"weighted": 0.015, "filter": 10.0}
 
 
 class Frozen(BaseModel):
@@ -65,7 +69,11 @@ class Vectorizer(Frozen):
     ngram_range: tuple[Annotated[int, Field(ge=1, le=5)], Annotated[int, Field(ge=1, le=5)]] = (1, 2)
     binary: bool = Field(False, description="Count a feature once in each text.")
     stop_words: tuple[str, ...] = Field((), max_length=10_000, description='A list, or "english".')
-    length_power: float = Field(0, ge=0, le=1, description="Divide counts by the number of features to this.")
+    unit_length: bool = Field(False, description="Scale each text's values so that their squares sum to 1.")
+    pair_weight: float = Field(1, ge=0.01, le=100, description="The value of a run of words; a word has 1.")
+    fragments: bool = Field(
+        False, description="Also count pieces of the first words, which helps short texts."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -99,19 +107,28 @@ class Prior(Frozen):
 
 
 class Settings(Frozen):
-    """How counts are scored. The defaults are scikit-learn's."""
+    """How counts are scored. Those that scikit-learn has take its defaults."""
 
     alpha: float = Field(1.0, le=1e9, description="Additive smoothing, 1e-10 or more.")
     fit_prior: bool = True
     class_prior: tuple[Prior, ...] | None = Field(None, min_length=1, max_length=limits.CLASSES)
     binarize: float | None = Field(0.0, description="`bernoulli`: a value above this is present.")
     var_smoothing: float = Field(1e-9, ge=0, le=1e9)
+    concentration: float = Field(
+        0.75, ge=0, le=4, description="`weighted`: how much to favour telling features."
+    )
+    size_penalty: float = Field(
+        2, ge=0, le=100, description="`weighted`: how much to discount large classes."
+    )
+    size_floor: float = Field(0.75, ge=0, le=100, description="`weighted`: keeps tiny classes from winning.")
 
     @field_validator("alpha")
     @classmethod
     def _smooths(cls, alpha: float) -> float:
         if alpha < 1e-10:
-            raise ValueError("must be at least 1e-10: with no smoothing, one unseen word rules out every class")
+            raise ValueError(
+                "must be at least 1e-10: with no smoothing, one unseen word rules out every class"
+            )
         return alpha
 
     @field_validator("class_prior")
@@ -126,12 +143,19 @@ class Settings(Frozen):
         return tuple(sorted(priors, key=lambda each: each.label))
 
 
+def column_key(name: str) -> str:
+    """A column answers to its name in any case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
 class Column(Frozen):
     """A declared column. A type's name alone will do."""
 
     type: ColumnType
     edges: tuple[float, ...] | None = Field(
-        None, max_length=1000, description="Count a number by its bin; a value at an edge is in the bin above."
+        None,
+        max_length=1000,
+        description="Count a number by its bin; a value at an edge is in the bin above.",
     )
     weight: float = Field(1.0, ge=0, le=100, description="`mixed`: multiplies the column's evidence.")
 
@@ -165,6 +189,8 @@ class Spec(Frozen):
             raise ValueError("a vectorizer belongs to text, mail and mixed models, and only to them")
         if self.vectorizer and (self.vectorizer.name == "mail/1") != (self.input == "mail"):
             raise ValueError("the mail input and the mail vectorizer only go with each other")
+        if self.input == "mail" and self.vectorizer != Vectorizer.parse("mail"):
+            raise ValueError("the mail vectorizer has no options")
         if self.columns and self.input in ("text", "mail"):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
         for name, column in self.columns.items():
@@ -172,6 +198,16 @@ class Spec(Frozen):
                 takes = " or ".join(column_types(self.kind)).replace("bins", "number with edges")
                 raise ValueError(f"column {name!r}: {self.kind} takes only {takes}; mixed takes any")
         return self
+
+    def counts_like(self, other: "Spec") -> bool:
+        """Whether an example adds the same counts under both, however they go on to score them."""
+        return self._counting() == other._counting()
+
+    def _counting(self) -> tuple[Any, ...]:
+        family = "counts" if self.kind in ("multinomial", "complement", "weighted") else self.kind
+        threshold = self.settings.binarize if self.kind == "bernoulli" else None
+        edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
+        return self.input, family, self.vectorizer, threshold, edges
 
 
 def _reads_text(input: Input, kind: Kind) -> bool:
@@ -198,6 +234,11 @@ def resolve(
     named = Settings.parse(settings or {})
     if vectorizer is None and _reads_text(input, chosen):
         vectorizer = "mail" if input == "mail" else "standard"
+    if chosen in _OWN_ALPHA and "alpha" not in named.model_fields_set:
+        named = named.replace(alpha=_OWN_ALPHA[chosen])
+    if chosen == "weighted":
+        given = Vectorizer.parse(vectorizer)
+        vectorizer = given.replace(**_WEIGHTED_TEXT | given.model_dump(exclude_unset=True))
     return Spec.parse({
         "kind": chosen,
         "input": input,

@@ -41,18 +41,37 @@ def make_cases(**settings):
     ours = {**shared, "class_prior": prior and [{"label": f"c{i}", "prior": p} for i, p in enumerate(prior)]}
 
     def case(input, kind, inputs, *steps, **more):
-        return Case(resolve(input, kind, settings=ours, **more), inputs, labels, make_pipeline(*steps) if steps else None)
+        return Case(
+            resolve(input, kind, settings=ours, **more),
+            inputs,
+            labels,
+            make_pipeline(*steps) if steps else None,
+        )
 
     cases = {}
-    for kind, estimator in (("multinomial", MultinomialNB), ("complement", ComplementNB), ("bernoulli", BernoulliNB)):
-        cases[f"{kind} text"] = case("text", kind, texts, CountVectorizer(), estimator(**settings), vectorizer="classic")
+    for kind, estimator in (
+        ("multinomial", MultinomialNB),
+        ("complement", ComplementNB),
+        ("bernoulli", BernoulliNB),
+    ):
+        cases[f"{kind} text"] = case(
+            "text", kind, texts, CountVectorizer(), estimator(**settings), vectorizer="classic"
+        )
         cases[f"{kind} numbers"] = case("numbers", kind, counts, estimator(**settings))
     uniform = None if settings.get("fit_prior", True) else [1 / 3] * 3
     cases["gaussian"] = case("numbers", "gaussian", measures, GaussianNB(priors=prior or uniform))
-    cases["categorical"] = case("numbers", "categorical", categories, OrdinalEncoder(), CategoricalNB(**settings))
+    cases["categorical"] = case(
+        "numbers", "categorical", categories, OrdinalEncoder(), CategoricalNB(**settings)
+    )
     cases["mixed"] = case("table", "mixed", rows, columns={"note": "text"})
-    cases["aode"] = case("table", "aode", [{"a": a, "b": b, "c": n[0] or None} for (a, b), n in zip(categories, counts, strict=True)])
-    cases["bernoulli gaps"] = case("table", "bernoulli", [{"a": n[0], "b": None if n[1] > 1 else n[2]} for n in counts])
+    cases["aode"] = case(
+        "table",
+        "aode",
+        [{"a": a, "b": b, "c": n[0] or None} for (a, b), n in zip(categories, counts, strict=True)],
+    )
+    cases["bernoulli gaps"] = case(
+        "table", "bernoulli", [{"a": n[0], "b": None if n[1] > 1 else n[2]} for n in counts]
+    )
     cases["default text"] = Case(resolve("text"), texts, labels)
     return cases
 

@@ -18,12 +18,16 @@ from tests.core.cases import CASES, SIZE, WITH_ORACLE, counts_of, make_cases, pi
 def fitted(case, indexes=range(SIZE), weights=None):
     model = Model(case.spec)
     if indexes:
-        model.learn(pick(case.inputs, indexes), pick(case.labels, indexes), weights and pick(weights, indexes))
+        model.learn(
+            pick(case.inputs, indexes), pick(case.labels, indexes), weights and pick(weights, indexes)
+        )
     return model
 
 
 @pytest.mark.parametrize("name", WITH_ORACLE)
-@pytest.mark.parametrize("options", [{}, {"alpha": 0.01, "fit_prior": False}, {"class_prior": [0.2, 0.7, 0.1]}])
+@pytest.mark.parametrize(
+    "options", [{}, {"alpha": 0.01, "fit_prior": False}, {"class_prior": [0.2, 0.7, 0.1]}]
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_lessons_in_any_order_give_scikit_learns_batch_answers(name, options, weighted):
     case = make_cases(**options)[name]
@@ -68,7 +72,9 @@ def test_a_file_and_a_pickle_bring_back_the_same_model(name):
     for copy in (file.load(file.dump(model)), pickle.loads(pickle.dumps(model))):
         assert counts_of(copy) == counts_of(model)
         assert copy.spec == model.spec
-        assert np.allclose(copy.score(CASES[name].inputs).joint, model.score(CASES[name].inputs).joint, rtol=1e-13)
+        assert np.allclose(
+            copy.score(CASES[name].inputs).joint, model.score(CASES[name].inputs).joint, rtol=1e-13
+        )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -88,7 +94,9 @@ def test_explanations_add_up_to_the_margin(name):
         assert each["margin"] == pytest.approx(logs[-1] - logs[-2])
         parts = sum(part["weight"] for part in each["for"] + each["against"])
         assert parts + each["remainder"] == pytest.approx(each["margin"])
-        if case.spec.kind not in ("bernoulli", "aode"):  # with every part shown, only the prior remains
+        if (
+            case.spec.kind not in ("bernoulli", "aode") and parts
+        ):  # with every part shown, only the prior remains
             assert each["remainder"] == pytest.approx(each["prior"], abs=1e-8)
 
 

@@ -10,6 +10,7 @@ from bayeskeep.arrays.machine import signed
 from bayeskeep.arrays.strings import SEED, Strings, key_of, same, slot_of
 
 FIELD = "\x1f"  # in a table's features, this parts the column's name from the value
+_EACH_ONE = np.empty(0)
 
 
 class Bags(NamedTuple):
@@ -56,19 +57,19 @@ def bounds_of(lengths: I64 | Sequence[int]) -> I64:
     return bounds
 
 
-def collect(tokens: Strings, bounds: I64) -> Bags:
-    """Count each example's tokens. Features come in the order in which they first appear."""
+def collect(tokens: Strings, bounds: I64, worths: F64 = _EACH_ONE, once: bool = False) -> Bags:
+    """Add up the worth of each example's tokens, or take each `once`. They stay in order of first appearance."""
     size = len(tokens.starts)
     starts, ends, values = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size)
     out = np.empty(len(bounds), np.int64)
     scratch = np.empty(4 * size + 2, np.uint32), np.empty(size, np.int64)
-    used = _collect(*tokens, bounds, SEED, *scratch, starts, ends, values, out)
+    used = _collect(*tokens, bounds, worths, once, SEED, *scratch, starts, ends, values, out)
     return Bags(Strings(tokens.data, starts[:used], ends[:used]), values[:used], out)
 
 
 @kernel
 def _collect(
-    data: Bytes, starts: U32, ends: U32, bounds: I64, seed: int, slots: U32, keys: I64,
+    data: Bytes, starts: U32, ends: U32, bounds: I64, worths: F64, once: bool, seed: int, slots: U32, keys: I64,
     out_starts: U32, out_ends: U32, values: F64, out_bounds: I64,
 ) -> int:  # fmt: skip
     used = out_bounds[0] = 0
@@ -80,17 +81,17 @@ def _collect(
             slots[slot] = 0
         for i in range(bounds[example], bounds[example + 1]):
             start, length = signed(starts[i]), signed(ends[i] - starts[i])
-            key = key_of(data, start, length, seed)
+            key, worth = key_of(data, start, length, seed), worths[i] if len(worths) else 1.0
             slot = slot_of(key, seed, mask)
             while True:
                 seen = signed(slots[slot]) - 1
                 if seen < 0:
-                    keys[used], out_starts[used], out_ends[used], values[used] = key, start, ends[i], 1.0
+                    keys[used], out_starts[used], out_ends[used], values[used] = key, start, ends[i], worth
                     used += 1
                     slots[slot] = used
                     break
                 if keys[seen] == key and same(key, data, out_starts[seen], data, start, length):
-                    values[seen] += 1.0
+                    values[seen] += 0.0 if once else worth
                     break
                 slot = (slot + 1) & mask
         out_bounds[example + 1] = used

@@ -82,3 +82,13 @@ def signed(_: Any, number: Any) -> Any:
         return context.cast(builder, args[0], number, types.int64)
 
     return types.int64(number), emit
+
+
+@_instruction
+def wrapping_add(_: Any, left: Any, right: Any) -> Any:
+    """A sum that may run into the sign bit, which numba's `+` tells the optimiser cannot happen."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.add(*args)
+
+    return types.int64(types.int64, types.int64), emit

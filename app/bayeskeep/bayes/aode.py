@@ -38,7 +38,9 @@ class Aode(Kind):
         # A few hundred thousand pair counts at a time, however many classes and columns there are.
         step = max(1, 500_000 // (len(self.counts.examples) * max(len(self.counts.columns), 1) ** 2))
         everyone = np.arange(batch.bags.size)
-        return np.concatenate([self._averaged(batch.bags.take(everyone[at : at + step])) for at in everyone[::step]])
+        return np.concatenate(
+            [self._averaged(batch.bags.take(everyone[at : at + step])) for at in everyone[::step]]
+        )
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         """The average does not split into parts, so each column is given what the score loses without it."""
@@ -65,7 +67,9 @@ class Aode(Kind):
                 scores[:, slot] += np.bincount(parent, terms[:, slot], len(scores))
         out, some = np.zeros((bags.size, scores.shape[1])), bags.lengths > 0
         if some.any():
-            out[some] = np.logaddexp.reduceat(scores, bags.bounds[:-1][some]) - np.log(bags.lengths[some, None])
+            out[some] = np.logaddexp.reduceat(scores, bags.bounds[:-1][some]) - np.log(
+                bags.lengths[some, None]
+            )
         return out
 
     @cached_property

@@ -39,7 +39,9 @@ class Bernoulli(Kind):
         for slot in np.unique(touched.slots).tolist():
             before, histogram = touched.before[touched.slots == slot], self._histograms[slot]
             for values, sign in ((before + touched.amounts[touched.slots == slot], 1), (before, -1)):
-                for value, times in zip(*(a.tolist() for a in np.unique(values, return_counts=True)), strict=True):
+                for value, times in zip(
+                    *(a.tolist() for a in np.unique(values, return_counts=True)), strict=True
+                ):
                     histogram[value] += sign * times
                     if not value or not histogram[value]:
                         del histogram[value]
@@ -48,9 +50,14 @@ class Bernoulli(Kind):
     def likelihoods(self, batch: Batch) -> F64x2:
         features, _, bounds = batch.bags
         scores = np.tile(self._all_absent, (batch.bags.size, 1))
-        rows, table = self.cells.vocabulary.find(features), (self.cells.heads, self.cells.slots, self.cells.counts)
+        rows, table = (
+            self.cells.vocabulary.find(features),
+            (self.cells.heads, self.cells.slots, self.cells.counts),
+        )
         known = np.zeros(len(scores))
-        _present(rows, bounds, *table, self._weights, self.settings.alpha, self.fixed_columns > 0, scores, known)
+        _present(
+            rows, bounds, *table, self._weights, self.settings.alpha, self.fixed_columns > 0, scores, known
+        )
         scores -= known[:, None] * np.log1p(self._weights / self.settings.alpha)
         for name in sorted(batch.numbers.keys() | self.counts.moments.keys()):
             self._leave_out_missing(name, batch, scores)

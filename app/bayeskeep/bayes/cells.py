@@ -52,6 +52,11 @@ class Cells:
         """Whether most of the memory is rows that were unlearned or holes that rows left."""
         return self.vocabulary.size > 1.5 * self.features + 10_000 or self.used > 6 * self.filled + 100_000
 
+    @property
+    def stored_bytes(self) -> int:
+        """About the size of these counts in a model file."""
+        return self.vocabulary.bytes_used + 4 * self.features + 14 * self.filled
+
     def totals(self) -> F64x2:
         """The sum of the counts, by field and slot."""
         return (self._whole + self._parts / UNIT).T
@@ -64,7 +69,9 @@ class Cells:
 
     def widen(self, slots: int) -> None:
         if extra := slots - len(self._whole):
-            self._whole, self._parts = (np.pad(part, ((0, extra), (0, 0))) for part in (self._whole, self._parts))
+            self._whole, self._parts = (
+                np.pad(part, ((0, extra), (0, 0))) for part in (self._whole, self._parts)
+            )
 
     def add(self, features: Strings, which: U32, slots: U16, amounts: I64) -> Touched:
         """Add `amounts[i]` to the cell of `features[which[i]]` and `slots[i]`. None may go below zero."""
@@ -116,7 +123,9 @@ class Cells:
         self.heads[new, FIELD_OF] = fields.intern(self.vocabulary.strings.take(new).up_to(ord(FIELD)))
         if (extra := fields.size - len(self.sizes)) > 0:
             self.sizes = np.pad(self.sizes, (0, extra))
-            self._whole, self._parts = (np.pad(part, ((0, 0), (0, extra))) for part in (self._whole, self._parts))
+            self._whole, self._parts = (
+                np.pad(part, ((0, 0), (0, extra))) for part in (self._whole, self._parts)
+            )
 
 
 @inline

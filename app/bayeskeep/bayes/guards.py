@@ -53,7 +53,11 @@ def check_removal(counts: Counts, tally: Tally) -> None:
     tally = tally.netted()
     for label, examples, weight in zip(tally.labels, tally.examples, tally.weights, strict=True):
         slot = counts.slots.get(label)
-        left = (counts.examples[slot] - examples, counts.weights[slot] - weight) if slot is not None else (-1, -1)
+        left = (
+            (counts.examples[slot] - examples, counts.weights[slot] - weight)
+            if slot is not None
+            else (-1, -1)
+        )
         if min(left) < 0 or bool(left[0]) != bool(left[1]):
             raise _never_taught(f"class {label!r} does not hold that many examples, or that weight")
     short = np.flatnonzero(_held(counts, tally) < tally.amounts)
@@ -80,7 +84,9 @@ def removable(counts: Counts, tally: Tally) -> Tally:
         tally,
         amounts=np.minimum(tally.amounts, _held(counts, tally)),
         moments={
-            key: sums for key, sums in tally.moments.items() if _moments(counts, tally, *key).plus(sums, -1).possible
+            key: sums
+            for key, sums in tally.moments.items()
+            if _moments(counts, tally, *key).plus(sums, -1).possible
         },
         columns={key: min(count, counts.column_examples.get(key, 0)) for key, count in tally.columns.items()},
     )
@@ -135,7 +141,9 @@ def _classes(tally: Tally, wanted: list[bool]) -> Tally:
 
 def _held(counts: Counts, tally: Tally) -> I64:
     slots = np.array([counts.slots.get(label, _NO_SLOT) for label in tally.labels], np.uint16)
-    return counts.cells.count_of(counts.cells.vocabulary.find(tally.features)[tally.rows], slots[tally.classes])
+    return counts.cells.count_of(
+        counts.cells.vocabulary.find(tally.features)[tally.rows], slots[tally.classes]
+    )
 
 
 def _moments(counts: Counts, tally: Tally, name: str, owner: int) -> Moments:

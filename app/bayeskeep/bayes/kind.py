@@ -18,15 +18,24 @@ class Kind:
     Anything the size of the vocabulary is kept up to date by `refresh`, at the cost of the lesson.
     """
 
+    adaptive = False  # whether what an example adds depends on what the model has learned before it
+
     def __init__(self, counts: Counts) -> None:
         self.counts, self.cells, self.settings = counts, counts.cells, counts.spec.settings
         kinds = type(self).__mro__
-        self._cached = [key for kind in kinds for key, it in vars(kind).items() if isinstance(it, cached_property)]
+        self._cached = [
+            key for kind in kinds for key, it in vars(kind).items() if isinstance(it, cached_property)
+        ]
 
     @staticmethod
     def counted(batch: Batch) -> Batch:
         """What learning these examples adds."""
         return batch
+
+    @staticmethod
+    def lengths(batch: Batch) -> I64:
+        """What calibration takes for each example's length."""
+        return batch.bags.lengths
 
     def likelihoods(self, batch: Batch) -> F64x2:
         raise NotImplementedError
@@ -49,6 +58,9 @@ class Kind:
 
     @cached_property
     def log_prior(self) -> F64:
+        return self.prior()
+
+    def prior(self) -> F64:
         if self.settings.class_prior:
             shares = np.zeros(len(self.taught))
             for each in self.settings.class_prior:

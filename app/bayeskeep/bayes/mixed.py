@@ -36,4 +36,6 @@ class Mixed(Multinomial):
     @cached_property
     def _column_weights(self) -> F64:
         declared = self.counts.spec.columns
-        return np.array([declared[name].weight if name in declared else 1.0 for name in self.cells.field_names()])
+        return np.array(
+            [declared[name].weight if name in declared else 1.0 for name in self.cells.field_names()]
+        )

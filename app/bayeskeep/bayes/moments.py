@@ -57,7 +57,9 @@ class Moments(NamedTuple):
     def of(cls, values: F64, weights: Sequence[int]) -> "Moments":
         xs = in_units(values, VALUE_BITS)
         squares = [x * x for x in xs]
-        weighted = Sums(sum(weights), sum(map(int.__mul__, weights, xs)), sum(map(int.__mul__, weights, squares)))
+        weighted = Sums(
+            sum(weights), sum(map(int.__mul__, weights, xs)), sum(map(int.__mul__, weights, squares))
+        )
         return cls(weighted, Sums(len(xs), sum(xs), sum(squares)))
 
     def plus(self, other: "Moments", sign: int = 1) -> "Moments":
@@ -65,7 +67,9 @@ class Moments(NamedTuple):
 
     @property
     def possible(self) -> bool:
-        return self.weighted.possible and self.plain.possible and bool(self.weighted[0]) == bool(self.plain[0])
+        return (
+            self.weighted.possible and self.plain.possible and bool(self.weighted[0]) == bool(self.plain[0])
+        )
 
 
 NO_MOMENTS = Moments()

@@ -140,4 +140,6 @@ def _dense(inputs: Inputs) -> Any:
 
 
 def reader_for(spec: Spec) -> Reader:
-    return {"text": TextReader, "mail": MailReader, "table": TableReader, "numbers": NumbersReader}[spec.input](spec)
+    return {"text": TextReader, "mail": MailReader, "table": TableReader, "numbers": NumbersReader}[
+        spec.input
+    ](spec)

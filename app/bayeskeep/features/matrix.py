@@ -60,7 +60,9 @@ def from_sparse(matrix: Any, spec: Spec) -> Batch:
     matrix.sum_duplicates()
     values = (matrix.data if threshold is None else matrix.data > threshold).astype(np.float64)
     kept = values != 0
-    return Batch(_bags(matrix.row[kept], matrix.col[kept], values[kept], matrix.shape[0], names, features, spec))
+    return Batch(
+        _bags(matrix.row[kept], matrix.col[kept], values[kept], matrix.shape[0], names, features, spec)
+    )
 
 
 def _bags(

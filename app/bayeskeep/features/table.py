@@ -14,15 +14,10 @@ from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import cells
 from bayeskeep.features.matrix import from_matrix
 from bayeskeep.features.text import TextVectorizer
-from bayeskeep.spec import COUNTING_KINDS, Spec
+from bayeskeep.spec import COUNTING_KINDS, Spec, column_key
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, str]  # name to type
-
-
-def loosely(name: str) -> str:
-    """A column answers to its name in any case and spacing."""
-    return " ".join(name.split()).casefold()
 
 
 def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
@@ -33,8 +28,8 @@ def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
         if not isinstance(row, dict):
             raise BadExample(index, 'this model reads table rows, which are objects such as {"age": 31}')
         if known and not row.keys() <= known.keys():
-            names = names or {loosely(name): name for name in known}
-            twins = {key: names.get(loosely(key), key) for key in row if key not in known}
+            names = names or {column_key(name): name for name in known}
+            twins = {key: names.get(column_key(key), key) for key in row if key not in known}
             row = {(key if twins.get(key, key) in row else twins[key]): value for key, value in row.items()}
         out.append(row)
     return out
@@ -51,13 +46,17 @@ class TableVectorizer:
         for index, row in enumerate(renamed(rows, known)):
             for name in row.keys() - known.keys():
                 if not 0 < len(name) <= limits.NAME_CHARACTERS or FIELD in name:
-                    raise BadExample(index, f"a column's name must be 1 to {limits.NAME_CHARACTERS} characters")
+                    raise BadExample(
+                        index, f"a column's name must be 1 to {limits.NAME_CHARACTERS} characters"
+                    )
                 values = new.setdefault(name, [])
                 if not cells.is_missing(row[name]):
                     values.append(row[name])
         most = limits.PAIRED_COLUMNS if self._spec.kind == "aode" else limits.COLUMNS
         if len(known) + len(new) > most:
-            raise TooLarge(f"{len(known) + len(new):,} columns are too many: {self._spec.kind} takes {most:,}")
+            raise TooLarge(
+                f"{len(known) + len(new):,} columns are too many: {self._spec.kind} takes {most:,}"
+            )
         return {**known, **{name: self._type_of(values) for name, values in new.items()}}
 
     def __call__(self, rows: Sequence[Any], columns: Columns) -> Batch:
@@ -69,7 +68,9 @@ class TableVectorizer:
             for name in names
         }
         if self._spec.kind in COUNTING_KINDS:  # as in a sparse matrix, a count that is not given is 0
-            counts = [[cells.number(row.get(name, 0), i, name) for name in names] for i, row in enumerate(rows)]
+            counts = [
+                [cells.number(row.get(name, 0), i, name) for name in names] for i, row in enumerate(rows)
+            ]
             matrix = np.array(counts).reshape(len(rows), len(names))
             return from_matrix(matrix, names, Strings.of(names), self._spec)._replace(present=present)
         texts = [name for name in names if columns[name] == "text"]
@@ -108,7 +109,9 @@ class TableVectorizer:
     def _words(self, rows: Sequence[Row], name: str) -> Bags:
         assert self.text is not None
         values = [row.get(name) for row in rows]
-        bags = self.text(["" if cells.is_missing(v) else cells.text_form(v, i, name) for i, v in enumerate(values)])
+        bags = self.text(
+            ["" if cells.is_missing(v) else cells.text_form(v, i, name) for i, v in enumerate(values)]
+        )
         which = np.zeros(bags.features.size, np.int64)
         return bags._replace(features=bags.features.prefixed(Strings.of([name + FIELD]), which))
 

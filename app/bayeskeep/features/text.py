@@ -1,18 +1,21 @@
 """The bundled text vectorizers, `classic/1` and `standard/1`."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from bayeskeep.arrays.bags import Bags, collect
-from bayeskeep.arrays.compiled import I64, U32, kernel
-from bayeskeep.arrays.strings import Strings
+from bayeskeep.arrays.compiled import F64, I64, U32, kernel
+from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.arrays.vocabulary import Vocabulary
+from bayeskeep.features.fragments import fragments
 from bayeskeep.features.words import Words, split
 from bayeskeep.spec import Vectorizer
 
 _SPACE = Strings.of([" "])
+_EDGE_WORTH, _PIECE_WORTH = 0.75, 0.5  # of the first and last word, and of a run of characters
 
 
 class TextVectorizer:
@@ -26,22 +29,39 @@ class TextVectorizer:
             self._stop_words.intern(split(options.stop_words, self._tokenizer).strings)
 
     def __call__(self, texts: Sequence[str]) -> Bags:
-        words = self._words(texts)
-        return weighted(collect(*ngrams(words, *self.options.ngram_range)), self.options)
+        options, words = self.options, self._words(texts)
+        if options.ngram_range[1] == 1 and not options.fragments:
+            bags = collect(words.strings, words.bounds, once=options.binary)
+        else:
+            pieces = fragments(words)[:2] if options.fragments else None
+            bags = collect(
+                *_tokens(words, *options.ngram_range, options.pair_weight, pieces), once=options.binary
+            )
+        if options.unit_length:
+            _to_unit_length(bags.values, bags.bounds)
+        return bags
 
     def places(self, text: str) -> dict[str, list[tuple[int, int]]]:
-        """Where each feature stands in a text, counted in code points."""
+        """Where each word and run of words stands in a text, counted in code points."""
         words = self._words([text])
-        tokens, _ = ngrams(words, *self.options.ngram_range)
+        tokens, _ = ngrams(words, 1, self.options.ngram_range[1])
         first = words.strings.starts.searchsorted(tokens.starts)
         last = words.strings.ends.searchsorted(tokens.ends)
-        leads = np.frombuffer(b"\0" + text.encode("utf-8", "replace"), np.uint8) & 0xC0 != 0x80
+        leads = np.frombuffer(text.encode("utf-8", "replace") + b"\0", np.uint8) & 0xC0 != 0x80
         position = leads.cumsum() - 1
         starts, ends = position[words.sources[2 * first]], position[words.sources[2 * last + 1]]
         places: dict[str, list[tuple[int, int]]] = {}
         for token, start, end in zip(tokens.texts(), starts.tolist(), ends.tolist(), strict=True):
             places.setdefault(token, []).append((start, end))
         return places
+
+    def homes(self, text: str) -> dict[str, str]:
+        """For each fragment of a text, the first word that has it."""
+        if not self.options.fragments:
+            return {}
+        words = self._words([text])
+        pieces, _, homes = fragments(words)
+        return dict(zip(pieces.texts()[::-1], words.strings.take(homes).texts()[::-1], strict=True))
 
     def _words(self, texts: Sequence[str]) -> Words:
         words = split(texts, self._tokenizer)
@@ -50,6 +70,7 @@ class TextVectorizer:
         kept = np.flatnonzero(self._stop_words.find(words.strings) < 0)
         spaced = words.strings.take(kept).prefixed(_SPACE, np.zeros(len(kept), np.int64))
         sources = words.sources[: 2 * words.strings.size].reshape(-1, 2)[kept].ravel()
+        spaced.data[-PADDING] = ord(" ")
         return Words(spaced._replace(starts=spaced.starts + 1), kept.searchsorted(words.bounds), sources)
 
 
@@ -58,37 +79,53 @@ def readable(feature: str) -> str:
     return unicodedata.normalize("NFC", feature)
 
 
-def weighted(bags: Bags, options: Vectorizer) -> Bags:
-    """Turn fresh counts into the values that a model learns and scores, in place."""
-    if options.binary:
-        bags.values.fill(1.0)
-    if options.length_power:
-        lengths = bags.lengths
-        np.divide(bags.values, (lengths**options.length_power).repeat(lengths), out=bags.values)
-    return bags
-
-
 def ngrams(words: Words, shortest: int, longest: int) -> tuple[Strings, I64]:
     """Runs of neighbouring words, as longer spans of the same buffer; and each text's bounds."""
-    if longest == 1:
-        return words.strings, words.bounds
-    data, starts, ends = words.strings
-    room = len(starts) * (longest - shortest + 1)
-    out = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(len(words.bounds), np.int64)
-    count = _ngrams(starts, ends, words.bounds, shortest, longest, *out)
-    return Strings(data, out[0][:count], out[1][:count]), out[2]
+    return _tokens(words, shortest, longest, 1.0, None)[:2]
+
+
+def _tokens(
+    words: Words, shortest: int, longest: int, pair_weight: float, pieces: tuple[Strings, I64] | None
+) -> tuple[Strings, I64, F64]:
+    """Each text's runs of words and then its fragments, with the worth of each."""
+    extra, extra_bounds = pieces or (words.strings.take(slice(0)), np.zeros_like(words.bounds))
+    room = words.strings.size * (longest - shortest + 1) + extra.size
+    starts, ends, worths = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
+    bounds = np.empty_like(words.bounds)
+    count = _list_tokens(
+        *words.strings[1:], words.bounds, shortest, longest, pair_weight, *extra[1:], extra_bounds,
+        starts, ends, worths, bounds,
+    )  # fmt: skip
+    return Strings(extra.data, starts[:count], ends[:count]), bounds, worths[:count]
 
 
 @kernel
-def _ngrams(
-    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int,
-    out_starts: U32, out_ends: U32, out_bounds: I64,
+def _list_tokens(
+    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int, pair_weight: float,
+    extra_starts: U32, extra_ends: U32, extra_bounds: I64,
+    out_starts: U32, out_ends: U32, worths: F64, out_bounds: I64,
 ) -> int:  # fmt: skip
     count = out_bounds[0] = 0
     for text in range(len(bounds) - 1):
         for length in range(shortest, longest + 1):
             for word in range(bounds[text], bounds[text + 1] - length + 1):
                 out_starts[count], out_ends[count] = starts[word], ends[word + length - 1]
+                worths[count] = 1.0 if length == 1 else pair_weight
                 count += 1
+        for piece in range(extra_bounds[text], extra_bounds[text + 1]):
+            out_starts[count], out_ends[count] = extra_starts[piece], extra_ends[piece]
+            worths[count] = _EDGE_WORTH if piece < extra_bounds[text] + 2 else _PIECE_WORTH
+            count += 1
         out_bounds[text + 1] = count
     return count
+
+
+@kernel
+def _to_unit_length(values: F64, bounds: I64) -> None:
+    for text in range(len(bounds) - 1):
+        own, squares = values[bounds[text] : bounds[text + 1]], 0.0
+        for value in own:
+            squares += value * value
+        scale = 1 / math.sqrt(squares)
+        for i in range(len(own)):
+            own[i] *= scale

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
-from bayeskeep.arrays.machine import load8, signed, store8, trailing_zeros
+from bayeskeep.arrays.machine import load8, signed, store8, trailing_zeros, wrapping_add
 from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.features import characters
 from bayeskeep.features.characters import (
@@ -60,7 +60,8 @@ def split(texts: Sequence[str], tokenizer: str) -> Words:
 @inline
 def _between(low_bits: int, first: int, last: int) -> int:
     """The high bit of each byte that is from `first` to `last`."""
-    return (low_bits + (0x80 - first) * _ONES) & ~(low_bits + (0x7F - last) * _ONES) & _HIGH
+    from_first = wrapping_add(low_bits, (0x80 - first) * _ONES)
+    return from_first & ~wrapping_add(low_bits, (0x7F - last) * _ONES) & _HIGH
 
 
 @inline

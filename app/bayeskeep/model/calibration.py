@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from bayeskeep.arrays.compiled import F64, I64, F64x2
-from bayeskeep.spec import Frozen
+from bayeskeep.spec import Frozen, Spec
 
 RIVALS = 24  # classes kept for each example in fitting: those further behind hold next to no probability
 _FARTHEST = 1e12
@@ -58,7 +58,10 @@ class Calibration(Frozen):
         log_gaps = np.log(np.clip(gaps, 1e-12, _FARTHEST))
         log_lengths = np.broadcast_to(np.log(np.maximum(evidence.lengths, 1.0))[:, None], gaps.shape)
         terms = np.stack([np.ones_like(gaps), log_lengths, log_gaps], axis=2)
-        prior, pull = np.array([np.log(self.scale), self.length_power, self.gap_power]), np.array([0.3, 10, 10])
+        prior, pull = (
+            np.array([np.log(self.scale), self.length_power, self.gap_power]),
+            np.array([0.3, 10, 10]),
+        )
 
         def judge(numbers: F64) -> tuple[float, F64x2, F64x2]:
             logits = -np.exp(terms @ numbers) * behind
@@ -90,3 +93,10 @@ class Calibration(Frozen):
         return Calibration(
             scale=np.exp(log_scale), length_power=length_power, gap_power=gap_power, examples=len(gaps)
         )
+
+
+def default_calibration(spec: Spec) -> Calibration:
+    """What a calibrated model uses until it has scores of its own to fit."""
+    if spec.kind == "weighted":  # a compromise over news posts, headlines, queries and SMS
+        return Calibration(scale=1.6, length_power=0.14, gap_power=0.65)
+    return Calibration()

@@ -45,7 +45,9 @@ class Change:
             arrays[name] = np.frombuffer(data, dtype, size, at).copy()
             at += arrays[name].nbytes
         pairs = [(label, predicted) for label, predicted in outcomes]
-        return cls(unflatten(plain, arrays), declared, pairs, calibration and Calibration(**calibration), evicted)
+        return cls(
+            unflatten(plain, arrays), declared, pairs, calibration and Calibration(**calibration), evicted
+        )
 
 
 def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -55,7 +57,9 @@ def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         "labels": tally.labels,
         "examples": tally.examples,
         "weights": [hex(weight) for weight in tally.weights],
-        "moments": [(*key, [hex(n) for sums in moments for n in sums]) for key, moments in tally.moments.items()],
+        "moments": [
+            (*key, [hex(n) for sums in moments for n in sums]) for key, moments in tally.moments.items()
+        ],
         "columns": [(*column, count) for column, count in tally.columns.items()],
     }
     arrays = tally.amounts, tally.rows, features.lengths, tally.classes, features.data[:-PADDING]

@@ -67,12 +67,3 @@ def count_into(counts: Counts, tally: Tally) -> None:
     check_labels(tally.labels, counts.labels)
     guards.check_addition(counts, tally)
     counts.add(tally)
-
-
-def total(spec: Spec, parts: Sequence[Part]) -> Tally:
-    if len(parts) == 1:
-        return parts[0].tally(spec)
-    counts = Counts(spec)
-    for part in parts:
-        count_into(counts, part.tally(spec))
-    return counts.tally()

@@ -1,7 +1,9 @@
 """The model file: safetensors, with everything but the arrays as JSON in its metadata. It holds no code."""
 
 import hashlib
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -43,6 +45,27 @@ class _Contents(Frozen):
     totals: _Totals
 
 
+def name_for(model: str, version: int | None) -> str:
+    return f"{model}{SUFFIX}" if version is None else f"{model}.v{version}{SUFFIX}"
+
+
+def read(path: Path) -> bytes:
+    if path.stat().st_size > limits.UPLOAD_BYTES:
+        raise TooLarge(f"{path} is over {limits.UPLOAD_BYTES:,} bytes, the limit for a model file")
+    return path.read_bytes()
+
+
+def write(path: Path, data: bytes) -> None:
+    """The file appears whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise Invalid(f"cannot write {path}: {error.strerror}") from None
+
+
 def dump(model: Model) -> bytes:
     tally, traits = model.snapshot()
     totals, arrays = flatten(tally)
@@ -53,8 +76,6 @@ def dump(model: Model) -> bytes:
 
 def load(data: bytes) -> Model:
     """Kernels check no bounds, so nothing in a file is trusted until it has been checked."""
-    if len(data) > limits.UPLOAD_BYTES:
-        raise TooLarge(f"a model file can be {limits.UPLOAD_BYTES:,} bytes long")
     try:
         size = int.from_bytes(data[:8], "little")
         header = orjson.loads(orjson.loads(data[8 : 8 + size])["__metadata__"]["bayeskeep"])
@@ -72,7 +93,9 @@ def load(data: bytes) -> Model:
     try:
         return _checked(header, safetensors.numpy.load(data))
     except (BayeskeepError, safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise Invalid(f"this model file is damaged ({error}): copy or export it again", "bad_model_file") from None
+        raise Invalid(
+            f"this model file is damaged ({error}): copy or export it again", "bad_model_file"
+        ) from None
 
 
 def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -83,7 +106,9 @@ def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
 
 
 def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
-    _require(all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in ARRAYS.items()), "array types")
+    _require(
+        all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in ARRAYS.items()), "array types"
+    )
     _require(header["checksum"] == _checksum(header["model"], arrays), "checksum")
     contents = _Contents.parse(header["model"])
     _require(int(arrays["lengths"].sum()) == len(arrays["features"]), "feature lengths")

@@ -18,7 +18,9 @@ def check_labels(labels: Sequence[Label], classes: Sequence[Label]) -> None:
         if type(label) not in _NAMES:
             raise Invalid(f"label {label!r:.60} must be a string, an integer or a boolean")
         if type(label) is not kind:
-            whose = "this model's labels are" if classes else "labels must be of one type: the first makes them"
+            whose = (
+                "this model's labels are" if classes else "labels must be of one type: the first makes them"
+            )
             raise Invalid(f"{whose} {_NAMES[kind]}, and {label!r:.60} is not", "label_type")
         if isinstance(label, str):
             if not 0 < len(label) <= limits.NAME_CHARACTERS:
@@ -39,6 +41,10 @@ def convert(label: Label, classes: Sequence[Label]) -> Label:
     if kind is str:
         return text
     try:
-        return {"true": True, "1": True, "false": False, "0": False}[text.lower()] if kind is bool else int(text)
+        return (
+            {"true": True, "1": True, "false": False, "0": False}[text.lower()] if kind is bool else int(text)
+        )
     except (KeyError, ValueError):
-        raise Invalid(f"this model's labels are {_NAMES[kind]}, and {label!r:.60} is not", "label_type") from None
+        raise Invalid(
+            f"this model's labels are {_NAMES[kind]}, and {label!r:.60} is not", "label_type"
+        ) from None

@@ -13,9 +13,10 @@ from bayeskeep.bayes.kinds import KINDS
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, reader_for
-from bayeskeep.model.calibration import Calibration
+from bayeskeep.model import additions, verdicts
+from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
-from bayeskeep.model.examples import Part, parts_of, total
+from bayeskeep.model.examples import Part, parts_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.lock import ReadWriteLock
 from bayeskeep.model.quality import Quality, StoredQuality
@@ -38,7 +39,9 @@ class Traits(Frozen):
 class Model:
     """Any number of threads may score while others learn: each batch sees one whole revision."""
 
-    def __init__(self, spec: Spec, counts: Counts | Tally | None = None, traits: Traits | None = None) -> None:
+    def __init__(
+        self, spec: Spec, counts: Counts | Tally | None = None, traits: Traits | None = None
+    ) -> None:
         traits = traits or Traits()
         self.spec, self.reader = spec, reader_for(spec)
         self.counts = counts if isinstance(counts, Counts) else Counts(spec, counts)
@@ -64,27 +67,41 @@ class Model:
     def scores_of(self, batches: Iterable[Batch]) -> Scores:
         """Call it under the lock, unless you are the only thread that changes the model."""
         standing, order = self.standing, self.counts.order
-        likelihoods, lengths = [], []
+        likelihoods, lengths, odds = [], [], []
         for batch in batches:
             if standing.learned:
                 likelihoods.append(self.kind.likelihoods(batch).take(order, axis=1))
             else:
                 likelihoods.append(np.zeros((batch.bags.size, len(order))))
-            lengths.append(batch.bags.lengths)
+            lengths.append(self.kind.lengths(batch))
+            if standing.gives_verdicts:
+                odds.append(verdicts.spam_odds(self.counts, batch, likelihoods[-1], self.calibration))
         if len(lengths) == 1:
-            return Scores(standing, likelihoods[0], lengths[0])
+            return Scores(standing, likelihoods[0], lengths[0], odds[0] if odds else None)
         if not lengths:
-            return Scores(standing, np.zeros((0, len(order))), np.zeros(0, np.int64))
-        return Scores(standing, np.concatenate(likelihoods), np.concatenate(lengths))
+            return Scores(standing, np.zeros((0, len(order))), np.zeros(0, np.int64), None)
+        return Scores(
+            standing,
+            np.concatenate(likelihoods),
+            np.concatenate(lengths),
+            np.concatenate(odds) if odds else None,
+        )
 
     @property
     def standing(self) -> Standing:
         if self._standing is None:
             counts = self.counts
             examples, prior = list(counts.class_examples().values()), self.kind.log_prior[counts.order]
-            warnings = self._warnings(examples)
+            warnings, judges = self._warnings(examples), verdicts.gives_verdicts(self.spec, counts.labels)
             self._standing = Standing(
-                self.revision, counts.labels, examples, prior, self.calibration, warnings, any(examples)
+                self.revision,
+                counts.labels,
+                examples,
+                prior,
+                self.calibration,
+                warnings,
+                any(examples),
+                judges,
             )
         return self._standing
 
@@ -98,6 +115,20 @@ class Model:
                 evicted=self.evicted,
                 demonstration=self.demonstration,
             )
+
+    def relabelled(self, old: Label, new: Label) -> "Model":
+        """A copy with a class renamed, or merged into another."""
+        (tally, traits), spec = self.snapshot(), self.spec
+        if spec.settings.class_prior:
+            priors: dict[Label, float] = {}
+            for each in spec.settings.class_prior:
+                label = new if each.label == old else each.label
+                priors[label] = priors.get(label, 0) + each.prior
+            listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
+            spec = spec.replace(settings=spec.settings.replace(class_prior=listed))
+        declared = sorted({new if label == old else label for label in traits.declared})
+        traits = traits.replace(declared=declared, quality=self.quality.stored({old: new}))
+        return Model(spec, tally.relabelled({old: new}), traits)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, *self.snapshot())
@@ -130,16 +161,20 @@ class Model:
         """Learn in memory alone. A served model learns through `service`, which stores each change first."""
         with self._teaching:
             self.check_classes([*labels, *classes])
-            tally = total(self.spec, self.parts(inputs, labels, weights))
+            tally = additions.together(self.counts, self.parts(inputs, labels, weights))
             guards.check_addition(self.counts, tally)
             self.apply(Change(tally, classes))
 
-    def unlearn(self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None = None) -> None:
+    def unlearn(
+        self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None = None
+    ) -> None:
         with self._teaching:
             self.apply(self.removal(self.parts(inputs, labels, weights)))
 
     def removal(self, parts: Sequence[Part]) -> Change:
-        tally = total(self.spec, parts)
+        if self.kind.adaptive:
+            raise Invalid("a mail filter learns each message by its own amount, so it can unlearn only by id")
+        tally = additions.together(self.counts, parts)
         check_labels(tally.labels, self.counts.labels)
         guards.check_removal(self.counts, tally)
         return Change(-tally)
@@ -173,16 +208,15 @@ class Model:
     def _warnings(self, examples: list[int]) -> list[str]:
         warnings = []
         if self.demonstration:
-            warnings.append("This is a demonstration model: train one on your own data before you rely on it.")
+            warnings.append(
+                "This is a demonstration model: train one on your own data before you rely on it."
+            )
         if not any(examples):
-            warnings.append("This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`.")
+            warnings.append(
+                "This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`."
+            )
         elif min(examples) < FEW_EXAMPLES:
             few = [label for label, n in zip(self.counts.labels, examples, strict=True) if n < FEW_EXAMPLES]
             named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
             warnings.append(f"Fewer than {FEW_EXAMPLES} examples have been taught as {named}.")
         return warnings
-
-
-def default_calibration(spec: Spec) -> Calibration:
-    """What a calibrated model uses until it has scores of its own to fit."""
-    return Calibration()

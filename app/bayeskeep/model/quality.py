@@ -25,7 +25,9 @@ class Quality:
         for label, predicted, count in stored.confusion:
             self.confusion[label, predicted] += count
         self.recent = deque(stored.recent, WINDOW)
-        self.history = [list(stretch) for stretch in stored.history]  # examples scored, and how many were right
+        self.history = [
+            list(stretch) for stretch in stored.history
+        ]  # examples scored, and how many were right
 
     def record(self, outcomes: Sequence[Outcome]) -> None:
         history = self.history
@@ -33,7 +35,9 @@ class Quality:
             self.confusion[outcome] += 1
             if not history or history[-1][0] >= (history[0][0] if len(history) > 1 else 10):
                 if len(history) >= _STRETCHES:
-                    history[:] = [[a + c, b + d] for (a, b), (c, d) in zip(history[::2], history[1::2], strict=False)]
+                    history[:] = [
+                        [a + c, b + d] for (a, b), (c, d) in zip(history[::2], history[1::2], strict=False)
+                    ]
                 history.append([0, 0])
             history[-1][0] += 1
             history[-1][1] += outcome[0] == outcome[1]

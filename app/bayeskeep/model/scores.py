@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.verdicts import Judgement, Thresholds, judge
 from bayeskeep.spec import Label
 
 
@@ -19,12 +20,14 @@ class Standing(NamedTuple):
     calibration: Calibration | None
     warnings: list[str]
     learned: bool
+    gives_verdicts: bool
 
 
 class Scores(NamedTuple):
     standing: Standing
     likelihoods: F64x2  # by input and class
     lengths: I64
+    spam_odds: F64 | None
 
     @property
     def joint(self) -> F64x2:
@@ -55,3 +58,20 @@ class Scores(NamedTuple):
 
     def probabilities(self, raw: bool = False) -> F64x2:
         return np.exp(self.log_probabilities(raw))
+
+    def judged(self, thresholds: Thresholds) -> Judgement | None:
+        """None unless the classes are ham and spam."""
+        if self.spam_odds is None:
+            return None
+        return judge(
+            self.spam_odds, dict(zip(self.standing.classes, self.standing.examples, strict=True)), thresholds
+        )
+
+    def top(self, count: int, raw: bool = False) -> list[list[tuple[Label, float]]]:
+        """The likeliest classes, with their probabilities."""
+        ranked = np.argsort(-self.joint, axis=1, kind="stable")[:, : min(count, len(self.standing.classes))]
+        shares = np.take_along_axis(self.probabilities(raw), ranked, axis=1)
+        return [
+            [(self.standing.classes[place], share) for place, share in zip(places, row, strict=True)]
+            for places, row in zip(ranked.tolist(), shares.tolist(), strict=True)
+        ]

@@ -7,6 +7,7 @@ import numpy as np
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.bayes.moments import NO_MOMENTS, Moments
 from bayeskeep.bayes.tally import UNIT, Tally
+from bayeskeep.features import fragments
 from bayeskeep.features.text import readable
 from bayeskeep.model.explain import column_and_feature
 from bayeskeep.model.model import Model
@@ -15,11 +16,15 @@ from bayeskeep.model.model import Model
 def telling_features(model: Model, top: int) -> list[dict[str, Any]]:
     """Each is weighted by its term in the divergence of the class from the other classes."""
     tally, _ = model.snapshot()
-    if model.spec.kind == "aode":
-        tally = tally.only(tally.features.data[tally.features.starts[tally.rows]] != ord(FIELD))
+    first = tally.features.data[tally.features.starts[tally.rows]]
+    plain = (first != ord(FIELD)) & (
+        first != fragments.MARK
+    )  # neither a pair of columns nor a piece of a word
     counts = tally.amounts / UNIT
     everywhere = np.bincount(tally.rows, counts)[tally.rows]
-    sizes = np.array(tally.weights, float) if model.counts.cells.fields else np.bincount(tally.classes, counts)
+    sizes = (
+        np.array(tally.weights, float) if model.counts.cells.fields else np.bincount(tally.classes, counts)
+    )
     if model.counts.cells.fields:
         sizes /= 2.0**64
     own, others = sizes[tally.classes], np.maximum(sizes.sum() - sizes[tally.classes], 1e-9)
@@ -31,9 +36,12 @@ def telling_features(model: Model, top: int) -> list[dict[str, Any]]:
     answer = []
     for owner, label in enumerate(tally.labels):
         cells = by_class[bounds[owner] : bounds[owner + 1]]
+        cells = cells[plain[cells]]
         best = cells[np.argsort(-weights[cells], kind="stable")[:top]]
         found = _telling_numbers(tally, owner) if model.spec.kind != "bernoulli" else []
-        for name, weight in zip(tally.features.take(tally.rows[best]).texts(), weights[best].tolist(), strict=True):
+        for name, weight in zip(
+            tally.features.take(tally.rows[best]).texts(), weights[best].tolist(), strict=True
+        ):
             column, feature = column_and_feature(model, name)
             found.append({"feature": readable(feature), "column": column, "weight": weight})
         ranked = sorted((each for each in found if each["weight"] > 1e-12), key=lambda each: -each["weight"])

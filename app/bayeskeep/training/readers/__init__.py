@@ -1,7 +1,6 @@
 """Examples from files as people have them, and predictions back into files."""
 
 from bayeskeep.training.readers.labels import label_warnings
-from bayeskeep.training.readers.names import column_key
 from bayeskeep.training.readers.opening import open_mail, open_source
 from bayeskeep.training.readers.predictions import write_predictions
 from bayeskeep.training.readers.source import Example, ReadOptions, Source
@@ -10,7 +9,6 @@ __all__ = [
     "Example",
     "ReadOptions",
     "Source",
-    "column_key",
     "label_warnings",
     "open_mail",
     "open_source",

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers.files import MAX_EXAMPLE_BYTES, File
 from bayeskeep.training.readers.header import MAX_TITLE_ROWS, Header, Line, expected_names, find_header
-from bayeskeep.training.readers.names import column_key
 from bayeskeep.training.readers.source import Progress, ReadOptions, Share
 from bayeskeep.training.readers.tables import SAMPLE_ROWS, Row, Table
 

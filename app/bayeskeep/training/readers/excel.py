@@ -10,9 +10,10 @@ from itertools import islice
 from python_calamine import CalamineError, CalamineWorkbook
 
 from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers.files import MIB, File
 from bayeskeep.training.readers.header import Header, Line, filled, find_header
-from bayeskeep.training.readers.names import column_key, quoted
+from bayeskeep.training.readers.names import quoted
 from bayeskeep.training.readers.source import Progress, ReadOptions, Share
 from bayeskeep.training.readers.tables import SAMPLE_ROWS, Row, Table, no_examples
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers import cells
-from bayeskeep.training.readers.names import LABEL_NAMES, TEXT_NAMES, column_key, quoted
+from bayeskeep.training.readers.names import LABEL_NAMES, TEXT_NAMES, quoted
 from bayeskeep.training.readers.source import ReadOptions
 from bayeskeep.training.readers.tables import Row, no_examples
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from bayeskeep.training.readers.names import column_key, quoted
+from bayeskeep.spec import column_key
+from bayeskeep.training.readers.names import quoted
 from bayeskeep.training.readers.source import Label
 
 

@@ -1,6 +1,5 @@
 """Column names: how they are compared, and the ones that say what a column is for."""
 
-import unicodedata
 from collections.abc import Iterable
 
 # The first name of each list wins over the others.
@@ -12,11 +11,6 @@ TEXT_NAMES = (
     *("text", "message", "body", "content", "sentence", "comment", "review", "sms", "email", "mail", "tweet"),
     *("document", "query", "input", "inputs", "文本", "内容", "评论"),
 )
-
-
-def column_key(name: str) -> str:
-    """The form in which two spellings of one column's name are equal."""
-    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
 def quoted(names: Iterable[object], most: int = 30) -> str:

@@ -13,8 +13,8 @@ from typing import IO, Any, cast
 import orjson
 
 from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers import cells
-from bayeskeep.training.readers.names import column_key
 from bayeskeep.training.readers.source import Example
 
 Answered = Iterable[tuple[Example, Mapping[str, Any]]]

@@ -5,8 +5,9 @@ from itertools import islice
 from typing import Any
 
 from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers import cells
-from bayeskeep.training.readers.names import LABEL_NAMES, TEXT_NAMES, column_key, quoted
+from bayeskeep.training.readers.names import LABEL_NAMES, TEXT_NAMES, quoted
 from bayeskeep.training.readers.source import InputType, ReadOptions, Share
 from bayeskeep.training.readers.tables import SAMPLE_ROWS, Table, no_examples
 

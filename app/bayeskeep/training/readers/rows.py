@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers import cells
-from bayeskeep.training.readers.names import column_key, quoted
+from bayeskeep.training.readers.names import quoted
 from bayeskeep.training.readers.roles import Roles, find_roles
 from bayeskeep.training.readers.source import Example, Input, Label, Progress, ReadOptions, Share, Source
 from bayeskeep.training.readers.survey import Survey, not_a_number, numeric_columns

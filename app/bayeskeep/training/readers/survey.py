@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.spec import column_key
 from bayeskeep.training.readers import cells
 from bayeskeep.training.readers.labels import near_duplicates
-from bayeskeep.training.readers.names import column_key, quoted
+from bayeskeep.training.readers.names import quoted
 from bayeskeep.training.readers.source import Share
 from bayeskeep.training.readers.tables import MAX_COLUMNS, Table
 

@@ -1,0 +1,4 @@
+from bayeskeep.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="bayeskeep")

@@ -1,0 +1,60 @@
+"""The app factory."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from bayeskeep.api import answers, lessons, models, predictions, status, versions
+from bayeskeep.api.access import Access
+from bayeskeep.api.context import Context
+from bayeskeep.api.gate import Gate
+from bayeskeep.api.metrics import Metrics
+from bayeskeep.config import Config
+from bayeskeep.service.front import Front
+from bayeskeep.service.service import Service
+
+# Routes are tried in order, so the busiest come first.
+ROUTERS = (
+    predictions.router,
+    lessons.router,
+    models.router,
+    versions.router,
+    status.router,
+)
+
+
+def create_app(
+    config: Config | None = None,
+    beside: Callable[[Front], AbstractAsyncContextManager[object]] = nullcontext,
+) -> FastAPI:
+    """With no `config`, it comes from the environment. The server must run the app's lifespan.
+
+    `beside` is entered once the models are loaded, to run other transports on the same service.
+    """
+    settings = config or Config.from_environment()
+    running: list[Context] = []
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with Service(settings) as service, closing(Front(service)) as front:
+            service.start()
+            running[:] = [Context(settings, service, front, Access(settings), Metrics(service))]
+            async with beside(front):
+                yield
+
+    app = FastAPI(
+        title="Bayeskeep",
+        summary="Naive Bayes that learns while it serves, can unlearn, and never loses a lesson.",
+        version=version("bayeskeep"),
+        lifespan=lifespan,
+        openapi_url=None,  # `status` serves it, behind the read key
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in ROUTERS:
+        app.router.routes.extend(router.routes)
+    for error in answers.HANDLED:
+        app.add_exception_handler(error, answers.handle)
+    app.add_middleware(Gate, context=lambda: running[0])
+    return app

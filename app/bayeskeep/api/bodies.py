@@ -1,0 +1,90 @@
+"""What request bodies have in common."""
+
+import base64
+from typing import Annotated, Any, Self
+
+from fastapi import Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, StrictStr, WithJsonSchema
+
+from bayeskeep import limits
+from bayeskeep.api.context import context
+from bayeskeep.errors import BadExample, Invalid, TooLarge
+from bayeskeep.spec import Input
+
+
+def _one_or_many(*schemas: dict[str, Any]) -> WithJsonSchema:
+    many = {"type": "array", "items": {"anyOf": list(schemas)}, "maxItems": limits.BATCH}
+    return WithJsonSchema({"anyOf": [many, *schemas]})
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _ids(value: Any) -> Any:
+    return [str(id) if type(id) is int else id for id in _listed(value)]
+
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_ROWS = {"type": "array", "items": _CELL}, {"type": "object", "additionalProperties": _CELL}
+
+# The model decides what inputs and labels may be, so it checks them.
+Inputs = Annotated[
+    Any,
+    _one_or_many({"type": "string"}, *_ROWS),
+    Field(
+        description='Strings for text; the same or `{"base64": …}` for mail; lists of numbers; objects for a table.'
+    ),
+]
+Labels = Annotated[
+    list[Any], BeforeValidator(_listed), _one_or_many({"type": ["string", "integer", "boolean"]})
+]
+Weights = Annotated[list[float], BeforeValidator(_listed), _one_or_many({"type": "number", "minimum": 0})]
+Ids = Annotated[
+    list[StrictStr],
+    Field(max_length=limits.BATCH),
+    BeforeValidator(_ids),
+    _one_or_many({"type": ["string", "integer"]}),
+]
+ModelName = Annotated[str | None, Field(description="By default `spam`, or BAYESKEEP_DEFAULT_MODEL.")]
+VersionName = Annotated[StrictInt | StrictStr, Field(description="A version's number, or an alias.")]
+Revision = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @classmethod
+    def from_message(cls, raw: bytes, request: Request) -> Self:
+        """The body is one mail message, and the query holds the other fields."""
+        if "inputs" not in cls.model_fields:
+            raise Invalid("this route takes JSON, not a message")
+        names = {"label": "labels", "id": "ids", "weight": "weights"}
+        fields = {names.get(name, name): value for name, value in request.query_params.items()}
+        return cls.model_validate({"model": context(request).config.mail_model, **fields, "inputs": [raw]})
+
+
+def as_batch(inputs: Any, input: Input) -> list[Any]:
+    """One input without the list around it is a batch of one."""
+    if not isinstance(inputs, list) or (input == "numbers" and inputs and not isinstance(inputs[0], list)):
+        inputs = [inputs]
+    if len(inputs) > limits.BATCH:
+        raise TooLarge(f"a request can hold {limits.BATCH:,} inputs, and this has {len(inputs):,}")
+    if input == "mail":
+        return [_decoded(message, index) for index, message in enumerate(inputs)]
+    return inputs  # type: ignore[no-any-return]
+
+
+def _decoded(message: Any, index: int) -> Any:
+    if not (
+        isinstance(message, dict) and message.keys() == {"base64"} and isinstance(message["base64"], str)
+    ):
+        return message
+    try:
+        return base64.b64decode("".join(message["base64"].split()), validate=True)
+    except ValueError:
+        raise BadExample(index, "this is not valid base64") from None
+
+
+def examples(*bodies: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})

@@ -1,0 +1,86 @@
+"""Prometheus metrics. Workers that share PROMETHEUS_MULTIPROC_DIR report their sum."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from bayeskeep.service.service import Service
+
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self, service: Service) -> None:
+        self._service, self._own = service, CollectorRegistry()
+        self._seconds = Histogram(
+            "bayeskeep_request_seconds",
+            "Time to answer.",
+            ["route", "status"],
+            buckets=_BUCKETS,
+            registry=self._own,
+        )
+        self._counters = {
+            what: Counter(f"bayeskeep_{what}", about, ["model"], registry=self._own)
+            for what, about in (("predictions", "Inputs scored."), ("lessons", "Lessons accepted."))
+        }
+        self._series: dict[tuple[str, int | str], Any] = {}  # finding a series by its labels is slow
+
+    def observe(self, route: str, status: int, seconds: float) -> None:
+        if (series := self._series.get((route, status))) is None:
+            series = self._series[route, status] = self._seconds.labels(route, status)
+        series.observe(seconds)
+
+    def count(self, what: str, model: str, amount: int = 1) -> None:
+        if (series := self._series.get((what, model))) is None:
+            series = self._series[what, model] = self._counters[what].labels(model)
+        series.inc(amount)
+
+    def exposition(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+        models = self._service.describe_all()
+        names = {model["name"] for model in models}
+        for family in (MultiProcessCollector(None) if shared else self._own).collect():  # type: ignore[no-untyped-call]
+            family.samples = [
+                sample
+                for sample in family.samples
+                if not sample.name.endswith("_created") and sample.labels.get("model") in (None, *names)
+            ]
+            yield family
+        yield GaugeMetricFamily("bayeskeep_store_up", "Whether the store answers.", self._service.store_is_up)
+        for field in ("revision", "examples", "features", "evicted_features"):
+            gauge = GaugeMetricFamily(
+                f"bayeskeep_model_{field}", f"The live model's {field}.", labels=["model"]
+            )
+            for model in models:
+                gauge.add_metric([model["name"]], model[field])
+            yield gauge
+        for field, about in (("accuracy", "Share predicted right"), ("scored", "Examples scored")):
+            gauge = GaugeMetricFamily(
+                f"bayeskeep_model_{field}", f"{about} before learning.", labels=["model", "window"]
+            )
+            for model in models:
+                for window in ("all_time", "recent"):
+                    if model["quality"][window]["scored"]:
+                        gauge.add_metric([model["name"], window], model["quality"][window][field])
+            yield gauge
+        yield _confusion(models)
+
+
+def _confusion(models: list[dict[str, Any]]) -> Metric:
+    """Only of models with few classes: 77 classes would make thousands of series."""
+    labels = ["model", "window", "label", "predicted"]
+    gauge = GaugeMetricFamily("bayeskeep_model_confusion", "Examples by label and prediction.", labels=labels)
+    for model in models:
+        for window in ("all_time", "recent") if len(model["classes"]) <= 20 else ():
+            for cell in model["quality"][window]["confusion"]:
+                gauge.add_metric(
+                    [model["name"], window, str(cell["label"]), str(cell["predicted"])], cell["count"]
+                )
+    return gauge

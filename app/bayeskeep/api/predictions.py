@@ -1,0 +1,176 @@
+"""Routes that score inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from fastapi import Request, Response
+from pydantic import BaseModel, Field
+
+from bayeskeep import limits
+from bayeskeep.api.answers import Json
+from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, VersionName, as_batch, examples
+from bayeskeep.api.context import context
+from bayeskeep.api.route import needs, new_router
+from bayeskeep.errors import TooLarge
+from bayeskeep.model.explain import explain
+from bayeskeep.model.scores import Scores
+from bayeskeep.service.service import Target
+from bayeskeep.spec import Label
+
+router = new_router("Predict")
+_READ = needs("read") | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+
+Answer = dict[str, Any]
+
+
+class Question(Body):
+    model_config = examples(
+        {"model": "spam", "inputs": ["Claim your free prize now!", "Lunch at noon?"]},
+        {"model": "iris", "inputs": [[5.1, 3.5, 1.4, 0.2]], "top_k": 2},
+    )
+
+    model: ModelName = None
+    inputs: Inputs
+    version: VersionName | None = None
+    min_revision: Revision | None = Field(None, description="Wait for this revision, or answer 503.")
+    top_k: int | None = Field(None, ge=1, description="Also list the likeliest classes, in `top`.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Below it, the prediction is `null`.")
+    raw: bool = Field(False, description="Give probabilities without calibration.")
+
+
+class WhyQuestion(Question):
+    top: int = Field(10, ge=1, le=1000, description="How many features to show for, and how many against.")
+
+
+class Ranked(BaseModel):
+    label: Label
+    probability: float
+
+
+class Predictions(BaseModel):
+    model: str
+    version: int | None
+    revision: int
+    predictions: list[Label | None]
+    top: list[list[Ranked]] | None = None
+    verdicts: list[str] | None = Field(
+        None, description="`ham`, `unsure` or `spam`, if those are the classes."
+    )
+    spam_scores: list[float] | None = Field(
+        None, description="From 0 to 1: what the verdicts' thresholds cut."
+    )
+    warnings: list[str] | None = None
+
+
+class Probabilities(Predictions):
+    classes: list[Label]
+    probabilities: list[list[float]]
+
+
+class LogProbabilities(Predictions):
+    classes: list[Label]
+    log_probabilities: list[list[float | None]] = Field(description="`null` for a class with no examples.")
+
+
+class Part(BaseModel):
+    feature: str
+    column: str | None
+    weight: float
+    spans: list[tuple[int, int]] = Field(description="Where it stands in the text, in code points.")
+
+
+class Explanation(BaseModel):
+    winner: Label
+    runner_up: Label
+    margin: float = Field(description="The gap between their raw scores: the parts shown plus `remainder`.")
+    for_: list[Part] = Field(alias="for")
+    against: list[Part]
+    remainder: float
+    prior: float = Field(description="How much of the remainder is the prior.")
+
+
+class Explanations(Predictions):
+    explanations: list[Explanation | None] = Field(description="`null` until two classes have examples.")
+
+
+@router.post("/predict", response_model=Predictions, openapi_extra=_READ)
+async def predict(body: Question, request: Request) -> Response:
+    """The likeliest class of each input."""
+    return await _ask(body, request, lambda target, inputs: _answer(body, target, target.model.score(inputs)))
+
+
+@router.post("/predict_proba", response_model=Probabilities, openapi_extra=_READ)
+async def predict_proba(body: Question, request: Request) -> Response:
+    """The probability of every class."""
+
+    def work(target: Target, inputs: list[Any]) -> Answer:
+        scores = target.model.score(inputs)
+        table = {"classes": scores.standing.classes, "probabilities": scores.probabilities(body.raw)}
+        return _answer(body, target, scores) | table
+
+    return await _ask(body, request, work)
+
+
+@router.post("/predict_log_proba", response_model=LogProbabilities, openapi_extra=_READ)
+async def predict_log_proba(body: Question, request: Request) -> Response:
+    """The natural logarithm of every class's probability."""
+
+    def work(target: Target, inputs: list[Any]) -> Answer:
+        scores = target.model.score(inputs)
+        table = {"classes": scores.standing.classes, "log_probabilities": scores.log_probabilities(body.raw)}
+        return _answer(body, target, scores) | table
+
+    return await _ask(body, request, work)
+
+
+@router.post("/explain", operation_id="explain", response_model=Explanations, openapi_extra=_READ)
+async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
+    """The words or columns that most favour the winner over the runner-up, and those against it."""
+
+    def work(target: Target, inputs: list[Any]) -> Answer:
+        if len(inputs) > limits.EXPLAINED:
+            raise TooLarge(f"a request can explain {limits.EXPLAINED:,} inputs")
+        scores, explanations = explain(target.model, inputs, body.top)
+        return _answer(body, target, scores) | {"explanations": explanations}
+
+    return await _ask(body, request, work, effort=16)
+
+
+async def _ask(
+    body: Question, request: Request, work: Callable[[Target, list[Any]], Answer], effort: int = 1
+) -> Response:
+    shared = context(request)
+    name = shared.config.default_model if body.model is None else body.model
+    target = await shared.front.target(name, body.version, body.min_revision)
+    inputs, size = as_batch(body.inputs, target.model.spec.input), len(request.scope["bayeskeep.body"])
+    response = await shared.front.compute(
+        target, len(inputs), effort * size, lambda: Json(work(target, inputs))
+    )
+    shared.metrics.count("predictions", name, len(inputs))
+    return response
+
+
+def _answer(body: Question, target: Target, scores: Scores) -> Answer:
+    standing, predictions = scores.standing, scores.predictions()
+    answer = {
+        "model": target.name,
+        "version": target.version,
+        "revision": standing.revision,
+        "predictions": predictions,
+    }
+    if body.min_confidence and standing.learned:
+        for index in np.flatnonzero(scores.probabilities(body.raw).max(axis=1) < body.min_confidence):
+            predictions[index] = None
+    if body.top_k:
+        answer["top"] = [
+            [{"label": label, "probability": probability} for label, probability in ranked]
+            for ranked in scores.top(body.top_k, body.raw)
+        ]
+    warnings = standing.warnings
+    if judged := scores.judged(target.policy.verdicts):
+        answer.update(verdicts=judged.verdicts, spam_scores=judged.spam_scores)
+        warnings = [*warnings, judged.lacking] if judged.lacking else warnings
+    if warnings:
+        answer["warnings"] = warnings
+    return answer

@@ -1,0 +1,98 @@
+"""The default for mail: each class against the rest, learning harder from mistakes.
+
+With a feature's counts brought to classes of equal size, and `a` and `b` those of a class and of the rest:
+
+    evidence = log(a / b) · |a - b| / (a + b)
+
+The second factor mutes what both sides share. The sum is divided by the root of the number of features,
+so a long message does not saturate the score. The prior plays no part.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from bayeskeep.arrays.bags import Bags
+from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kind import Kind
+from bayeskeep.spec import Label
+
+# These were chosen by cross-validation on English and Chinese mail.
+SLOPE = 1.5  # from a score to log odds
+SPAM_AT, HAM_AT = 2.5, -1.0  # the scores behind the default verdicts
+_UNKNOWN = 0.25  # of a known feature, in a message's size: padding with nonsense dilutes little
+_MARGIN, _BOOST = 2.0, 50  # a message scored below the margin is learned up to this many times over
+_HARDEST = 1024
+_ALONE = 5  # the weight while there is no other class: about the mean of mixed teaching
+
+
+def _evidence(own: F64x2, rest: F64x2, weights: F64, rest_weights: F64, alpha: float) -> F64x2:
+    contested = (weights > 0) & (rest_weights > 0)
+    balance = np.sqrt(np.where(contested, rest_weights, 1) / np.where(contested, weights, 1))
+    a, b = own * balance + alpha, rest / balance + alpha
+    return np.log(a / b) * abs(a - b) / (a + b) * contested  # type: ignore[no-any-return]
+
+
+def _size(features: F64 | I64 | int, known: F64 | int) -> F64:
+    return np.sqrt(known + _UNKNOWN * (features - known) + 10)  # type: ignore[no-any-return]
+
+
+class Filter(Kind):
+    adaptive = True
+
+    def likelihoods(self, batch: Batch) -> F64x2:
+        parts, owners = self._parts(batch.bags), batch.bags.owners
+        return np.stack([np.bincount(owners, column, batch.bags.size) for column in parts.T], axis=1).astype(
+            float
+        )
+
+    def parts(self, one: Batch) -> tuple[list[str], F64x2]:
+        return one.bags.features.texts(), self._parts(one.bags)
+
+    @staticmethod
+    def lengths(batch: Batch) -> I64:
+        return np.ones(batch.bags.size, np.int64)  # the score has allowed for length already
+
+    @cached_property
+    def log_prior(self) -> F64:
+        return self.taught
+
+    def _parts(self, bags: Bags) -> F64x2:
+        counts, weights = (
+            self.cells.dense(self.cells.vocabulary.find(bags.features)),
+            self.counts.class_weights(),
+        )
+        totals = counts.sum(axis=1, keepdims=True)
+        evidence = _evidence(counts, totals - counts, weights, weights.sum() - weights, self.settings.alpha)
+        sizes = _size(bags.lengths, np.bincount(bags.owners, totals[:, 0] > 0, bags.size))
+        return evidence * (SLOPE / 2 / sizes).repeat(bags.lengths)[:, None]  # type: ignore[no-any-return]
+
+
+def sides(counts: Counts, bag: Bags, label: Label) -> F64x2:
+    """For a class and for the rest: the counts of one example's features, and last the weight of the side."""
+    table = np.vstack(
+        [counts.cells.dense(counts.cells.vocabulary.find(bag.features)), counts.class_weights()]
+    )
+    own = table[:, counts.slots[label]] if label in counts.slots else np.zeros(len(table))
+    return np.stack([own, table.sum(axis=1) - own], axis=1)
+
+
+def effort(table: F64x2, label: Label, alpha: float) -> int:
+    """How many times over to learn an example: more the worse it scores, and enough to get its verdict right."""
+    table = np.maximum(table, 0)
+    if table[-1, 1] <= 0:
+        return _ALONE
+
+    def score(added: int) -> float:
+        own, rest = table[:, :1] + added, table[:, 1:]
+        known = np.count_nonzero(own[:-1] + rest[:-1])
+        return float(
+            _evidence(own[:-1], rest[:-1], own[-1], rest[-1], alpha).sum() / _size(len(own) - 1, known)
+        )
+
+    weight = 1 + round(_BOOST / (1 + float(np.exp(min(score(0) - _MARGIN, 50)))))
+    while weight < _HARDEST and score(weight) <= (-HAM_AT if label == "ham" else SPAM_AT):
+        weight = min(2 * weight, _HARDEST)
+    return weight

@@ -1,0 +1,48 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is instant."""
+
+import sys
+from typing import Any
+
+import click
+
+from bayeskeep.cli.backup import backup, restore
+from bayeskeep.cli.evaluate import evaluate
+from bayeskeep.cli.models import models
+from bayeskeep.cli.predict import predict
+from bayeskeep.cli.serve import serve
+from bayeskeep.cli.terminal import printable
+from bayeskeep.cli.train import train
+from bayeskeep.errors import BayeskeepError
+
+COMMANDS = [
+    serve,
+    train,
+    evaluate,
+    predict,
+    models,
+    backup,
+    restore,
+]
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BayeskeepError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except BrokenPipeError:
+            sys.exit(0)
+        except OSError as error:
+            raise click.ClickException(
+                printable(f"{error.filename or 'a file'}: {error.strerror or error}")
+            ) from None
+
+
+@click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bayeskeep")
+def main() -> None:
+    """Naive Bayes that learns while it serves, can unlearn, and never loses a lesson.
+
+    Models are kept in BAYESKEEP_STORE: a folder (by default ./models) or a postgresql:// URL.
+    """

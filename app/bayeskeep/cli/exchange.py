@@ -1,0 +1,68 @@
+"""`bayeskeep models export`, `import` and `merge`."""
+
+from pathlib import Path
+
+import click
+
+from bayeskeep.cli import terminal
+from bayeskeep.cli.options import open_service
+from bayeskeep.cli.train import print_activation
+
+_activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--version", help="A number or an alias. By default, the live model.")
+def export(name: str, file: Path | None, version: str | None) -> None:
+    """Write a model file. FILE may be a folder, and is the current one by default."""
+    from bayeskeep.model.file import name_for, write
+
+    with open_service(name) as service:
+        number = None if version is None else service.live(name).number(version)
+        data = service.versions.export(name, number)
+    if file is None or file.is_dir():
+        file = (file or Path()) / name_for(name, number)
+    write(file, data)
+    terminal.say(f"Wrote {file}.")
+
+
+@click.command("import")
+@click.argument("name")
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@_activate
+def import_(name: str, file: Path, activate: bool) -> None:
+    """Add a model file as a new version."""
+    from bayeskeep.model.file import load, read
+
+    model = load(read(file))
+    with open_service() as service:
+        done = service.versions.publish(
+            name, model, terminal.printable(f"Imported from {file.name}"), activate=activate
+        )
+    print_activation({"model": name, **done._asdict()})
+
+
+@click.command()
+@click.argument("name")
+@click.argument("sources", nargs=-1, required=True)
+@_activate
+def merge(name: str, sources: tuple[str, ...], activate: bool) -> None:
+    """Add up models with equal specs, as a new version of NAME. Each source is MODEL, MODEL@VERSION or a file."""
+    from bayeskeep.model import file
+    from bayeskeep.model.merging import merged
+
+    with open_service() as service:
+        parts = []
+        for source in sources:
+            model, _, version = source.partition("@")
+            is_file = Path(source).is_file()
+            parts.append(
+                file.load(file.read(Path(source)))
+                if is_file
+                else service.target(model, version or None).model
+            )
+        note = terminal.printable(f"Merged from {', '.join(sources)}"[:200])
+        done = service.versions.publish(name, merged(parts), note, activate=activate)
+    print_activation({"model": name, **done._asdict()})

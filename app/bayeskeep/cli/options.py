@@ -1,0 +1,84 @@
+"""What several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from bayeskeep.service.service import Service
+    from bayeskeep.training.readers import ReadOptions, Source
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path, allow_dash=True)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+keep_lessons = click.option(
+    "--keep-lessons-after",
+    type=click.IntRange(0, 2**62),
+    metavar="REVISION",
+    help="Carry over the ids that were learned or unlearned after this revision; 0 for all.",
+)
+
+
+def _names(context: click.Context, option: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
+
+
+_READING = (
+    click.option("--text-column", metavar="COLUMN"),
+    click.option("--label-column", metavar="COLUMN"),
+    click.option("--id-column", metavar="COLUMN", help="Gives each row the id by which it can be unlearned."),
+    click.option(
+        "--category-columns", metavar="A,B", multiple=True, callback=_names, help="Numbers that are codes."
+    ),
+    click.option("--ignore-columns", metavar="A,B", multiple=True, callback=_names),
+    click.option("--encoding", help="Such as utf-8, cp1252 or gb18030. By default it is detected."),
+    click.option("--separator", metavar="CHARACTER"),
+    click.option("--decimal", type=click.Choice([".", ","])),
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option("--sheet", help="Of a workbook."),
+)
+_MAILBOXES = (
+    click.option(
+        "--ham", type=PATH, multiple=True, help="Good mail: an mbox, a Maildir or a folder of messages."
+    ),
+    click.option("--spam", type=PATH, multiple=True, help="The same for spam."),
+)
+
+
+def _stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+reading = _stacked(*_READING)  # the command passes these on to `ReadOptions`
+mailboxes = _stacked(*_MAILBOXES)
+
+
+def open_service(*needed: str) -> "Service":
+    """A model that is needed and missing may be a starter, or a file waiting in the import folder."""
+    from bayeskeep.config import Config
+    from bayeskeep.service.service import Service
+
+    service = Service(Config.from_environment())
+    if not set(needed) <= set(service.replica.behind()):
+        service.import_files()
+    return service
+
+
+def open_examples(
+    paths: tuple[Path, ...], ham: tuple[Path, ...], spam: tuple[Path, ...], options: "ReadOptions"
+) -> "Source":
+    from bayeskeep.training.readers import open_mail, open_source
+
+    if not (ham or spam):
+        return open_source(paths, options)
+    if paths or options.input not in (None, "mail"):
+        raise click.UsageError("--ham and --spam are for mail, and take the place of other paths")
+    return open_mail(ham, spam)

@@ -1,0 +1,57 @@
+"""Settings from the environment. `docs/operating.md` explains each."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bayeskeep.errors import Invalid
+
+Role = Literal["read", "teach", "admin"]
+ROLES: tuple[Role, ...] = ("read", "teach", "admin")  # each includes those before it
+
+
+@dataclass(frozen=True)
+class Config:
+    store: str = field(default="./models", repr=False)  # a URL may hold a password
+    import_dir: Path = Path("./models")
+    starters: bool = True
+    default_model: str = "spam"
+    mail_model: str = "mail"
+    keys: Mapping[Role, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    allow_no_key: bool = False  # serve other machines although no key is set
+    allowed_hosts: tuple[str, ...] = ()  # names besides loopback's that `Host` may hold when no key is set
+    log_level: str = "info"
+
+    @classmethod
+    def from_environment(cls) -> "Config":
+        level = _setting("LOG_LEVEL", cls.log_level).lower()
+        if level not in ("debug", "info", "warning", "error"):
+            raise Invalid(f"BAYESKEEP_LOG_LEVEL must be debug, info, warning or error, not {level!r}")
+        return cls(
+            store=_setting("STORE", cls.store),
+            import_dir=Path(_setting("IMPORT_DIR", str(cls.import_dir))).expanduser(),
+            starters=_switch("STARTERS", cls.starters),
+            default_model=_setting("DEFAULT_MODEL", cls.default_model),
+            mail_model=_setting("MAIL_MODEL", cls.mail_model),
+            keys={role: keys for role in ROLES if (keys := _listed(f"{role.upper()}_KEY"))},
+            allow_no_key=_switch("ALLOW_NO_KEY", cls.allow_no_key),
+            allowed_hosts=tuple(host.lower() for host in _listed("ALLOWED_HOSTS")),
+            log_level=level,
+        )
+
+
+def _setting(name: str, default: str) -> str:
+    return os.environ.get(f"BAYESKEEP_{name}", "").strip() or default
+
+
+def _listed(name: str) -> tuple[str, ...]:
+    return tuple(_setting(name, "").replace(",", " ").split())
+
+
+def _switch(name: str, default: bool) -> bool:
+    value = _setting(name, "on" if default else "off").lower()
+    if value not in ("on", "true", "yes", "1", "off", "false", "no", "0"):
+        raise Invalid(f"BAYESKEEP_{name} must be on or off, not {value!r}")
+    return value in ("on", "true", "yes", "1")

@@ -1,0 +1,92 @@
+"""Ham, unsure or spam, for any model whose classes are `ham` and `spam`.
+
+The winning class is no basis for blocking a message: it leans to whichever class was taught more.
+A verdict comes from odds in which the prior and the sizes of the classes play no part.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.compiled import F64, F64x2
+from bayeskeep.bayes import filter
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.model.calibration import Calibration
+from bayeskeep.spec import Frozen, Label, Spec
+
+HAM, SPAM, UNSURE = "ham", "spam", "unsure"
+
+
+class Thresholds(Frozen):
+    """On the spam score, from 0 to 1. What is left out takes the default for the model's input."""
+
+    spam_above: float | None = Field(None, gt=0, lt=1)
+    ham_below: float | None = Field(None, gt=0, lt=1)
+    min_examples: int | None = Field(None, ge=1, le=10**9, description="Of each class, before any verdict.")
+
+
+class Judgement(NamedTuple):
+    verdicts: list[str]
+    spam_scores: list[float]
+    lacking: str | None  # what the model must still be taught before it judges
+
+
+# Blocking a good message is far worse than passing spam. In cross-validation these blocked about one
+# good text in two thousand, however lopsided the teaching.
+_DEFAULT = Thresholds(spam_above=0.98, ham_below=0.27, min_examples=10)
+_FILTER = Thresholds(
+    spam_above=1 / (1 + math.exp(-filter.SLOPE * filter.SPAM_AT)),
+    ham_below=1 / (1 + math.exp(-filter.SLOPE * filter.HAM_AT)),
+    min_examples=20,
+)
+
+
+def thresholds_for(spec: Spec, chosen: Thresholds) -> Thresholds:
+    return (_FILTER if spec.kind == "filter" else _DEFAULT).model_copy(
+        update=chosen.model_dump(exclude_none=True)
+    )
+
+
+def gives_verdicts(spec: Spec, classes: Sequence[Label]) -> bool:
+    """Also while one of the two is still to come."""
+    return {*classes} <= {HAM, SPAM} and (bool(classes) or spec.input == "mail")
+
+
+def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Calibration | None) -> F64:
+    """Log odds, given the likelihoods of ham and spam. 0 until both have examples."""
+    if len(counts.labels) < 2 or not all(counts.examples[slot] for slot in counts.order):
+        return np.zeros(batch.bags.size)
+    if counts.spec.input in ("text", "mail") and counts.spec.kind != "filter":
+        return _word_odds(counts, batch)
+    odds = likelihoods[:, 1] - likelihoods[:, 0]
+    if calibration and counts.spec.kind != "filter":
+        return -np.sign(odds) * calibration.logits(abs(odds)[:, None], batch.bags.lengths)[:, 0]  # type: ignore[no-any-return]
+    return odds
+
+
+def _word_odds(counts: Counts, batch: Batch) -> F64:
+    """Both classes are smoothed as much as the smaller needs, and a long text counts as eight words."""
+    bags, vectorizer = batch.bags, counts.spec.vectorizer
+    totals = np.maximum(counts.cells.totals()[0, counts.order], 1e-9)
+    scaled = vectorizer is not None and vectorizer.unit_length
+    values = bags.values if scaled else bags.lengths.repeat(bags.lengths) ** -0.5
+    rates = counts.cells.dense(counts.cells.vocabulary.find(bags.features))[:, counts.order] / totals
+    rates += (0.03 if scaled else 0.2) / totals.min()  # a fifth of one sighting
+    owners = bags.owners
+    evidence = np.bincount(owners, values * np.log(rates[:, 1] / rates[:, 0]), bags.size)
+    return evidence / np.maximum(np.bincount(owners, values, bags.size) / 8, 1)  # type: ignore[no-any-return]
+
+
+def judge(odds: F64, examples: dict[Label, int], limits: Thresholds) -> Judgement:
+    assert limits.spam_above and limits.ham_below and limits.min_examples
+    scores: list[float] = np.exp(-np.logaddexp(0, -odds)).tolist()
+    short = {label: limits.min_examples - examples.get(label, 0) for label in (HAM, SPAM)}
+    if lacking := [f"{count} more {label}" for label, count in short.items() if count > 0]:
+        why = f"Verdicts are unsure until {' and '.join(lacking)} have been taught."
+        return Judgement([UNSURE] * len(scores), scores, why)
+    verdicts = [SPAM if s > limits.spam_above else HAM if s < limits.ham_below else UNSURE for s in scores]
+    return Judgement(verdicts, scores, None)

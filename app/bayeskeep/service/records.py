@@ -1,0 +1,47 @@
+"""What the service keeps about a model besides the model itself."""
+
+import re
+
+from pydantic import Field
+
+from bayeskeep import limits
+from bayeskeep.errors import Invalid
+from bayeskeep.model.verdicts import Thresholds
+from bayeskeep.spec import Frozen
+
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+ALIAS = r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$"
+NOTE_CHARACTERS = 2000
+
+
+class Policy(Frozen):
+    """An operator's choices for a name. They outlast training and rollback, and are not in model files."""
+
+    learning: bool = Field(True, description="When false, lessons are refused.")
+    closed_classes: bool = Field(False, description="When true, a label that is not yet a class is refused.")
+    max_features: int = Field(limits.FEATURES, ge=100, le=10 * limits.FEATURES)
+    verdicts: Thresholds = Thresholds()
+
+
+class Version(Frozen):
+    version: int
+    created: str
+    note: str = Field(max_length=NOTE_CHARACTERS)
+    revision: int = Field(description="The live model's revision when this version was made.")
+    kind: str
+    examples: int
+    bytes: int
+    lessons: int = Field(description="How many lessons it holds on top of its training.")
+    holds_erased: bool = Field(False, description="It holds examples that were erased, so it cannot go live.")
+
+
+def is_name(name: str) -> bool:
+    return re.fullmatch(NAME, name) is not None
+
+
+def check_name(name: str) -> None:
+    if not is_name(name):
+        raise Invalid(
+            f"{name!r:.80} cannot name a model: use up to 64 letters, digits, '_', '.' and '-', "
+            "starting with a letter or digit"
+        )

@@ -1,0 +1,35 @@
+"""Keeping a model within its limit, and its journal short."""
+
+from bayeskeep.bayes import guards
+from bayeskeep.model import file
+from bayeskeep.model.change import Change
+from bayeskeep.service.edit import editing
+from bayeskeep.service.replica import Live, Replica
+
+SHORTEST_BACKLOG = 4 << 20  # replaying this much takes a few tenths of a second
+
+
+def evict(replica: Replica, name: str) -> None:
+    """Past the limit the rarest features go, a tenth of it at once, so that finding them is seldom paid for."""
+    if _over_limit(replica.models.get(name)):
+        with editing(replica, name) as edit:
+            if _over_limit(edit.found):
+                counts = edit.live.model.counts
+                surplus = counts.cells.features - edit.live.policy.max_features * 9 // 10
+                edit.append(Change(-guards.rarest(counts, surplus), evicted=surplus))
+
+
+def checkpoint(replica: Replica, name: str) -> None:
+    """Once the journal has outgrown the model. The stretch since the last one stays, for workers a little behind."""
+    if _due(replica.models.get(name)):
+        with editing(replica, name) as edit:
+            if _due(edit.found):
+                edit.checkpoint(file.dump(edit.live.model), trim_through=edit.head.checkpoint)
+
+
+def _over_limit(live: Live | None) -> bool:
+    return live is not None and live.model.counts.cells.features > live.policy.max_features
+
+
+def _due(live: Live | None) -> bool:
+    return live is not None and live.head.backlog > max(SHORTEST_BACKLOG, live.head.checkpoint_size)

@@ -1,0 +1,57 @@
+"""Backups. A backup is itself a SQLite store, so it restores into either kind and migrates like any other."""
+
+import os
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from bayeskeep.errors import Conflict, Invalid
+from bayeskeep.store.database import Database
+from bayeskeep.store.schema import TABLES, migrated
+from bayeskeep.store.sqlite import SQLite
+
+_ROWS_AT_ONCE = 50  # some hold a megabyte
+
+
+def back_up(store: Database, path: Path) -> int:
+    """One moment of a running store, and how many models it has. The file appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        partial = Path(folder, "backup")
+        with closing(migrated(SQLite(partial))) as backup:
+            models = _copy(store, backup)
+        partial.chmod(0o600)  # the ledger is as sensitive as the text
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    return models
+
+
+def restore(path: Path, store: Database) -> int:
+    with path.open("rb") as start:
+        if start.read(15) != b"SQLite format 3":
+            raise Invalid(f"{path} is not a backup: make one with `bayeskeep backup`")
+    with (
+        tempfile.TemporaryDirectory() as folder
+    ):  # opening may migrate, and the backup itself must not change
+        copy = Path(shutil.copyfile(path, Path(folder, "backup")))
+        with closing(SQLite(copy)) as backup:
+            with backup.read() as tx:
+                ours = tx.one("SELECT 1 FROM sqlite_master WHERE name = 'heads'")
+                if not ours or tx.one("PRAGMA quick_check") != ("ok",):
+                    raise Invalid(f"{path} is damaged, or is not a Bayeskeep backup")
+            return _copy(migrated(backup), store)
+
+
+def _copy(source: Database, target: Database) -> int:
+    with source.read() as reading, target.write() as writing:
+        writing.run(target.lock_all)
+        if writing.one("SELECT 1 FROM heads LIMIT 1"):
+            raise Conflict(
+                f"the store at {target.name} is in use: restore into a new folder or an empty database"
+            )
+        for table in TABLES:
+            rows = reading.stream(f"SELECT * FROM {table}")
+            while some := [row for _, row in zip(range(_ROWS_AT_ONCE), rows, strict=False)]:
+                writing.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(some[0]))})", some)
+        return int(writing.one("SELECT count(*) FROM heads WHERE alive = 1")[0])

@@ -1,0 +1,111 @@
+"""Scoring labelled examples without learning them."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeskeep.errors import Conflict, Invalid
+from bayeskeep.features import mail
+from bayeskeep.model.labels import label_text
+from bayeskeep.model.model import Model
+from bayeskeep.spec import Label
+from bayeskeep.training.readers import Example
+from bayeskeep.training.stream import chunks, labels_of, placed
+
+BINS = 15
+MISTAKES = 20
+_EXCERPT = 300
+
+
+def evaluate(models: Sequence[Model], examples: Iterable[Example]) -> list[dict[str, Any]]:
+    """A report for each model, from one pass over the examples."""
+    if not all(model.counts.total_examples for model in models):
+        raise Conflict(
+            "the model has learned nothing yet, so there is nothing to evaluate", "nothing_learned"
+        )
+    evaluations = [_Evaluation(model) for model in models]
+    for chunk in chunks(examples):
+        for evaluation in evaluations:
+            evaluation.add(chunk)
+    if not evaluations[0].confusion:
+        raise Invalid("there are no examples to evaluate on")
+    return [evaluation.report() for evaluation in evaluations]
+
+
+class _Evaluation:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.confusion: Counter[tuple[Label, Any]] = Counter()
+        self._bins = np.zeros((3, BINS))  # examples, their confidence, and how many were right
+        self._mistakes: list[dict[str, Any]] = []
+
+    def add(self, chunk: Sequence[Example]) -> None:
+        labels = labels_of(chunk, self._model.counts.labels)
+        with placed(chunk):
+            scores = self._model.score([example.input for example in chunk])
+        predictions, confidence = scores.predictions(), scores.probabilities().max(axis=1)
+        self.confusion.update(zip(labels, predictions, strict=True))
+        right = np.array([label == predicted for label, predicted in zip(labels, predictions, strict=True)])
+        bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+        self._bins += [np.bincount(bins, weights, BINS) for weights in (None, confidence, right)]
+        wrong = [
+            {
+                "where": chunk[i].where,
+                "input": chunk[i].input,
+                "label": labels[i],
+                "predicted": predictions[i],
+                "confidence": float(confidence[i]),
+            }
+            for i in np.flatnonzero(~right).tolist()
+        ]
+        self._mistakes = heapq.nlargest(
+            MISTAKES, self._mistakes + wrong, key=lambda mistake: mistake["confidence"]
+        )
+
+    def report(self) -> dict[str, Any]:
+        examples, right = self.confusion.total(), int(self._bins[2].sum())
+        support: Counter[Label] = Counter()
+        predicted: Counter[Label] = Counter()
+        for (label, guess), count in self.confusion.items():
+            support[label] += count
+            predicted[guess] += count
+        per_class = {}
+        for label in sorted(support.keys() | predicted.keys()):
+            hits = self.confusion[label, label]
+            per_class[label_text(label)] = {
+                "precision": hits / max(predicted[label], 1),
+                "recall": hits / max(support[label], 1),
+                "f1": 2 * hits / (predicted[label] + support[label]),
+                "support": support[label],
+            }
+        return {
+            "accuracy": right / examples,
+            "examples": examples,
+            "right": right,
+            "macro_f1": sum(each["f1"] for each in per_class.values()) / len(per_class),
+            "calibration_error": float(abs(self._bins[1] - self._bins[2]).sum()) / examples,
+            "per_class": per_class,
+            "confusion": [
+                {"label": a, "predicted": b, "count": n} for (a, b), n in sorted(self.confusion.items())
+            ],
+            "reliability": [
+                {"examples": int(count), "confidence": confidence / count, "accuracy": hits / count}
+                for count, confidence, hits in self._bins.T.tolist()
+                if count
+            ],
+            "mistakes": [mistake | {"input": excerpt(mistake["input"])} for mistake in self._mistakes],
+        }
+
+
+def excerpt(input: Any) -> str:
+    """The start of an input, for a person to read."""
+    if isinstance(input, bytes):
+        message = mail.read(input)
+        input = f"{message.subject}\n{message.text}"
+    elif isinstance(input, dict):
+        input = ", ".join(f"{name}: {value}" for name, value in input.items())
+    text = str(input).encode("utf-8", "replace").decode()
+    return text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…"

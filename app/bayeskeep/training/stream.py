@@ -1,0 +1,104 @@
+"""Examples from files, a chunk at a time, with faults named by their place in the file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeskeep.arrays.batch import WIDTH
+from bayeskeep.errors import BadExample, Invalid
+from bayeskeep.features.inputs import CHUNK
+from bayeskeep.model.labels import check_labels, convert
+from bayeskeep.model.model import Model
+from bayeskeep.spec import Label
+from bayeskeep.training.readers import Example, ReadOptions
+from bayeskeep.training.readers.source import Progress
+
+
+class Examples(Protocol):
+    """A `Source`, or part of one. It can be read again, and sent to another process."""
+
+    @property
+    def size(self) -> int: ...
+
+    def examples(self, progress: Progress = None) -> Iterator[Example]: ...
+
+    def shards(self, n: int) -> Sequence["Examples"]: ...
+
+
+@dataclass(frozen=True)
+class Subset:
+    source: Examples
+    wanted: NDArray[np.bool_]
+
+    @property
+    def size(self) -> int:
+        return self.source.size
+
+    def examples(self, progress: Progress = None) -> Iterator[Example]:
+        return compress(self.source.examples(progress), self.wanted)
+
+    def shards(self, n: int) -> Sequence["Subset"]:
+        turns = self.wanted.cumsum() % n
+        return [Subset(self.source, self.wanted & (turns == turn)) for turn in range(n)]
+
+
+def split(source: Examples, test_size: float, seed: int | None) -> tuple[Subset, Subset]:
+    """The rows that scikit-learn's `train_test_split` would train on, and those that it would hold out."""
+    from sklearn.model_selection import train_test_split
+
+    held_out = np.zeros(sum(1 for _ in source.examples()), bool)
+    try:
+        size = int(test_size) if test_size >= 1 else test_size
+        held_out[train_test_split(np.arange(len(held_out)), test_size=size, random_state=seed)[1]] = True
+    except ValueError:
+        raise Invalid(f"a test size of {test_size:g} cannot divide {len(held_out):,} examples") from None
+    return Subset(source, ~held_out), Subset(source, held_out)
+
+
+def options_for(model: Model, options: ReadOptions) -> ReadOptions:
+    """Read a file as the model's training files were read."""
+    columns = {name: type_ == "number" for name, type_ in model.counts.columns.items() if type_ != WIDTH}
+    return replace(
+        options,
+        input=model.spec.input,
+        known_columns=columns if model.spec.input == "table" and columns else None,
+    )
+
+
+def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Example]]:
+    """Long texts make short chunks, so that memory does not depend on the file."""
+    chunk, size = [], 0
+    for example in examples:
+        chunk.append(example)
+        size += len(example.input)
+        if len(chunk) == most or size > 8_000_000:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def labels_of(chunk: Sequence[Example], classes: Sequence[Label]) -> list[Label]:
+    """As the type of `classes`; with none, of the chunk's first label."""
+    labels: list[Label] = []
+    for example in chunk:
+        assert example.label is not None
+        try:
+            labels.append(convert(example.label, classes or labels))
+            check_labels(labels[-1:], ())
+        except Invalid as error:
+            raise Invalid(f"{example.where}: {error}", error.code) from None
+    return labels
+
+
+@contextmanager
+def placed(chunk: Sequence[Example]) -> Iterator[None]:
+    try:
+        yield
+    except BadExample as error:
+        raise Invalid(f"{chunk[error.index].where}: {error.fault}") from None

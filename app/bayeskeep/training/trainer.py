@@ -1,0 +1,79 @@
+"""A training run: choose a spec, count, and report on any rows held out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bayeskeep.errors import Invalid
+from bayeskeep.model.entries import Entry
+from bayeskeep.model.model import Model, Traits
+from bayeskeep.spec import Label, resolve
+from bayeskeep.training import tuning
+from bayeskeep.training.counting import count
+from bayeskeep.training.evaluation import evaluate
+from bayeskeep.training.identified import Erased, Spool
+from bayeskeep.training.readers import Source, label_warnings
+from bayeskeep.training.recipe import Meter, Recipe, unmetered
+from bayeskeep.training.stream import Examples, split
+
+
+@dataclass
+class Trained:
+    model: Model
+    entries: Iterable[Entry]
+    notes: list[str]
+    warnings: list[str]
+    expected_accuracy: float | None
+    held_out: dict[str, Any] | None
+
+
+@contextmanager
+def train(
+    source: Source,
+    recipe: Recipe,
+    like: Sequence[Label] = (),
+    erased: Erased = lambda ids: set(),
+    meter: Meter = unmetered,
+) -> Iterator[Trained]:
+    """Labels are converted to the type of those in `like`. The entries can be read inside the block."""
+    with ExitStack() as stack:
+        examples: Examples = source
+        held_out, notes = None, []
+        if recipe.test_size:
+            examples, held_out = split(source, recipe.test_size, recipe.seed)
+        first = next(examples.examples(), None)
+        if first is None:
+            raise Invalid("there are no examples to train on: the files hold no rows")
+        spool = None
+        if first.id is not None or source.input == "mail":
+            spool = stack.enter_context(closing(Spool()))
+            with meter("reading", examples.size) as progress:
+                spool.fill(resolve(source.input), examples.examples(progress), erased)
+            examples = spool
+            notes += [f"{spool.repeated:,} rows repeat an id, and count once"] if spool.repeated else []
+            notes += (
+                [f"{spool.erased:,} rows were passed over: their ids were erased"] if spool.erased else []
+            )
+        like = like or ([first.label] if first.label is not None else [])
+        choice = tuning.choose(examples, source.input, source.features, recipe, like, meter)
+        if spool:
+            with meter("learning", spool.size) as progress:
+                model = spool.learn(choice.spec, like, progress)
+            model = Model(
+                choice.spec,
+                model.counts,
+                Traits(calibration=choice.calibration or model.calibration, quality=model.quality.stored()),
+            )
+        else:
+            counts = choice.counts
+            if counts is None:
+                with meter("learning", examples.size) as progress:
+                    counts = count(choice.spec, examples.examples(progress), like)
+            model = Model(choice.spec, counts, Traits(calibration=choice.calibration))
+        if (priors := choice.spec.settings.class_prior) and len(model.counts.labels) > len(priors):
+            raise Invalid(f"class_prior must name every class in the files: {model.counts.labels!r:.300}")
+        report = evaluate([model], held_out.examples())[0] if held_out else None
+        warnings = [*label_warnings(model.counts.labels), *model.standing.warnings]
+        entries = spool.entries() if spool else ()
+        yield Trained(model, entries, notes + choice.notes, warnings, choice.expected_accuracy, report)

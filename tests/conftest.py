@@ -1,0 +1,40 @@
+import itertools
+
+import pytest
+
+from tests.datasets import missing
+from tests.servers import Postgres, Server
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with the starters and no keys, for tests that leave its other models alone."""
+    with Server(tmp_path_factory.mktemp("store")) as running:
+        yield running
+
+
+@pytest.fixture
+def name():
+    """A model name that no other test has."""
+    return f"model-{next(_numbers)}"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    database = Postgres()
+    if database.programs is None:
+        missing("PostgreSQL is not installed")
+    with database:
+        yield database
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    """An empty store of each kind."""
+    return (
+        str(tmp_path / "store")
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres").new_database()
+    )

@@ -1,0 +1,156 @@
+"""Real processes for tests and benchmarks: Bayeskeep servers, its command line, and PostgreSQL."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psycopg
+
+BAYESKEEP = [sys.executable, "-m", "bayeskeep"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def environment(store, **settings):
+    """`admin_key="k"` sets BAYESKEEP_ADMIN_KEY. The caller's own settings are left out."""
+    clean = {key: value for key, value in os.environ.items() if not key.startswith("BAYESKEEP_")}
+    settings = {"store": store, "import_dir": os.devnull, **settings}
+    return clean | {f"BAYESKEEP_{key.upper()}": str(value) for key, value in settings.items()}
+
+
+def run(store, *arguments, input=None, check=True, **settings):
+    """Run a `bayeskeep` command."""
+    command = [*BAYESKEEP, *map(str, arguments)]
+    text = not isinstance(input, bytes)
+    done = subprocess.run(
+        command, env=environment(store, **settings), input=input, capture_output=True, text=text
+    )
+    assert "Traceback" not in str(done.stderr), done.stderr
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+class Server:
+    """`with Server(store, "--workers", 2, admin_key="k") as server: server.http.post(...)`."""
+
+    def __init__(self, store, *arguments, **settings):
+        self.store, self.port, self._settings = store, free_port(), settings
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._command = [*BAYESKEEP, "serve", "--port", str(self.port), *map(str, arguments)]
+        self._workers = int(arguments[arguments.index("--workers") + 1]) if "--workers" in arguments else 1
+        self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115 (closed on exit)
+        key = settings.get("admin_key", "").partition(",")[0]
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.kill()
+        self._log.close()
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def start(self):
+        ready = self.log.count("is ready at") + self._workers
+        env = environment(self.store, **self._settings)
+        self.process = subprocess.Popen(self._command, env=env, stderr=self._log, start_new_session=True)
+
+        def answers():
+            assert self.process.poll() is None, self.log
+            with suppress(httpx.TransportError):
+                return self.log.count("is ready at") >= ready and self.http.get("/readyz").is_success
+
+        wait_until(answers)
+
+    def kill(self):
+        """kill -9, of the workers too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def call(self, method, path, status=None, **body):
+        """The JSON answer to a request that must succeed, or have the given status."""
+        response = self.http.request(method, path, json=body or None)
+        assert response.status_code == status if status else response.is_success, response.text
+        return response.json() if response.content else None
+
+    def post(self, path, status=None, **body):
+        return self.call("POST", path, status, **body)
+
+    def get(self, path, status=None):
+        return self.call("GET", path, status)
+
+
+class Postgres:
+    """A server of its own on loopback, from the installed PostgreSQL."""
+
+    def __init__(self):
+        on_path = shutil.which("initdb")
+        found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        self.programs = found[-1].resolve().parent if found else None
+        self.port, self._numbers = free_port(), itertools.count()
+        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp())
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run(
+            "initdb", "--no-sync", "--auth=trust", "--username=bayeskeep", "--encoding=UTF8", "--locale=C"
+        )
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        with suppress(subprocess.CalledProcessError):
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log")
+
+    def stop(self):
+        """As a crash would."""
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def new_database(self):
+        name, url = f"test_{next(self._numbers)}", f"postgresql://bayeskeep@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{url}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
