@@ -6,7 +6,18 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from bayeskeep.api import answers, lessons, models, predictions, status, versions
+from bayeskeep.api import (
+    answers,
+    console,
+    data,
+    inference,
+    lessons,
+    models,
+    predictions,
+    rspamd,
+    status,
+    versions,
+)
 from bayeskeep.api.access import Access
 from bayeskeep.api.context import Context
 from bayeskeep.api.gate import Gate
@@ -19,9 +30,13 @@ from bayeskeep.service.service import Service
 ROUTERS = (
     predictions.router,
     lessons.router,
+    rspamd.router,
+    inference.router,
     models.router,
     versions.router,
+    data.router,
     status.router,
+    console.router,
 )
 
 

@@ -7,6 +7,7 @@ import click
 
 from bayeskeep.cli.backup import backup, restore
 from bayeskeep.cli.evaluate import evaluate
+from bayeskeep.cli.learn_mail import learn_mail
 from bayeskeep.cli.models import models
 from bayeskeep.cli.predict import predict
 from bayeskeep.cli.serve import serve
@@ -19,6 +20,7 @@ COMMANDS = [
     train,
     evaluate,
     predict,
+    learn_mail,
     models,
     backup,
     restore,

@@ -11,6 +11,7 @@ from bayeskeep.config import Config
 from bayeskeep.errors import BayeskeepError, NotFound, Unavailable
 from bayeskeep.model.model import Model
 from bayeskeep.service import erasing, imports
+from bayeskeep.service.jobs import Jobs
 from bayeskeep.service.lessons import Lesson
 from bayeskeep.service.models import Models, describe
 from bayeskeep.service.records import Policy
@@ -44,6 +45,7 @@ class Service:
         self.replica = Replica(self.store)
         self.models, self.versions = Models(self.replica), Versions(self.replica)
         self.teacher = Teacher(self.replica)
+        self.jobs = Jobs(self.store)
         self.store_is_up = True
         self._stopping = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="bayeskeep-follower", daemon=True)
@@ -53,6 +55,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
+        self.jobs.close()
         self.teacher.close()
         if self._follower.is_alive():
             self._follower.join()

@@ -1,10 +1,14 @@
 """Keeping a model within its limit, and its journal short."""
 
+import logging
+
 from bayeskeep.bayes import guards
 from bayeskeep.model import file
 from bayeskeep.model.change import Change
 from bayeskeep.service.edit import editing
 from bayeskeep.service.replica import Live, Replica
+
+log = logging.getLogger(__name__)
 
 SHORTEST_BACKLOG = 4 << 20  # replaying this much takes a few tenths of a second
 
@@ -17,6 +21,7 @@ def evict(replica: Replica, name: str) -> None:
                 counts = edit.live.model.counts
                 surplus = counts.cells.features - edit.live.policy.max_features * 9 // 10
                 edit.append(Change(-guards.rarest(counts, surplus), evicted=surplus))
+                log.warning("evicting the rarest features", extra={"model": name, "features": surplus})
 
 
 def checkpoint(replica: Replica, name: str) -> None:
@@ -24,7 +29,9 @@ def checkpoint(replica: Replica, name: str) -> None:
     if _due(replica.models.get(name)):
         with editing(replica, name) as edit:
             if _due(edit.found):
+                log.debug("checkpoint begun", extra={"model": name})
                 edit.checkpoint(file.dump(edit.live.model), trim_through=edit.head.checkpoint)
+        log.debug("checkpoint ended", extra={"model": name})
 
 
 def _over_limit(live: Live | None) -> bool:

@@ -75,7 +75,7 @@ def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Exam
     chunk, size = [], 0
     for example in examples:
         chunk.append(example)
-        size += len(example.input)
+        size += len(example.input) if isinstance(example.input, str | bytes | list | dict) else 0
         if len(chunk) == most or size > 8_000_000:
             yield chunk
             chunk, size = [], 0

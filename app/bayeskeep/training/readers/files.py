@@ -1,6 +1,5 @@
 """A file's bytes and lines, whether it is plain, gzipped or a pipe."""
 
-import atexit
 import codecs
 import gzip
 import io
@@ -9,6 +8,7 @@ import shutil
 import sys
 import tarfile
 import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -49,11 +49,12 @@ class File:
 
     @classmethod
     def copy_of(cls, stream: IO[bytes], name: str) -> "File":
-        """Keep a stream on disk until the program ends, because a source is read more than once."""
+        """Keep a stream on disk for as long as the `File` lives, because a source is read more than once."""
         with tempfile.NamedTemporaryFile(prefix="bayeskeep-", delete=False) as copy:
-            atexit.register(Path(copy.name).unlink, missing_ok=True)
+            file = cls(Path(copy.name), name)
+            weakref.finalize(file, file.path.unlink, missing_ok=True)
             shutil.copyfileobj(stream, copy)
-        return cls(Path(copy.name), name)
+        return file
 
     @property
     def size(self) -> int:

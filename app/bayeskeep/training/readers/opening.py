@@ -27,11 +27,11 @@ OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "z
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*,))')
 
 
-def open_source(paths: Sequence[Path], options: ReadOptions) -> Source:
+def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
     """Decide how to read the paths. A fault further on in a file is raised when `examples` reaches it."""
     if not paths:
         raise Invalid("there is nothing to read: give a file, a folder, or - for standard input")
-    opened = [_open(Path(path), options) for path in paths]
+    opened = [open_path(path, options) for path in paths]
     tables = [item for item in opened if isinstance(item, Table)]
     sources = [table_source(tables, options)] if tables else []
     sources += [item for item in opened if isinstance(item, Source)]
@@ -61,7 +61,7 @@ def _mail(path: Path, label: str) -> Part:
     return Mailbox(found, label)
 
 
-def _open(path: Path, options: ReadOptions) -> Table | Source:
+def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
     file = _locate(path)
     if not isinstance(file, File):
         return tree_source(file, options)
@@ -88,10 +88,10 @@ def _open(path: Path, options: ReadOptions) -> Table | Source:
     return open_delimited(file, options)
 
 
-def _locate(path: Path) -> File | Container:
-    if str(path) != "-" and path.is_dir():
-        return Folder.at(path)
-    file = File.at(path)
+def _locate(path: Path | File) -> File | Container:
+    if not isinstance(path, File) and str(path) != "-" and Path(path).is_dir():
+        return Folder.at(Path(path))
+    file = path if isinstance(path, File) else File.at(Path(path))
     start = file.head(512)
     for magic, packing in OTHER_PACKING.items():
         if start.startswith(magic):

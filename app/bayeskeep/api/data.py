@@ -1,0 +1,204 @@
+"""Routes that take data sets: to preview them, train on them, or evaluate with them."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field
+
+from bayeskeep import limits
+from bayeskeep.api.answers import Json
+from bayeskeep.api.bodies import Body, Inputs, Labels, Revision, VersionName, as_batch, examples
+from bayeskeep.api.context import context
+from bayeskeep.api.route import needs, new_router
+from bayeskeep.api.uploads import FILE_BODY, Reading
+from bayeskeep.errors import Invalid
+from bayeskeep.model.labels import check_labels
+from bayeskeep.service import training
+from bayeskeep.service.evaluating import compare
+from bayeskeep.service.records import NOTE_CHARACTERS, check_name
+from bayeskeep.service.service import Target
+from bayeskeep.spec import Kind
+from bayeskeep.training.preview import preview
+from bayeskeep.training.readers import Example, open_source
+from bayeskeep.training.recipe import Meter, Recipe
+from bayeskeep.training.stream import options_for
+
+router = new_router("Data")
+_VERSIONS = "Numbers, aliases or `live`, to compare side by side."
+
+
+class Training(Reading):
+    mode: Literal["retrain", "add"] = Field(
+        description="`retrain` makes a new version from this file alone. `add` teaches it to the live model."
+    )
+    kind: Kind | None = None
+    vectorizer: Literal["classic", "standard"] | None = None
+    ngram_range: list[int] = Field([], max_length=2)
+    binary: bool | None = None
+    stop_words: str | None = Field(None, description="`english`, or words with commas between them.")
+    alpha: float | None = None
+    fit_prior: bool | None = None
+    binarize: float | None = None
+    var_smoothing: float | None = None
+    test_size: float | None = Field(
+        None, gt=0, le=1e12, description="Hold out this share of rows, and report on them."
+    )
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    activate: bool = True
+    keep_lessons_after: Revision | None = None
+    note: str = Field("", max_length=NOTE_CHARACTERS)
+
+    def recipe(self) -> Recipe:
+        def given(*names: str) -> dict[str, Any]:
+            return {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
+
+        vectorizer = given("ngram_range", "binary", "stop_words") | (
+            {"name": self.vectorizer} if self.vectorizer else {}
+        )
+        if self.stop_words not in (None, "english"):
+            vectorizer["stop_words"] = vectorizer["stop_words"].split(",")
+        settings = given("alpha", "fit_prior", "binarize", "var_smoothing")
+        return Recipe(self.kind, vectorizer or None, settings, test_size=self.test_size, seed=self.seed)
+
+
+class Comparing(Reading):
+    versions: list[str] = Field(["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS)
+
+
+class Evaluating(Body):
+    model_config = examples(
+        {"inputs": ["Claim your prize", "See you at six"], "labels": ["spam", "ham"], "versions": ["live", 1]}
+    )
+
+    inputs: Inputs
+    labels: Labels
+    versions: list[VersionName] = Field(
+        ["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS
+    )
+
+
+class Job(BaseModel):
+    job: str
+    status_url: str
+    model: str
+    mode: str
+    state: Literal["queued", "running", "done", "failed"]
+    stage: str | None
+    progress: float = Field(description="Of the stage, from 0 to 1.")
+    result: dict[str, Any] | None = Field(None, description="What `bayeskeep train --json` prints.")
+    error: str | None = None
+    code: str | None = None
+
+
+class Report(BaseModel):
+    version: int | None
+    revision: int
+    accuracy: float
+    examples: int
+    right: int
+    macro_f1: float
+    calibration_error: float
+    per_class: dict[str, dict[str, float]] = Field(description="`precision`, `recall`, `f1` and `support`.")
+    confusion: list[dict[str, Any]]
+    reliability: list[dict[str, float]]
+    mistakes: list[dict[str, Any]] = Field(description="The most confident ones.")
+
+
+class Comparison(Report):
+    model: str
+    results: list[Report] = Field(description="One for each version. The first is repeated beside this list.")
+    warnings: list[str]
+
+
+class Preview(BaseModel):
+    columns: list[str]
+    rows: list[list[str]]
+    input: str | None
+    text_column: str | None
+    label_column: str | None
+    notes: list[str]
+    problem: str | None = Field(
+        description="What must be chosen or mended before the file can be trained on."
+    )
+
+
+@router.post("/preview", response_model=Preview, openapi_extra=FILE_BODY)
+async def preview_file(request: Request, reading: Annotated[Reading, Query()]) -> Response:
+    """How a data file would be read. Nothing is kept."""
+    file = await reading.receive(request)
+    return await context(request).front.crunch(lambda: Json(preview(file, reading.options())))
+
+
+@router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=FILE_BODY)
+async def train(name: str, request: Request, asked: Annotated[Training, Query()]) -> Response:
+    """Train on a data file in the background. If it fails, nothing changes."""
+    check_name(name)
+    shared, recipe, options = context(request), asked.recipe(), asked.options()
+    if asked.mode == "add":
+        if (
+            replace(recipe, seed=None) != Recipe()
+            or not asked.activate
+            or asked.keep_lessons_after is not None
+        ):
+            raise Invalid(
+                "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
+            )
+        options = options_for((await shared.front.target(name)).model, options)
+    file = await asked.receive(request)
+
+    def work(meter: Meter) -> dict[str, Any]:
+        source, note = open_source([file], options), asked.note or f"Trained on {asked.filename}"
+        if asked.mode == "add":
+            return training.add(shared.service, name, source, meter)
+        return training.retrain(
+            shared.service, name, source, recipe, note, asked.activate, asked.keep_lessons_after, meter
+        )
+
+    status = _located(await shared.front.call(shared.service.jobs.start, name, asked.mode, work))
+    return Json(status, 202, {"Location": status["status_url"]})
+
+
+@router.get("/jobs/{id}", response_model=Job, openapi_extra=needs("read"))
+async def show_job(id: str, request: Request) -> Response:
+    shared = context(request)
+    return Json(_located(await shared.front.call(shared.service.jobs.status, id)))
+
+
+@router.post("/models/{name}/evaluate", response_model=Comparison, openapi_extra=needs("read"))
+async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
+    """Score labelled examples against the live model and any versions, without learning them."""
+    targets = await _targets(request, name, body.versions)
+    inputs = as_batch(body.inputs, targets[0].model.spec.input)
+    if len(inputs) != len(body.labels):
+        raise Invalid(
+            f"there are {len(inputs)} inputs but {len(body.labels)} labels: send one for each input"
+        )
+    check_labels(body.labels, targets[0].model.counts.labels)
+    rows = (
+        Example(input, label, None, f"inputs[{i}]")
+        for i, (input, label) in enumerate(zip(inputs, body.labels, strict=True))
+    )
+    return await context(request).front.crunch(lambda: Json(compare(targets, rows)))
+
+
+@router.post(
+    "/models/{name}/evaluate_file", response_model=Comparison, openapi_extra=needs("read") | FILE_BODY
+)
+async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing, Query()]) -> Response:
+    """The same with a labelled data file."""
+    targets, file = await _targets(request, name, asked.versions), await asked.receive(request)
+
+    def work() -> Response:
+        source = open_source([file], options_for(targets[0].model, asked.options()))
+        return Json(compare(targets, source.examples()))
+
+    return await context(request).front.crunch(work)
+
+
+async def _targets(request: Request, name: str, versions: list[Any]) -> list[Target]:
+    return [await context(request).front.target(name, None if each == "live" else each) for each in versions]
+
+
+def _located(status: dict[str, Any]) -> dict[str, Any]:
+    return status | {"status_url": f"/jobs/{status['job']}"}

@@ -1,0 +1,30 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from bayeskeep.config import Config
+from bayeskeep.service.service import Service
+from bayeskeep.spec import resolve
+
+SPEC = resolve("text", "multinomial", "classic")
+
+
+def service_on(store, **settings):
+    return Service(Config(**{"store": store, "import_dir": Path(os.devnull), "starters": False, **settings}))
+
+
+@pytest.fixture
+def open_service(store):
+    """Each call is another worker on the same store."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(service_on(store, **settings))
+
+
+@pytest.fixture
+def service(open_service):
+    """With an empty text model `m`."""
+    opened = open_service()
+    opened.models.create("m", SPEC)
+    return opened
