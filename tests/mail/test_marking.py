@@ -1,6 +1,6 @@
 import pytest
 
-from bayeskeep.features.mail import identity, mark_up, read, vectorize
+from bayeskeep.features.mail import identity, mark_up, message_id, vectorize
 
 HEAD = b"From: ann@example.org\nSubject: Lunch at noon\nMessage-ID: <1@example.org>\n"
 BODY = b"\nHello.\nFrom now on:\nX-Spam-Flag: quoted\n"
@@ -26,7 +26,7 @@ def test_delivery_and_filtering_change_neither_identity_nor_features(handled):
 
 
 def test_a_copied_message_id_is_another_message():
-    assert read(MESSAGE).message_id == "<1@example.org>"
+    assert message_id(MESSAGE) == "1@example.org"
     assert identity(HEAD + b"\nBuy pills.\n") != identity(MESSAGE)
 
 

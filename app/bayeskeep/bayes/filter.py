@@ -5,7 +5,8 @@ With a feature's counts brought to classes of equal size, and `a` and `b` those 
     evidence = log(a / b) · |a - b| / (a + b)
 
 The second factor mutes what both sides share. The sum is divided by the root of the number of features,
-so a long message does not saturate the score. The prior plays no part.
+so a long message does not saturate the score. The prior plays no part. While little good mail
+has been seen beside the spam, ordinary words look like spam's own, and the score is drawn towards zero.
 """
 
 from functools import cached_property
@@ -26,17 +27,27 @@ _UNKNOWN = 0.25  # of a known feature, in a message's size: padding with nonsens
 _MARGIN, _BOOST = 2.0, 50  # a message scored below the margin is learned up to this many times over
 _HARDEST = 1024
 _ALONE = 5  # the weight while there is no other class: about the mean of mixed teaching
+_LOPSIDED, _CAUTION = 4, 0.4  # past this many spam to a ham, the score shrinks by this power of the excess
 
 
 def _evidence(own: F64x2, rest: F64x2, weights: F64, rest_weights: F64, alpha: float) -> F64x2:
     contested = (weights > 0) & (rest_weights > 0)
     balance = np.sqrt(np.where(contested, rest_weights, 1) / np.where(contested, weights, 1))
     a, b = own * balance + alpha, rest / balance + alpha
-    return np.log(a / b) * abs(a - b) / (a + b) * contested  # type: ignore[no-any-return]
+    return np.log(a / b) * abs(a - b) / (a + b) * contested
 
 
-def _size(features: F64 | I64 | int, known: F64 | int) -> F64:
-    return np.sqrt(known + _UNKNOWN * (features - known) + 10)  # type: ignore[no-any-return]
+def _size(features: I64 | int, known: I64 | int) -> F64:
+    return np.sqrt(known + _UNKNOWN * (features - known) + 10)
+
+
+def _ham_and_rest(counts: Counts) -> tuple[int, int]:
+    ham = counts.examples[counts.slots["ham"]] if "ham" in counts.slots else 0
+    return ham, counts.total_examples - ham
+
+
+def _trust(ham: float, rest: float) -> float:
+    return float((_LOPSIDED * ham / rest) ** _CAUTION) if 0 < _LOPSIDED * ham < rest else 1.0
 
 
 class Filter(Kind):
@@ -67,32 +78,37 @@ class Filter(Kind):
         totals = counts.sum(axis=1, keepdims=True)
         evidence = _evidence(counts, totals - counts, weights, weights.sum() - weights, self.settings.alpha)
         sizes = _size(bags.lengths, np.bincount(bags.owners, totals[:, 0] > 0, bags.size))
-        return evidence * (SLOPE / 2 / sizes).repeat(bags.lengths)[:, None]  # type: ignore[no-any-return]
+        slope = SLOPE * _trust(*_ham_and_rest(self.counts))
+        return evidence * (slope / 2 / sizes).repeat(bags.lengths)[:, None]
 
 
 def sides(counts: Counts, bag: Bags, label: Label) -> F64x2:
-    """For a class and for the rest: the counts of one example's features, and last the weight of the side."""
+    """For a class and for the rest: the counts of one example's features, then the weight of the side.
+
+    The last row is the number of examples of ham, and of other classes.
+    """
     table = np.vstack(
         [counts.cells.dense(counts.cells.vocabulary.find(bag.features)), counts.class_weights()]
     )
     own = table[:, counts.slots[label]] if label in counts.slots else np.zeros(len(table))
-    return np.stack([own, table.sum(axis=1) - own], axis=1)
+    return np.vstack([np.stack([own, table.sum(axis=1) - own], axis=1), _ham_and_rest(counts)])
 
 
 def effort(table: F64x2, label: Label, alpha: float) -> int:
     """How many times over to learn an example: more the worse it scores, and enough to get its verdict right."""
-    table = np.maximum(table, 0)
+    table, (ham, others) = np.maximum(table[:-1], 0), table[-1]
     if table[-1, 1] <= 0:
         return _ALONE
 
     def score(added: int) -> float:
         own, rest = table[:, :1] + added, table[:, 1:]
-        known = np.count_nonzero(own[:-1] + rest[:-1])
+        known = int(np.count_nonzero(own[:-1] + rest[:-1]))
         return float(
             _evidence(own[:-1], rest[:-1], own[-1], rest[-1], alpha).sum() / _size(len(own) - 1, known)
         )
 
     weight = 1 + round(_BOOST / (1 + float(np.exp(min(score(0) - _MARGIN, 50)))))
-    while weight < _HARDEST and score(weight) <= (-HAM_AT if label == "ham" else SPAM_AT):
+    goal = -HAM_AT / _trust(ham + 1, others) if label == "ham" else SPAM_AT / _trust(ham, others + 1)
+    while weight < _HARDEST and score(weight) <= goal:
         weight = min(2 * weight, _HARDEST)
     return weight

@@ -5,27 +5,35 @@ import logging
 import os
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI
 
 from bayeskeep import logs
 from bayeskeep.api import create_app
 from bayeskeep.config import Config
+from bayeskeep.mailserver import spamd
+from bayeskeep.mailserver.desk import Desk, create_mail_model
+from bayeskeep.mailserver.listening import Listening
 from bayeskeep.service.front import Front
 
 log = logging.getLogger(__name__)
 
 
-def create() -> FastAPI:
+def create(listening: Listening) -> FastAPI:
     config = Config.from_environment()
     logs.configure(config.log_level)
     sys.setswitchinterval(0.0005)  # how long a thread with long work can keep the event loop waiting
-    return create_app(config, beside=_serving)
 
+    @asynccontextmanager
+    async def serving(front: Front) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if listening.sockets:
+                await front.call(create_mail_model, front.service)
+                await stack.enter_async_context(spamd.serving(Desk(front, app.state.metrics), listening))
+            gc.freeze()  # what is loaded by now stays, and collections need not pause to walk it
+            log.info(f"Bayeskeep is ready at {os.environ['BAYESKEEP_ADDRESS']}")
+            yield
 
-@asynccontextmanager
-async def _serving(front: Front) -> AsyncIterator[None]:
-    gc.freeze()  # what is loaded by now stays, and collections need not pause to walk it
-    log.info(f"Bayeskeep is ready at {os.environ['BAYESKEEP_ADDRESS']}")
-    yield
+    app = create_app(config, beside=serving)
+    return app

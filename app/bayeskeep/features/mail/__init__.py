@@ -1,7 +1,7 @@
 """The `mail` input: raw messages into features, and what a filter needs besides."""
 
-from bayeskeep.features.mail.marking import identity, mark_up
+from bayeskeep.features.mail.marking import identity, mark_up, message_id
 from bayeskeep.features.mail.reading import Message, read
 from bayeskeep.features.mail.vectorizer import vectorize
 
-__all__ = ["Message", "identity", "mark_up", "read", "vectorize"]
+__all__ = ["Message", "identity", "mark_up", "message_id", "read", "vectorize"]

@@ -11,6 +11,7 @@ from bayeskeep.features.mail.reading import untagged
 _IDENTIFYING = (b"message-id", b"date", b"from", b"to")
 _VERDICT_FIELD = re.compile(rb"^x-spam(?:-[!-9;-~]*+)?[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", re.I | re.MULTILINE)
 _ENVELOPE = re.compile(rb"From (?![ \t]*:).*\n")
+_HEAD_BYTES = 256 << 10
 _LINE_WIDTH = 78  # RFC 5322, 2.1.1
 
 
@@ -24,6 +25,13 @@ def identity(raw: bytes) -> str:
     subject = untagged(decode_header(first.get(b"subject", b""), "latin1"))
     header = b"\n".join([*(first.get(name, b"") for name in _IDENTIFYING), subject.encode().hex().encode()])
     return hashlib.sha256(header + b"\n" + body.rstrip()).hexdigest()
+
+
+def message_id(raw: bytes) -> str:
+    """The Message-ID without its angle brackets, or nothing."""
+    fields, _ = mime.split(mime.canonical(raw[:_HEAD_BYTES]))
+    found = next((value for name, value in fields if name.lower() == b"message-id"), b"")
+    return found.strip(b"<>").decode(errors="replace")
 
 
 def mark_up(raw: bytes, headers: Iterable[tuple[str, str]]) -> bytes:

@@ -17,7 +17,6 @@ _LOOKS_LIKE_HTML = re.compile(r"\s*+<(?:!doctype html|html|body)", re.IGNORECASE
 @dataclass(slots=True)
 class Message:
     subject: str = ""
-    message_id: str = ""
     text: str = ""
     """The visible text of the parts that a mail client shows."""
     fields: list[mime.Field] = field(default_factory=list)
@@ -36,7 +35,6 @@ def read(raw: bytes) -> Message:
     message = Message(fields=root.fields, parts=_flatten(root))
     message.charset = next(filter(None, (part.charset for part in message.parts)), "")
     message.subject = untagged(decode_header(root.first.get(b"subject", b""), message.charset))
-    message.message_id = decode_text(root.first.get(b"message-id", b""), "")
     message.filenames = list(filter(None, (part.filename(message.charset) for part in message.parts)))
 
     texts: list[str] = []

@@ -1,0 +1,34 @@
+"""`bayeskeep learn-mail`."""
+
+from pathlib import Path
+
+import click
+
+from bayeskeep.cli import options, terminal
+
+
+@click.command("learn-mail")
+@options.mailboxes
+@click.option("--model", metavar="NAME", help="By default BAYESKEEP_MAIL_MODEL, or mail.")
+@options.as_json
+def learn_mail(ham: tuple[Path, ...], spam: tuple[Path, ...], model: str | None, as_json: bool) -> None:
+    """Teach the mail model the messages that are new, or have moved between ham and spam."""
+    if not (ham or spam):
+        raise click.UsageError("name the folders with --ham and --spam")
+    from bayeskeep.config import Config
+    from bayeskeep.mailserver.folders import learn_folders
+    from bayeskeep.training.readers import open_mail
+
+    name, source = model or Config.from_environment().mail_model, open_mail(ham, spam)
+    with options.open_service(name) as service:
+        result = learn_folders(service, name, source, terminal.progress_bar)
+    if as_json:
+        terminal.print_json(result)
+        return
+    terminal.say(
+        f"Taught {name} {result['new']:,} new messages and {result['moved']:,} that had moved; "
+        f"{result['unchanged']:,} were known. It is at revision {result['revision']}."
+    )
+    if result["in_both"]:
+        terminal.say(f"Passed over {result['in_both']:,} found in both --ham and --spam.")
+    terminal.warn(result["warnings"])

@@ -1,0 +1,171 @@
+"""The spamd server: one request for each connection, on the worker's event loop."""
+
+import asyncio
+import logging
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from bayeskeep import limits
+from bayeskeep.errors import BayeskeepError, Forbidden, Invalid, TooLarge, Unavailable
+from bayeskeep.mailserver import wire
+from bayeskeep.mailserver.desk import Desk
+from bayeskeep.mailserver.inflating import inflate, too_large
+from bayeskeep.mailserver.listening import BACKLOG, Listening
+
+log = logging.getLogger(__name__)
+
+CONNECTIONS = 500  # to one worker: half of the usual limit on a process's open files
+HEAD_BYTES = 256 * 1024  # Exim's rspamd dialect has a line for each recipient
+_PIECE = 256 * 1024
+_LINGER = 2.0  # seconds for a refused client to finish sending, so that it gets to read why
+_GRACE = 20.0  # seconds for the requests in progress when the server stops
+
+
+@dataclass(slots=True)
+class _Call:
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+    may_tell: bool
+    command: str = "other"
+    buffered: int = 0
+
+
+@asynccontextmanager
+async def serving(desk: Desk, listening: Listening) -> AsyncIterator[None]:
+    """On leaving, it stops accepting and finishes what it has accepted."""
+    spamd = _Spamd(desk, listening)
+    servers = [
+        await asyncio.start_server(
+            partial(spamd.attend, listener.family), sock=listener, limit=HEAD_BYTES, backlog=BACKLOG
+        )
+        for listener in listening.sockets
+    ]
+    try:
+        yield
+    finally:
+        for server in servers:
+            server.close()
+        await asyncio.sleep(0.05)  # a connection accepted just now has no task yet
+        if spamd.calls:
+            await asyncio.wait(spamd.calls, timeout=_GRACE)
+
+
+class _Spamd:
+    def __init__(self, desk: Desk, listening: Listening) -> None:
+        self._desk, self._listening = desk, listening
+        self.calls: set[asyncio.Task[Any]] = set()
+        self._buffered = 0  # bytes of the messages in memory
+
+    async def attend(self, family: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        started, task = time.perf_counter(), asyncio.current_task()
+        assert task
+        self.calls.add(task)
+        may_tell = family == socket.AF_UNIX or self._listening.may_tell(writer.get_extra_info("peername"))
+        call = _Call(reader, writer, may_tell)
+        try:
+            code, reply = await self._outcome(call)
+            self._desk.meter.observe(f"spamd {call.command}", code, time.perf_counter() - started)
+            await self._send(call, reply, linger=code != 0 and len(self.calls) <= CONNECTIONS)
+        finally:
+            writer.transport.abort()
+            self._buffered -= call.buffered
+            self.calls.remove(task)
+
+    async def _outcome(self, call: _Call) -> tuple[int, bytes]:
+        try:
+            return 0, await self._answer(call)
+        except BayeskeepError as error:
+            code, reply = wire.refusal(error)
+            log.info("spamd request", extra={"command": call.command, "status": code, "code": error.code})
+            return code, reply
+        except Exception as error:
+            log.exception("spamd request failed")
+            return wire.refusal(error)
+
+    async def _answer(self, call: _Call) -> bytes:
+        if len(self.calls) > CONNECTIONS:
+            raise Unavailable("too many connections are open: try again shortly", "overloaded")
+        try:
+            async with asyncio.timeout(self._listening.timeout):
+                request = await self._read_head(call)
+                if request is None or request.command == "SKIP":
+                    return b""
+                if request.command == "PING":
+                    return wire.PONG
+                if request.command == "TELL" and not call.may_tell:
+                    raise Forbidden("TELL is refused from this address: name it with --spamd-tell-from")
+                message = await self._read_message(call, request.length)
+        except TimeoutError:
+            raise Unavailable(
+                f"the request took over {self._listening.timeout:g} seconds to arrive: send it again",
+                "too_slow",
+            ) from None
+        except ConnectionError:
+            raise Invalid("the connection broke before the request ended", "incomplete_body") from None
+        if request.compressed:
+            message = await self._desk.front.crunch(partial(inflate, message, "zlib"))
+            self._hold(call, len(message))
+        if request.command != "TELL":
+            return await self._desk.check(message, partial(wire.checked, request, message), request.explained)
+        label = request.label
+        answer = await (self._desk.learn(message, label) if label else self._desk.forget(message))
+        return wire.told(
+            bool(answer.get("learned")), bool(answer.get("unlearned")), answer.get("warnings", [])
+        )
+
+    async def _read_head(self, call: _Call) -> wire.Request | None:
+        """None if the client sent nothing, as a health check does."""
+        too_long = TooLarge(f"the request's header is over {HEAD_BYTES // 1024} KiB: send fewer fields")
+        request, size = None, 0
+        while True:
+            try:
+                line = await call.reader.readline()
+            except ValueError:
+                raise too_long from None
+            if (size := size + len(line)) > HEAD_BYTES:
+                raise too_long
+            if request is None and line:
+                request = wire.parse_first_line(line)
+                call.command = request.command
+                if request.command in ("PING", "SKIP"):
+                    return request
+            elif request is None or not line.strip():
+                return request
+            else:
+                request.fields.update([wire.parse_field(line)])
+
+    async def _read_message(self, call: _Call, length: int | None) -> bytes:
+        pieces, wanted = [], limits.BODY_BYTES + 1 if length is None else length
+        while wanted and (piece := await call.reader.read(min(wanted, _PIECE))):
+            self._hold(call, len(piece))
+            pieces.append(piece)
+            wanted -= len(piece)
+        if length is None and not wanted:
+            raise too_large()
+        if length is not None and wanted:
+            raise Invalid(f"the message is {wanted:,} bytes short of its Content-length", "incomplete_body")
+        return b"".join(pieces)
+
+    def _hold(self, call: _Call, size: int) -> None:
+        self._buffered += size
+        call.buffered += size
+        if self._buffered > limits.BUFFERED_BYTES and call.buffered > limits.MiB:
+            raise Unavailable("too many large messages are in progress: try again shortly", "overloaded")
+
+    async def _send(self, call: _Call, reply: bytes, linger: bool) -> None:
+        if call.writer.is_closing():
+            return
+        with suppress(OSError):  # the client has gone, or is too slow to wait for
+            async with asyncio.timeout(_LINGER if linger else self._listening.timeout):
+                call.writer.write(reply)
+                if linger:
+                    call.writer.write_eof()
+                    while await call.reader.read(_PIECE):
+                        pass
+                call.writer.close()
+                await call.writer.wait_closed()
