@@ -6,8 +6,11 @@ import click
 
 from bayeskeep.cli import terminal
 from bayeskeep.cli.options import open_service
-from bayeskeep.cli.train import print_activation
+from bayeskeep.cli.results import print_activation
+from bayeskeep.errors import Invalid
 
+# How joblib's files start: a pickle; or one packed by zlib, gzip, bzip2, xz, lzma or lz4.
+_PICKLED = (b"\x80", b"\x78", b"\x1f\x8b", b"BZ", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22\x4d\x18")
 _activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
 
 
@@ -31,12 +34,24 @@ def export(name: str, file: Path | None, version: str | None) -> None:
 @click.command("import")
 @click.argument("name")
 @click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--allow-pickle", is_flag=True, help="Load a joblib file, which runs any code that it holds.")
 @_activate
-def import_(name: str, file: Path, activate: bool) -> None:
-    """Add a model file as a new version."""
+def import_(name: str, file: Path, allow_pickle: bool, activate: bool) -> None:
+    """Add a model file, or a fitted scikit-learn estimator in a joblib file, as a new version."""
     from bayeskeep.model.file import load, read
 
-    model = load(read(file))
+    data = read(file)
+    if not data.startswith(_PICKLED) or data[8:10] == b'{"':  # a model file starts with a length, then JSON
+        model = load(data)
+    elif allow_pickle:
+        from bayeskeep.training.scikit import convert, load_joblib
+
+        model = convert(load_joblib(file))
+    else:
+        raise Invalid(
+            f"{file} is not a Bayeskeep model file. If it is a scikit-learn estimator that joblib saved, "
+            "and you trust it, give --allow-pickle: loading such a file runs any code that it holds"
+        )
     with open_service() as service:
         done = service.versions.publish(
             name, model, terminal.printable(f"Imported from {file.name}"), activate=activate
@@ -49,7 +64,7 @@ def import_(name: str, file: Path, activate: bool) -> None:
 @click.argument("sources", nargs=-1, required=True)
 @_activate
 def merge(name: str, sources: tuple[str, ...], activate: bool) -> None:
-    """Add up models with equal specs, as a new version of NAME. Each source is MODEL, MODEL@VERSION or a file."""
+    """Add up models with equal specs as a version of NAME. A source is MODEL, MODEL@VERSION or a file."""
     from bayeskeep.model import file
     from bayeskeep.model.merging import merged
 

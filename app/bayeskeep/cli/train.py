@@ -1,11 +1,13 @@
 """`bayeskeep train`."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from bayeskeep.cli import options, terminal
+from bayeskeep.cli.results import print_training
 
 KINDS = [
     "multinomial",
@@ -18,6 +20,30 @@ KINDS = [
     "weighted",
     "filter",
 ]
+
+_SPEC = (
+    "kind",
+    "vectorizer",
+    "ngram_range",
+    "binary",
+    "stop_words",
+    "alpha",
+    "fit_prior",
+    "binarize",
+    "var_smoothing",
+)
+# A flag, the flags that cannot go with it, and why.
+_CLASHES = (
+    ("add", _SPEC, "the model keeps its own kind and settings"),
+    (
+        "add",
+        ("like", "test_size", "activate", "keep_lessons_after", "jobs", "cluster"),
+        "it is one lesson, and makes no version",
+    ),
+    ("like", _SPEC, "the kind and settings are that model's"),
+    ("activate", ("keep_lessons_after",), "lessons are carried over when a version goes live"),
+    ("url", ("like", "jobs", "cluster", "ham", "spam"), "run the command beside the server's store for that"),
+)
 
 
 @click.command()
@@ -54,106 +80,61 @@ KINDS = [
 @click.option(
     "--cluster", metavar="ADDRESS", help="Count on a Dask cluster whose workers can read the paths."
 )
+@click.option("--url", help="Send the file to this server, with the key in BAYESKEEP_ADMIN_KEY.")
 @options.as_json
-def train(name: str, paths: tuple[Path, ...], add: bool, as_json: bool, **given: Any) -> None:
+def train(name: str, paths: tuple[Path, ...], url: str | None, as_json: bool, **flags: Any) -> None:
     """Make a new version of a model from files or folders; - is standard input."""
+    _refuse_clashes(flags | {"url": url, "activate": None if flags["activate"] else False})
+    if url is None:
+        result = _train_here(name, paths, flags)
+    else:
+        from bayeskeep.cli.remote import train_there
+
+        result = train_there(url, name, paths, flags)
+    if as_json:
+        terminal.print_json(result)
+    else:
+        print_training(result)
+
+
+def _refuse_clashes(flags: dict[str, Any]) -> None:
+    given = {name for name, value in flags.items() if value not in (None, ())}
+    given -= {name for name, usual in (("add", False), ("jobs", 1)) if flags[name] == usual}
+
+    def spelled(name: str) -> str:
+        return ("--no-" if flags[name] is False else "--") + name.replace("_", "-")
+
+    for flag, others, reason in _CLASHES:
+        for other in others:
+            if {flag, other} <= given:
+                raise click.UsageError(f"{spelled(flag)} cannot go with {spelled(other)}: {reason}")
+
+
+def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
     from bayeskeep.service import training
     from bayeskeep.training.readers import ReadOptions
     from bayeskeep.training.recipe import Recipe
     from bayeskeep.training.stream import options_for
 
-    def take(*names: str) -> dict[str, Any]:
-        return {name: value for name in names if (value := given.pop(name)) is not None}
-
-    vectorizer, settings = (
-        take("vectorizer", "ngram_range", "binary", "stop_words"),
-        take("alpha", "fit_prior", "binarize", "var_smoothing"),
+    reading = ReadOptions(
+        **{field.name: flags[field.name] for field in fields(ReadOptions) if field.name in flags}
     )
-    if "vectorizer" in vectorizer:
-        vectorizer["name"] = vectorizer.pop("vectorizer")
-    if vectorizer.get("stop_words", "english") != "english":
-        vectorizer["stop_words"] = vectorizer["stop_words"].split(",")
-    recipe, like, boxes = (
-        take("kind", "test_size", "seed", "jobs", "cluster"),
-        given.pop("like"),
-        take("ham", "spam"),
-    )
-    note, activate, keep_after = given.pop("note"), given.pop("activate"), given.pop("keep_lessons_after")
-    if (add or like) and (vectorizer or settings or "kind" in recipe):
-        raise click.UsageError("--add and --like use a model's own kind and settings, so they take no others")
-    if add and (like or "test_size" in recipe or not activate or keep_after is not None):
-        raise click.UsageError("--add makes no version, so it takes none of the options for one")
-    if keep_after is not None and not activate:
-        raise click.UsageError(
-            "lessons are carried over when a version goes live: give --keep-lessons-after then"
-        )
-    guide = name if add else like
+    guide, spec = name if flags["add"] else flags["like"], None
     with options.open_service(*[guide] if guide else []) as service:
-        reading = ReadOptions(**given)
         if guide:
             model = service.live(guide).model
-            reading, recipe["spec"] = options_for(model, reading), model.spec
-        source = options.open_examples(paths, boxes["ham"], boxes["spam"], reading)
-        if add:
-            result = training.add(service, name, source, terminal.progress_bar)
-        else:
-            note = (
-                note
-                or "Trained on "
-                + ", ".join(path.name for path in (*paths, *boxes["ham"], *boxes["spam"]))[:200]
-            )
-            plan = Recipe(vectorizer=vectorizer or None, settings=settings, **recipe)
-            result = training.retrain(
-                service,
-                name,
-                source,
-                plan,
-                terminal.printable(note),
-                activate,
-                keep_after,
-                terminal.progress_bar,
-            )
-    terminal.print_json(result) if as_json else print_result(result)
-
-
-def print_result(result: dict[str, Any]) -> None:
-    for note in result["notes"]:
-        terminal.say(note)
-    if "learned" in result:
-        same = (
-            f", {result['replaced']:,} of them corrections; {result['unchanged']:,} were known"
-            if "replaced" in result
-            else ""
+            reading, spec = options_for(model, reading), model.spec
+        source = options.open_examples(paths, flags["ham"], flags["spam"], reading)
+        if flags["add"]:
+            return training.add(service, name, source, terminal.progress_bar)
+        names = ", ".join(path.name for path in (*paths, *flags["ham"], *flags["spam"]))
+        return training.retrain(
+            service,
+            name,
+            source,
+            Recipe.from_flags(flags, spec=spec),
+            terminal.printable(flags["note"] or f"Trained on {names:.200}"),
+            flags["activate"],
+            flags["keep_lessons_after"],
+            terminal.progress_bar,
         )
-        terminal.say(
-            f"Taught {result['model']} {result['learned']:,} examples{same}. It is at revision {result['revision']}."
-        )
-    else:
-        terminal.say(
-            f"Trained {result['model']} version {result['version']} ({result['kind']}, {result['input']}) "
-            f"on {result['examples']:,} examples in {len(result['classes']):,} classes."
-        )
-        if len(result["classes"]) <= 10:
-            sizes = zip(result["classes"], result["class_examples"], strict=True)
-            terminal.say(
-                "Examples: " + ", ".join(f"{terminal.printable(label)} {count:,}" for label, count in sizes)
-            )
-        print_activation(result)
-        if result["held_out"]:
-            click.echo("\nOn the rows held out:")
-            terminal.print_report(result["held_out"])
-    terminal.warn(result["warnings"])
-
-
-def print_activation(result: dict[str, Any]) -> None:
-    name, version = result["model"], result["version"]
-    if not result["activated"]:
-        terminal.say(f"It is not live: `bayeskeep models activate {name} {version}` makes it so.")
-        return
-    said = f"Version {version} is live, which sets aside {result['lessons_set_aside']:,} lessons"
-    said += f" and keeps {result['lessons_kept']:,} with ids." if result["lessons_kept"] else "."
-    if result["previous_version"] is None:
-        said = f"Version {version} is live."
-    else:
-        said += f" To undo: bayeskeep models activate {name} {result['previous_version']}"
-    terminal.say(said)

@@ -1,6 +1,6 @@
 """Adding models up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.tally import Tally
@@ -9,23 +9,21 @@ from bayeskeep.features.inputs import width_of
 from bayeskeep.model.examples import count_into
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Model, Traits
-from bayeskeep.spec import Spec
 
 
-def summed(spec: Spec, tallies: Iterable[Tally]) -> Counts:
-    counts = Counts(spec)
-    for tally in tallies:
-        for name, type_ in tally.columns:
-            if counts.columns.get(name, type_) != type_:
-                raise Conflict(
-                    f"column {name!r} is {counts.columns[name]} in one part and {type_} in another",
-                    "incompatible_spec",
-                )
-        widths = {width_of(counts.columns), width_of(dict(tally.columns.keys()))} - {None}
-        if len(widths) > 1:
-            raise Conflict(f"the parts have rows of different lengths: {widths}", "incompatible_spec")
-        count_into(counts, tally)
-    return counts
+def add_part(counts: Counts, tally: Tally) -> None:
+    """Add counts that were made apart, and so may disagree about their columns."""
+    for name, type_ in tally.columns:
+        if counts.columns.get(name, type_) != type_:
+            raise Conflict(
+                f"column {name!r} is {counts.columns[name]} in one part and {type_} in another: "
+                "declare its type in the model's columns",
+                "incompatible_spec",
+            )
+    widths = {width_of(counts.columns), width_of(dict(tally.columns.keys()))} - {None}
+    if len(widths) > 1:
+        raise Conflict(f"the parts have rows of different lengths: {widths}", "incompatible_spec")
+    count_into(counts, tally)
 
 
 def merged(models: Sequence[Model]) -> Model:
@@ -40,10 +38,13 @@ def merged(models: Sequence[Model]) -> Model:
             )
     if models[0].kind.adaptive:
         raise Conflict(
-            "mail filters learn by amounts that depend on order, so they do not merge: train one on all the mail",
+            "mail filters learn by amounts that depend on order, so they do not merge: "
+            "train one on all the mail",
             "incompatible_spec",
         )
-    counts = summed(spec, (model.snapshot()[0] for model in models))
+    counts = Counts(spec)
+    for model in models:
+        add_part(counts, model.snapshot()[0])
     declared = [label for model in models for label in model.counts.declared]
     check_labels(declared, counts.labels)
     largest = max(models, key=lambda model: model.counts.total_examples)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from bayeskeep.spec import Kind, Spec
 
@@ -29,3 +29,26 @@ class Recipe:
     seed: int | None = None
     jobs: int = 1
     cluster: str | None = None
+
+    @property
+    def sharded(self) -> bool:
+        return self.jobs > 1 or self.cluster is not None
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, Any], **more: Any) -> Self:
+        """From the flags of `bayeskeep train`, by name. One that is None or empty was not given."""
+
+        def given(*names: str) -> dict[str, Any]:
+            return {name: flags[name] for name in names if flags.get(name) not in (None, [], ())}
+
+        vectorizer = given("vectorizer", "ngram_range", "binary", "stop_words")
+        if "vectorizer" in vectorizer:
+            vectorizer["name"] = vectorizer.pop("vectorizer")
+        if vectorizer.get("stop_words", "english") != "english":
+            vectorizer["stop_words"] = [word.strip() for word in vectorizer["stop_words"].split(",")]
+        return cls(
+            vectorizer=vectorizer or None,
+            settings=given("alpha", "fit_prior", "binarize", "var_smoothing"),
+            **given("kind", "test_size", "seed", "jobs", "cluster"),
+            **more,
+        )

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from bayeskeep.bayes.counts import Counts
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.model import Model, Traits
@@ -16,6 +17,8 @@ from bayeskeep.training.identified import Erased, Spool
 from bayeskeep.training.readers import Source, label_warnings
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.stream import Examples, split
+
+_ONE_PROCESS = "counted in one process: mail and rows with ids are learned in order, so they do not shard"
 
 
 @dataclass
@@ -39,7 +42,8 @@ def train(
     """Labels are converted to the type of those in `like`. The entries can be read inside the block."""
     with ExitStack() as stack:
         examples: Examples = source
-        held_out, notes = None, []
+        held_out = None
+        notes: list[str] = []
         if recipe.test_size:
             examples, held_out = split(source, recipe.test_size, recipe.seed)
         first = next(examples.examples(), None)
@@ -50,30 +54,49 @@ def train(
             spool = stack.enter_context(closing(Spool()))
             with meter("reading", examples.size) as progress:
                 spool.fill(resolve(source.input), examples.examples(progress), erased)
-            examples = spool
-            notes += [f"{spool.repeated:,} rows repeat an id, and count once"] if spool.repeated else []
-            notes += (
-                [f"{spool.erased:,} rows were passed over: their ids were erased"] if spool.erased else []
-            )
+            examples, notes = spool, _passed_over(spool)
         like = like or ([first.label] if first.label is not None else [])
         choice = tuning.choose(examples, source.input, source.features, recipe, like, meter)
         if spool:
-            with meter("learning", spool.size) as progress:
-                model = spool.learn(choice.spec, like, progress)
-            model = Model(
-                choice.spec,
-                model.counts,
-                Traits(calibration=choice.calibration or model.calibration, quality=model.quality.stored()),
-            )
+            model = _learned_by_id(spool, choice, like, meter)
+            notes += [_ONE_PROCESS] if recipe.sharded else []
         else:
-            counts = choice.counts
-            if counts is None:
-                with meter("learning", examples.size) as progress:
-                    counts = count(choice.spec, examples.examples(progress), like)
+            counts, how = _counted(examples, choice, like, recipe, meter)
             model = Model(choice.spec, counts, Traits(calibration=choice.calibration))
+            notes += how
         if (priors := choice.spec.settings.class_prior) and len(model.counts.labels) > len(priors):
             raise Invalid(f"class_prior must name every class in the files: {model.counts.labels!r:.300}")
         report = evaluate([model], held_out.examples())[0] if held_out else None
         warnings = [*label_warnings(model.counts.labels), *model.standing.warnings]
         entries = spool.entries() if spool else ()
         yield Trained(model, entries, notes + choice.notes, warnings, choice.expected_accuracy, report)
+
+
+def _passed_over(spool: Spool) -> list[str]:
+    why = {
+        "repeat an id, and count once": spool.repeated,
+        "were passed over: their ids were erased": spool.erased,
+    }
+    return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]
+
+
+def _learned_by_id(spool: Spool, choice: tuning.Choice, like: Sequence[Label], meter: Meter) -> Model:
+    with meter("learning", spool.size) as progress:
+        model = spool.learn(choice.spec, like, progress)
+    traits = Traits(calibration=choice.calibration or model.calibration, quality=model.quality.stored())
+    return Model(choice.spec, model.counts, traits)
+
+
+def _counted(
+    examples: Examples, choice: tuning.Choice, like: Sequence[Label], recipe: Recipe, meter: Meter
+) -> tuple[Counts, list[str]]:
+    """The counts, and notes on how they were made."""
+    if choice.counts is not None:
+        return choice.counts, ["tuning counted every example, which left nothing to shard"] * recipe.sharded
+    if recipe.sharded:
+        from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import
+
+        counts, where = count_in_shards(choice.spec, examples, like, recipe, meter)
+        return counts, [where]
+    with meter("learning", examples.size) as progress:
+        return count(choice.spec, examples.examples(progress), like), []

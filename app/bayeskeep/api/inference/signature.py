@@ -1,0 +1,116 @@
+"""A model's inputs and answers as tensors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeskeep import limits
+from bayeskeep.api.inference.tensors import Tensor, datatype_of
+from bayeskeep.errors import BadExample, Conflict, Invalid, TooLarge
+from bayeskeep.features.inputs import Inputs, width_of
+from bayeskeep.model.model import Model
+from bayeskeep.service.service import Target
+from bayeskeep.spec import Label, column_key
+
+Metadata = list[dict[str, Any]]
+
+
+def described_inputs(model: Model) -> Metadata:
+    input, columns = model.spec.input, model.counts.columns
+    if input == "table":
+        return [
+            _described(name, "FP64" if type_ == "number" else "BYTES", -1) for name, type_ in columns.items()
+        ]
+    if input == "numbers":
+        return [_described("input", "FP64", -1, width_of(columns) or -1)]
+    return [_described("input", "BYTES", -1)]
+
+
+def described_outputs(model: Model) -> Metadata:
+    """The number of classes is left open, since a lesson can add one."""
+    with model.lock:
+        standing = model.standing
+    labels = datatype_of(_labels(standing.classes))
+    outputs = [
+        _described("predict", labels, -1),
+        _described("predict_proba", "FP64", -1, -1),
+        _described("classes", labels, -1),
+    ]
+    return outputs + [_described("verdict", "BYTES", -1)] * standing.gives_verdicts
+
+
+def count_inputs(model: Model, tensors: Mapping[str, Tensor]) -> int:
+    """Refuses tensors that are not a batch for this model."""
+    input, first = model.spec.input, next(iter(tensors.values()))
+    if input != "table" and len(tensors) > 1:
+        raise Invalid(f"this model reads {input}, so it takes one input tensor, of any name")
+    size = 1 if input == "numbers" and first.ndim == 1 else len(first)
+    if size > limits.BATCH:
+        raise TooLarge(f"a request can hold {limits.BATCH:,} inputs, and this has {size:,}")
+    for name, tensor in tensors.items():
+        if input != "numbers" and tensor.shape not in ((size,), (size, 1)):
+            raise Invalid(
+                f"the input {name!r} has the shape {list(tensor.shape)}: send [{size}] or [{size}, 1]"
+            )
+    known = model.counts.columns
+    if input == "table" and known and {*map(column_key, known)}.isdisjoint(map(column_key, tensors)):
+        raise Invalid(
+            f"this model reads a table: send a tensor for each column, named as in {list(known)!r:.300}"
+        )
+    return size
+
+
+def not_ready(target: Target) -> Conflict:
+    return Conflict(f"model {target.name!r} has learned nothing yet: teach or train it first", "model_empty")
+
+
+def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Every output, and the answer's parameters."""
+    scores = target.model.score(_inputs(target.model, tensors))
+    standing = scores.standing
+    if not standing.learned:
+        raise not_ready(target)
+    classes = _labels(standing.classes)
+    outputs = {
+        "predict": classes[scores.winners()],
+        "predict_proba": scores.probabilities(),
+        "classes": classes,
+    }
+    if judged := scores.judged(target.policy.verdicts):
+        outputs["verdict"] = np.array(judged.verdicts, object)
+    warnings = {"warnings": " ".join(standing.warnings)} if standing.warnings else {}
+    return outputs, {"revision": standing.revision, **warnings}
+
+
+def _inputs(model: Model, tensors: Mapping[str, Tensor]) -> Inputs:
+    first = next(iter(tensors.values()))
+    if model.spec.input == "table":
+        columns = [_cells(tensor) for tensor in tensors.values()]
+        return [dict(zip(tensors, row, strict=True)) for row in zip(*columns, strict=True)]
+    if model.spec.input != "numbers":
+        return first.ravel().tolist() if model.spec.input == "mail" else _cells(first)
+    rows = np.atleast_2d(first)
+    if rows.dtype == object:
+        return [[_text(cell, index) for cell in row] for index, row in enumerate(rows.tolist())]
+    with np.errstate(invalid="ignore"):  # a signalling NaN is a missing value like any other
+        return rows.astype(np.float64) if rows.dtype.kind == "f" else rows
+
+
+def _cells(tensor: Tensor) -> list[Any]:
+    return [_text(cell, index) for index, cell in enumerate(tensor.ravel().tolist())]
+
+
+def _text(cell: Any, index: int) -> Any:
+    try:
+        return cell.decode() if isinstance(cell, bytes) else cell
+    except UnicodeDecodeError:
+        raise BadExample(index, "text must be encoded as UTF-8") from None
+
+
+def _labels(classes: list[Label]) -> Tensor:
+    return np.array(classes, object if not classes or isinstance(classes[0], str) else None)
+
+
+def _described(name: str, datatype: str, *shape: int) -> dict[str, Any]:
+    return {"name": name, "datatype": datatype, "shape": shape}

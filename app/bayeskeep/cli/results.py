@@ -1,0 +1,56 @@
+"""What a training run or an activation did, for a person to read."""
+
+from typing import Any
+
+import click
+
+from bayeskeep.cli import terminal
+
+_LISTED_CLASSES = 10
+
+
+def print_training(result: dict[str, Any]) -> None:
+    for note in result["notes"]:
+        terminal.say(note)
+    if "learned" in result:
+        _print_lesson(result)
+    else:
+        _print_version(result)
+    terminal.warn(result["warnings"])
+
+
+def print_activation(result: dict[str, Any]) -> None:
+    name, version, previous = result["model"], result["version"], result["previous_version"]
+    if not result["activated"]:
+        terminal.say(f"It is not live: `bayeskeep models activate {name} {version}` makes it so.")
+    elif previous is None:
+        terminal.say(f"Version {version} is live.")
+    else:
+        kept = f" and keeps {result['lessons_kept']:,} with ids" if result["lessons_kept"] else ""
+        terminal.say(
+            f"Version {version} is live, which sets aside {result['lessons_set_aside']:,} lessons{kept}. "
+            f"To undo: bayeskeep models activate {name} {previous}"
+        )
+
+
+def _print_lesson(result: dict[str, Any]) -> None:
+    said = f"Taught {result['model']} {result['learned']:,} examples"
+    if "replaced" in result:
+        said += f", {result['replaced']:,} of them corrections; {result['unchanged']:,} were known"
+    terminal.say(f"{said}. It is at revision {result['revision']}.")
+
+
+def _print_version(result: dict[str, Any]) -> None:
+    terminal.say(
+        f"Trained {result['model']} version {result['version']} ({result['kind']}, {result['input']}) "
+        f"on {result['examples']:,} examples in {len(result['classes']):,} classes."
+    )
+    if len(result["classes"]) <= _LISTED_CLASSES:
+        sizes = zip(result["classes"], result["class_examples"], strict=True)
+        terminal.say(
+            "Examples: " + ", ".join(f"{terminal.printable(label)} {size:,}" for label, size in sizes)
+        )
+    print_activation(result)
+    if result["held_out"]:
+        click.echo("\nOn the rows held out:")
+        terminal.print_report(result["held_out"])

@@ -1,0 +1,91 @@
+"""The client for event loops."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import wraps
+from pathlib import Path
+from typing import IO, Any, Concatenate, ParamSpec, Self, cast
+
+import httpx
+
+from bayeskeep import limits
+from bayeskeep.client.calls import Calls, connection
+from bayeskeep.client.exchange import Outcome, Request, Steps, T
+
+P = ParamSpec("P")
+
+
+def _awaited(
+    call: Callable[Concatenate[Calls, P], Steps[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @wraps(call)
+    async def method(self: "AsyncClient", /, *args: P.args, **options: P.kwargs) -> T:
+        steps, outcome = call(self._calls, *args, **options), None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as end:
+                return cast(T, end.value)
+            if isinstance(step, Request):
+                outcome = await self._send(step)
+            else:
+                await asyncio.sleep(step)
+
+    return method
+
+
+class AsyncClient:
+    """`Client`, with calls that are awaited."""
+
+    def __init__(
+        self,
+        url: str = "http://localhost:8000",
+        key: str | None = None,
+        *,
+        timeout: float = 60,
+        retries: int = 4,
+        batch_size: int = 4096,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._calls = Calls(retries, batch_size)
+        self._http = httpx.AsyncClient(**connection(url, key, timeout), transport=transport)
+
+    predict = _awaited(Calls.predict)
+    predict_proba = _awaited(Calls.predict_proba)
+    predict_log_proba = _awaited(Calls.predict_log_proba)
+    explain = _awaited(Calls.explain)
+    partial_fit = _awaited(Calls.partial_fit)
+    unlearn = _awaited(Calls.unlearn)
+    models = _awaited(Calls.models)
+    model = _awaited(Calls.model)
+    create = _awaited(Calls.create)
+    delete = _awaited(Calls.delete)
+    freeze = _awaited(Calls.freeze)
+    alias = _awaited(Calls.alias)
+    activate = _awaited(Calls.activate)
+    download = _awaited(Calls.download)
+    upload = _awaited(Calls.upload)
+    train = _awaited(Calls.train)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _send(self, request: Request) -> Outcome:
+        try:
+            if not isinstance(request.body, Path):
+                return await self._http.request(**request.options(), content=request.body)
+            with request.body.open("rb") as file:
+                return await self._http.request(**request.options(), content=_pieces(file))
+        except httpx.RequestError as error:
+            return error
+
+
+async def _pieces(file: IO[bytes]) -> AsyncIterator[bytes]:
+    while piece := await asyncio.to_thread(file.read, limits.MiB):
+        yield piece

@@ -1,0 +1,208 @@
+"""`NaiveBayes`: a model behind scikit-learn's interface."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from bayeskeep.errors import Invalid
+from bayeskeep.estimator import data
+from bayeskeep.estimator.fitting import Taught, fitted, general_spec
+from bayeskeep.features.inputs import size_of, width_of
+from bayeskeep.model import file
+from bayeskeep.model.labels import check_labels
+from bayeskeep.model.model import Model
+from bayeskeep.model.scores import Scores
+from bayeskeep.spec import COUNTING_KINDS, Input, Kind, Label, Vectorizer
+from bayeskeep.training.recipe import Recipe
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Naive Bayes over text, mail, arrays, sparse matrices and data frames, which can learn on and unlearn.
+
+    A named `kind` is the textbook estimator, with scikit-learn's defaults and answers. With none, `fit`
+    chooses the kind, tunes every setting that is None, and calibrates the probabilities.
+
+    Parameters
+    ----------
+    kind : "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode" or None
+    input : "text", "mail", "numbers", "table" or None
+        By default it is told from the first X.
+    vectorizer : "standard", "classic" or a dict such as {"name": "classic", "ngram_range": (1, 2)}
+    alpha, fit_prior, binarize, var_smoothing
+        As in `sklearn.naive_bayes`.
+    class_prior : a dict by label, or a sequence in the order of the sorted classes
+        It closes the classes.
+    columns : dict
+        A table's column types by name: "number", "category" or "text".
+    """
+
+    model_: Model
+
+    def __init__(
+        self,
+        kind: Kind | None = None,
+        *,
+        input: Input | None = None,
+        vectorizer: str | Mapping[str, Any] | None = None,
+        alpha: float | None = None,
+        fit_prior: bool | None = None,
+        class_prior: Mapping[Label, float] | Sequence[float] | None = None,
+        binarize: float | None = 0.0,
+        var_smoothing: float | None = None,
+        columns: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.kind = kind
+        self.input = input
+        self.vectorizer = vectorizer
+        self.alpha = alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.binarize = binarize
+        self.var_smoothing = var_smoothing
+        self.columns = columns
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self._model.counts.labels)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these examples alone, forgetting any others."""
+        for name in ("model_", "n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        X = data.listed(X)
+        input = self.input or data.input_of(X, self.kind)
+        taught = self._taught(X, y, sample_weight, input, reset=True)
+        if not taught.size:
+            raise Invalid("there are no examples to fit: X is empty")
+        if taught.weights is not None and not any(taught.weights):
+            raise Invalid("every sample weight is zero, so there is nothing to fit")
+        recipe = self._recipe(X, taught.labels)
+        self.model_ = fitted(general_spec(input, recipe, taught.inputs), recipe, taught)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more examples. New words and classes count at once, so `classes` is never required."""
+        X, model = data.listed(X), getattr(self, "model_", None)
+        input = model.spec.input if model else self.input or data.input_of(X, self.kind)
+        taught = self._taught(X, y, sample_weight, input, reset=model is None)
+        declared = [] if classes is None else data.labels_of(classes)
+        if model is None:
+            model = Model(general_spec(input, self._recipe(X, [*taught.labels, *declared]), taught.inputs))
+        model.learn(taught.inputs, taught.labels, taught.weights, declared)
+        self.model_ = model
+        return self
+
+    def unlearn(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Leave the counts as if these examples had never been learned."""
+        taught = self._taught(data.listed(X), y, sample_weight, self._model.spec.input, reset=False)
+        self.model_.unlearn(taught.inputs, taught.labels, taught.weights)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self._scores(X)
+        return np.array(scores.standing.classes)[scores.winners()]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """By input and class, in the order of `classes_`."""
+        return self._scores(X).probabilities()
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._scores(X).log_probabilities()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file, which holds no code and which a server can load."""
+        file.write(Path(path), file.dump(self._model))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a model file: one that `save` wrote, or one exported from a server."""
+        model = file.load(file.read(Path(path)))
+        spec, settings = model.spec, model.spec.settings
+        loaded = cls(input=spec.input)
+        if not spec.calibrated:  # otherwise these were tuned, and another `fit` tunes them again
+            loaded.set_params(
+                kind=spec.kind,
+                vectorizer=spec.vectorizer and spec.vectorizer.model_dump(),
+                class_prior=settings.class_prior and {p.label: p.prior for p in settings.class_prior},
+                columns={name: column.model_dump() for name, column in spec.columns.items()} or None,
+                **settings.model_dump(include={"alpha", "fit_prior", "binarize", "var_smoothing"}),
+            )
+        loaded.model_ = model
+        if width := width_of(model.counts.columns):
+            loaded.n_features_in_ = width
+        return loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model's file, which later releases read and joblib cannot map read-only."""
+        state = dict(super().__getstate__())
+        return state | {"model_": file.dump(self.model_)} if "model_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"model_": file.load(state["model_"])} if "model_" in state else state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self.kind in ("multinomial", "complement")
+        tags.input_tags.categorical = self.kind in ("categorical", "aode")
+        tags.classifier_tags.poor_score = (
+            self.kind in COUNTING_KINDS
+        )  # on measurements, which is what it means
+        return tags
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError("this NaiveBayes has learned nothing: call fit or partial_fit") from None
+
+    def _scores(self, X: Any) -> Scores:
+        model = self._model
+        scores = model.score(data.inputs_of(self, data.listed(X), model.spec.input, reset=False))
+        if not scores.standing.learned:
+            raise NotFittedError("this NaiveBayes holds no examples: call fit or partial_fit")
+        return scores
+
+    def _taught(self, X: Any, y: Any, sample_weight: Any, input: Input, reset: bool) -> Taught:
+        inputs, labels = data.inputs_of(self, X, input, reset), data.labels_of(y)
+        if size_of(inputs) != len(labels):
+            raise Invalid(f"X has {size_of(inputs)} inputs but y has {len(labels)} labels: give one for each")
+        counts_only = input == "numbers" and self.kind in ("multinomial", "complement")
+        if counts_only and ((inputs.data if issparse(inputs) else inputs) < 0).any():
+            raise Invalid(f"Negative values in data: {self.kind} takes counts, and gaussian any numbers")
+        return Taught(inputs, labels, data.weights_of(sample_weight, len(labels)))
+
+    def _recipe(self, X: Any, labels: Sequence[Label]) -> Recipe:
+        given = {name: getattr(self, name) for name in ("alpha", "fit_prior", "var_smoothing")}
+        settings = {name: value for name, value in given.items() if value is not None}
+        if self.binarize != 0:
+            settings["binarize"] = self.binarize
+        if self.class_prior is not None:
+            settings["class_prior"] = _priors(self.class_prior, labels)
+        marked = data.categories_of(X) if self.kind in (None, "mixed") else {}
+        vectorizer = self.vectorizer and Vectorizer.parse(self.vectorizer).model_dump(exclude_unset=True)
+        return Recipe(self.kind, vectorizer or None, settings, {**marked, **(self.columns or {})})
+
+
+def _priors(priors: Mapping[Label, float] | Sequence[float], labels: Sequence[Label]) -> list[dict[str, Any]]:
+    if isinstance(priors, Mapping):
+        classes, priors = data.labels_of(list(priors)), list(priors.values())
+    else:
+        check_labels(labels, ())
+        classes = sorted(set(labels))
+    if len(priors) != len(classes):
+        raise Invalid(
+            f"class_prior has {len(priors)} numbers for {len(classes)} classes: give a dict by label"
+        )
+    return [{"label": label, "prior": prior} for label, prior in zip(classes, priors, strict=True)]

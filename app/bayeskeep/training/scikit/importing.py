@@ -1,0 +1,155 @@
+"""From a fitted estimator to a model that gives its answers, checked by asking both."""
+
+import math
+import warnings
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import scipy.sparse
+from sklearn import naive_bayes
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import Pipeline
+
+from bayeskeep import limits
+from bayeskeep.arrays.batch import WIDTH
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.moments import Moments
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.errors import Invalid
+from bayeskeep.model.examples import count_into
+from bayeskeep.model.labels import check_labels
+from bayeskeep.model.model import Model, Traits
+from bayeskeep.spec import COUNTING_KINDS, Kind, Label, Spec, resolve
+from bayeskeep.training.scikit import specs, tallies
+from bayeskeep.training.scikit.tallies import inexact
+
+_KINDS: dict[type, Kind] = {
+    naive_bayes.MultinomialNB: "multinomial",
+    naive_bayes.ComplementNB: "complement",
+    naive_bayes.BernoulliNB: "bernoulli",
+    naive_bayes.GaussianNB: "gaussian",
+    naive_bayes.CategoricalNB: "categorical",
+}
+_PROBES = 64
+
+
+def load_joblib(path: Path) -> Any:
+    """This runs whatever code the file holds."""
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise Invalid(
+            f"cannot load {path} with joblib ({type(error).__name__}: {error!s:.200}): "
+            "save it again with joblib.dump, under the scikit-learn that Bayeskeep runs with"
+        ) from None
+
+
+def convert(fitted: Any) -> Model:
+    """`fitted` is an estimator; a pipeline or pair of a CountVectorizer and one; or a search over either."""
+    vectorizer, estimator = _steps(getattr(fitted, "best_estimator_", fitted))
+    kind, labels = _KINDS[type(estimator)], _labels(estimator)
+    settings, classes = specs.settings_of(estimator, kind, labels), tallies.classes_of(estimator, labels)
+    if vectorizer is None:
+        spec, tally = _of_columns(estimator, kind, settings, classes)
+    else:
+        spec = resolve("text", kind, specs.vectorizer_of(vectorizer, estimator, kind), settings)
+        tally = tallies.with_counts(classes, estimator, vectorizer.get_feature_names_out().tolist())
+    counts = Counts(spec)
+    count_into(counts, tally)
+    model = Model(spec, counts, Traits(declared=tuple(sorted(set(labels) - set(tally.labels)))))
+    _compare(model, vectorizer, estimator)
+    return model
+
+
+def _steps(fitted: Any) -> tuple[Any, Any]:
+    steps = list(fitted) if isinstance(fitted, Pipeline | tuple | list) else [fitted]
+    steps = [step for step in steps if step is not None and not isinstance(step, str)]  # "passthrough"
+    # A subclass, such as TfidfVectorizer, may do anything.
+    if not steps or type(steps[-1]) not in _KINDS or [*map(type, steps[:-1])] not in ([], [CountVectorizer]):
+        raise inexact(
+            f"it is {' then '.join(type(step).__name__ for step in steps[:5]) or 'empty'}, and Bayeskeep "
+            "imports a Naive Bayes estimator alone or behind a CountVectorizer. "
+            "`bayeskeep train` can start from the data"
+        )
+    vectorizer, estimator = steps[0] if len(steps) == 2 else None, steps[-1]
+    if not hasattr(estimator, "n_features_in_") or not (
+        vectorizer is None or hasattr(vectorizer, "vocabulary_")
+    ):
+        raise Invalid("this estimator is not fitted: call its fit before saving it", "cannot_import")
+    if vectorizer is not None and len(vectorizer.vocabulary_) != estimator.n_features_in_:
+        raise Invalid("the estimator was not fitted on this vectorizer's output", "cannot_import")
+    return vectorizer, estimator
+
+
+def _labels(estimator: Any) -> list[Label]:
+    labels = [
+        int(each) if isinstance(each, float) and each.is_integer() else each
+        for each in estimator.classes_.tolist()
+    ]
+    check_labels(labels, ())
+    return labels
+
+
+def _of_columns(estimator: Any, kind: Kind, settings: dict[str, Any], classes: Tally) -> tuple[Spec, Tally]:
+    """One that was fitted on a data frame reads tables, by the frame's names."""
+    width = estimator.n_features_in_
+    named = hasattr(estimator, "feature_names_in_") and width <= limits.COLUMNS
+    if width > (most := limits.WIDTH if kind in COUNTING_KINDS else limits.SUMMED_WIDTH):
+        raise inexact(f"it has {width:,} columns, and {kind} takes {most:,}")
+    names = estimator.feature_names_in_.tolist() if named else [str(place) for place in range(width)]
+    columns = [] if named else [(str(width), WIDTH)]
+    if named or kind == "categorical":
+        columns += [(name, "category" if kind == "categorical" else "number") for name in names]
+    fill = {"gaussian": tallies.with_moments, "categorical": tallies.with_categories}.get(
+        kind, tallies.with_counts
+    )
+    tally = replace(fill(classes, estimator, names), columns=dict.fromkeys(columns, sum(classes.examples)))
+    if kind == "gaussian":
+        settings = {**settings, "var_smoothing": _var_smoothing(estimator, tally, names)}
+    return resolve("table" if named else "numbers", kind, None, settings), tally
+
+
+def _var_smoothing(estimator: Any, tally: Tally, names: list[str]) -> float:
+    """What gives scikit-learn's variance floor, which after `partial_fit` comes from the last batch alone."""
+    owners = range(len(tally.labels))
+    widest = max(reduce(Moments.plus, (tally.moments[n, o] for o in owners)).plain.variance for n in names)
+    found = float(estimator.epsilon_ / widest if widest else estimator.var_smoothing)
+    return float(estimator.var_smoothing) if math.isclose(found, estimator.var_smoothing) else found
+
+
+def _compare(model: Model, vectorizer: Any, estimator: Any) -> None:
+    """The last guard, against whatever an unusual estimator does that no parameter shows."""
+    inputs = rows = _probes(model.spec, estimator)
+    if vectorizer is not None:
+        inputs = [" ".join(words) for words in vectorizer.inverse_transform(rows)]
+        rows = vectorizer.transform(inputs)
+    elif model.spec.input == "table":
+        cells = rows.toarray() if scipy.sparse.issparse(rows) else rows
+        inputs = [dict(zip(estimator.feature_names_in_, row, strict=True)) for row in cells.tolist()]
+    with warnings.catch_warnings(action="ignore"):  # that the probes have no column names
+        theirs = estimator.predict_proba(rows)
+    gap = abs(model.score(inputs).probabilities() - theirs).max()
+    if not gap <= 1e-5:
+        empty = not estimator.class_count_.all()
+        raise inexact(
+            f"its probabilities would differ by up to {gap:.2g}"
+            + (", as it scores a class that has no examples" if empty else "")
+            + ". `bayeskeep train` can start from the data"
+        )
+
+
+def _probes(spec: Spec, estimator: Any) -> Any:
+    random, width = np.random.default_rng(0), estimator.n_features_in_
+    if spec.kind == "categorical":
+        return random.integers(estimator.n_categories_, size=(_PROBES, width))
+    if spec.kind == "gaussian":
+        near = random.choice(np.flatnonzero(estimator.class_count_), _PROBES)
+        return random.normal(estimator.theta_[near], np.sqrt(estimator.var_[near]))
+    shape = _PROBES, width
+    ones = scipy.sparse.random(*shape, min(0.5, 8 / width), "csr", None, random, np.ones)
+    # scikit-learn takes no sparse matrix when zeros count as present.
+    return ones.toarray() if (spec.settings.binarize or 0) < 0 else ones
