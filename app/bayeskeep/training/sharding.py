@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -31,9 +32,8 @@ def count_in_shards(
         total = len(shards)
         # Taking a shard here spares a process, and the cost of sending and adding that shard's counts.
         own = None if recipe.cluster else shards.pop()
-        with meter("learning", own.size if own else total) as progress, _parallel(workers) as parallel:
-            # joblib would leave a task's arguments on one Dask worker, and they would die with it.
-            tallies = parallel(delayed(partial(_tally, spec, shard, like))() for shard in shards)
+        tasks = [partial(_tally, spec, shard, like) for shard in shards]
+        with _started(tasks, workers) as tallies, meter("learning", own.size if own else total) as progress:
             counts = count(spec, own.examples(progress) if own else (), like)
             for tally in tallies:
                 add_part(counts, tally)
@@ -48,8 +48,16 @@ def _tally(spec: Spec, shard: Examples, like: Sequence[Label]) -> Tally:
     return count(spec, shard.examples(), like).tally()
 
 
-def _parallel(workers: int) -> Any:
-    return Parallel(workers, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+@contextmanager
+def _started(tasks: Sequence[Callable[[], Tally]], workers: int) -> Iterator[Iterator[Tally]]:
+    """A task takes no arguments: joblib would leave them on one Dask worker, and they would die with it."""
+    with Parallel(workers, return_as="generator_unordered", batch_size=1, pre_dispatch="all") as parallel:
+        results = parallel(delayed(task)() for task in tasks)
+        try:
+            yield results
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that a fault left results unread
+                results.close()
 
 
 @contextmanager

@@ -1,0 +1,189 @@
+import asyncio
+import json
+
+import httpx
+import numpy as np
+import pytest
+
+import bayeskeep
+from bayeskeep import AsyncClient, Client
+from bayeskeep.client import batching
+from tests.python.samples import LABELS, TEXTS
+from tests.servers import Server, free_port, run
+
+
+class Wire(httpx.HTTPTransport):
+    """Reaches the real server, and lets a test lose or replace its answers."""
+
+    def __init__(self):
+        super().__init__()
+        self.requests, self.mishaps = [], []
+
+    def handle_request(self, request):
+        self.requests.append(request)
+        mishap = self.mishaps.pop(0) if self.mishaps else None
+        if isinstance(mishap, httpx.Response):
+            return mishap
+        response = super().handle_request(request)
+        if mishap:
+            response.read()
+            raise mishap
+        return response
+
+
+@pytest.fixture
+def wire():
+    return Wire()
+
+
+@pytest.fixture
+def client(server, name, wire):
+    with Client(server.url, batch_size=100, transport=wire) as client:
+        client.create(name, "text", "multinomial")
+        wire.requests.clear()
+        yield client
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    asked = []
+    monkeypatch.setattr("bayeskeep.client.blocking.sleep", asked.append)
+    return asked
+
+
+def test_many_inputs_go_in_batches_and_come_back_as_one_answer(client, server, name, wire):
+    learned = client.partial_fit(name, np.array(TEXTS), LABELS, ids=range(240))
+    assert (learned["learned"], sorted(learned["new_classes"])) == (240, ["food", "sport", "tech"])
+    whole = server.post("/predict_proba", model=name, inputs=TEXTS, top_k=2)
+    assert client.predict_proba(name, TEXTS, top_k=2) == whole
+    assert len(wire.requests) == 6
+    assert client.unlearn(name, ids=range(-1, 240))["unlearned"] == 240
+
+
+def test_long_inputs_make_short_batches(client, name, wire, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_BYTES", 250)
+    assert len(client.predict(name, ["x" * 100] * 3 + ["y" * 999])["predictions"]) == 4
+    assert [len(json.loads(request.content)["inputs"]) for request in wire.requests] == [2, 1, 1]
+
+
+def test_a_class_that_arrives_between_batches_gets_its_own_column():
+    first = {"classes": ["b"], "probabilities": [[1.0]], "revision": 1}
+    second = {"classes": ["a", "b"], "probabilities": [[0.3, 0.7]], "revision": 2}
+    assert batching.joined([first, second]) == second | {"probabilities": [[0.0, 1.0], [0.3, 0.7]]}
+
+
+def test_one_input_needs_no_list(client, name):
+    assert client.partial_fit(name, "hello", "greeting", weights=2, ids=7)["learned"] == 1
+    assert client.predict("iris", np.array([5.1, 3.5, 1.4, 0.2]))["predictions"] == ["setosa"]
+    assert client.predict(name, [])["predictions"] == []
+    client.create(f"{name}-mail", "mail")
+    assert client.partial_fit(f"{name}-mail", b"Subject: \xff\n\nhello", "ham")["learned"] == 1
+
+
+def test_errors_are_our_exceptions_with_their_codes(client, name):
+    with pytest.raises(bayeskeep.NotFound) as missing:
+        client.predict("absent", "hi")
+    assert missing.value.code == "model_not_found"
+    with pytest.raises(bayeskeep.Conflict):
+        client.create(name, "text")
+    with pytest.raises(bayeskeep.Invalid, match=r"inputs\[240\]") as bad:
+        client.partial_fit(name, [*TEXTS, None], [*LABELS, "food"])
+    assert "first 200 examples" in bad.value.__notes__[0]
+    with pytest.raises(bayeskeep.BayeskeepError):
+        client.delete(f"{name}?x")
+    assert client.model(name)["examples"] == 200
+    with pytest.raises(bayeskeep.Invalid, match="http://"):
+        Client("localhost:8000")
+
+
+def test_a_lesson_whose_answer_is_lost_counts_once(client, name, wire, waits):
+    wire.mishaps = [httpx.ReadTimeout("lost"), httpx.Response(503, headers={"Retry-After": "7"})]
+    assert client.partial_fit(name, "hello", "greeting")["learned"] == 1
+    assert len(wire.requests) == 3 and waits[0] < 1 and waits[1] == 7
+    assert client.model(name)["examples"] == 1
+
+
+def test_a_call_that_is_unsafe_to_repeat_is_sent_once(client, name, wire):
+    wire.mishaps = [httpx.ReadTimeout("lost")]
+    with pytest.raises(bayeskeep.Unavailable):
+        client.freeze(name)
+    assert client.model(name)["versions"] == [1]
+
+
+def test_retries_end(waits):
+    client = Client(f"http://127.0.0.1:{free_port()}", retries=2)
+    with client, pytest.raises(bayeskeep.Unavailable, match="no answer from"):
+        client.models()
+    assert len(waits) == 2
+
+
+def test_another_replica_answers_with_what_the_client_taught(postgres, tmp_path):
+    store = postgres.new_database()
+    with Server(store) as first, Server(store) as second:
+
+        def balance(request):
+            replica = first if request.url.path == "/partial_fit" else second
+            return replica.http.post(request.url.path, content=request.content)
+
+        with Client(first.url, transport=httpx.MockTransport(balance)) as client:
+            for number in range(5):
+                revision = client.partial_fit("spam", "hello", f"class {number}")["revision"]
+                assert client.predict("spam", "hello")["revision"] == revision
+
+
+def test_the_async_client_does_the_same(server, name, tmp_path):
+    path = tmp_path / "data.jsonl"
+    path.write_text(
+        "".join(json.dumps({"text": t, "label": y}) + "\n" for t, y in zip(TEXTS, LABELS, strict=True))
+    )
+
+    async def use():
+        async with AsyncClient(server.url, batch_size=100) as client:
+            assert (await client.train(name, path, kind="multinomial"))["examples"] == 240
+            await client.alias(name, "stable", 1)
+            await asyncio.gather(*(client.partial_fit(name, "zebra", "zoo") for _ in range(5)))
+            assert (await client.explain(name, "zebra zebra zebra"))["predictions"] == ["zoo"]
+            assert "zoo" not in (await client.predict_log_proba(name, TEXTS, version="stable"))["classes"]
+            assert (await client.activate(name, "stable"))["lessons_set_aside"] == 5
+            await client.delete(name)
+            with pytest.raises(bayeskeep.NotFound):
+                await client.model(name)
+
+    asyncio.run(use())
+
+
+def test_train_with_a_url_prints_what_a_local_run_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"{label};{text}\n" for text, label in zip(TEXTS, LABELS, strict=True))
+    (tmp_path / "data.csv").write_text(f"topic;text\n{rows}", "utf-8")
+    for label in ("food", "zoo"):
+        (tmp_path / "tree" / label).mkdir(parents=True)
+        (tmp_path / "tree" / label / "1.txt").write_text(f"about {label}")
+    command = (
+        "train",
+        "topics",
+        "data.csv",
+        "--kind",
+        "complement",
+        "--ngram-range",
+        1,
+        2,
+        "--test-size",
+        0.25,
+        "--seed",
+        1,
+    )
+    with Server(tmp_path / "there", admin_key="secret") as server:
+
+        def there(*arguments, **options):
+            return run(
+                tmp_path / "unused", *arguments, "--url", server.url, **{"admin_key": "secret"} | options
+            )
+
+        assert "BAYESKEEP_ADMIN_KEY" in there(*command, admin_key="", check=False).stderr
+        assert there(*command).stdout == run(tmp_path / "here", *command).stdout
+        assert "Taught topics 2 examples" in there("train", "topics", "tree", "--add").stdout
+        failed = there("train", "topics", "-", input='{"text": "a", "label": "b"}\n{broken\n', check=False)
+        assert failed.returncode == 1 and "standard input line 2" in failed.stderr
+        assert server.get("/models/topics")["examples"] == 182
+    assert not (tmp_path / "unused").exists()
