@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
-
 from tests.datasets import DATA
 from tests.servers import Server, free_port, run
 
@@ -22,13 +21,14 @@ CORPORA = ("spamassassin", "chinese-mail")
 ROUNDS = 3
 
 
-def bayeskeep_answers(server, files):
+def encoded(files):
+    return [{"base64": base64.b64encode(file.read_bytes()).decode()} for file in files]
+
+
+def bayeskeep_answers(server, files, model="mail"):
     """For each message, a score that ranks it and whether the default threshold flags it."""
     for start in range(0, len(files), 100):
-        inputs = [
-            {"base64": base64.b64encode(file.read_bytes()).decode()} for file in files[start : start + 100]
-        ]
-        answer = server.post("/predict_log_proba", model="mail", inputs=inputs)
+        answer = server.post("/predict_log_proba", model=model, inputs=encoded(files[start : start + 100]))
         for (ham, spam), verdict in zip(answer["log_probabilities"], answer["verdicts"], strict=True):
             yield spam - ham, verdict == "spam"
 
@@ -62,6 +62,22 @@ def row(corpus, name, is_spam, answers, rates):
     return f"| {corpus} | {name} | {error:.3f} | {wrong.count(False)} | {wrong.count(True)} | {rate:,.0f} |"
 
 
+def lopsided(server, corpus, folder):
+    """Teach 1,100 spam and 50 ham of the training part, and try the rest of it."""
+    ham, spam = (sorted(folder.glob(f"train/{label}/*")) for label in ("ham", "spam"))
+    both = [*spam[:1100], *ham[:50]]
+    for name, lessons in (("mixed", [both]), ("spam-first", [both[:1100], both[1100:]])):
+        server.http.post("/models", json={"name": name, "input": "mail"}).raise_for_status()
+        for files in lessons:
+            labels = [file.parent.name for file in files]
+            server.post("/partial_fit", model=name, inputs=encoded(files), labels=labels)
+        flagged, caught = (
+            statistics.mean(flag for _, flag in bayeskeep_answers(server, files, name))
+            for files in (ham[50:], spam[1100:])
+        )
+        yield f"| {corpus} | {name} | {100 * flagged:.1f} | {100 * (1 - caught):.0f} |"
+
+
 def compare(corpus, folder):
     for split in ("train", "test"):
         with tarfile.open(DATA / corpus / f"{split}.tar.gz") as archive:
@@ -83,16 +99,21 @@ def compare(corpus, folder):
             our_rates.append(rate)
             rate, theirs = timed(lambda file: bogofilter_answer(words, file), files)
             their_rates.append(rate)
+        lopsided_rows = list(lopsided(server, corpus, folder))
     print(row(corpus, "Bayeskeep", is_spam, ours, our_rates))
     print(row(corpus, "bogofilter", is_spam, theirs, their_rates), flush=True)
+    return lopsided_rows
 
 
 def main():
     print("| Corpus | Filter | 1 − AUC, % | False positives | Misses | Messages a second |")
     print("|---|---|--:|--:|--:|--:|")
+    lopsided_rows = []
     for corpus in sys.argv[1:] or CORPORA:
         with tempfile.TemporaryDirectory() as folder:
-            compare(corpus, Path(folder))
+            lopsided_rows += compare(corpus, Path(folder))
+    print("\n| Corpus | Teaching | Ham flagged, % | Spam missed, % |")
+    print("|---|---|--:|--:|", *lopsided_rows, sep="\n")
 
 
 if __name__ == "__main__":

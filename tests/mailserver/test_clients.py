@@ -44,6 +44,11 @@ def test_spamc_gets_the_message_marked_up_and_otherwise_untouched(mail, options,
     assert spamc(mail, HAM, *options).stdout.startswith(b"X-Spam-Status: No, score=-")
 
 
+def test_spamc_loses_nothing_of_a_message_with_no_header(mail):
+    message = b"Dear Ann,\n\nlunch?\n"
+    assert spamc(mail, message, "--headers").stdout.endswith(b"\n\n" + message)
+
+
 def test_spamc_gets_reports_and_symbols(mail):
     assert re.search(rb"Bayeskeep: spam, .*\n\+\d\.\d\d '", spamc(mail, SPAM, "-R").stdout)
     assert spamc(mail, HAM, "-r").stdout == b""

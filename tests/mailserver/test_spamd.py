@@ -7,6 +7,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from bayeskeep import limits
@@ -49,6 +50,11 @@ def test_exims_rspamd_dialect_needs_no_half_close(mail):
 
 def test_a_compressed_message_gets_the_same_reply(mail):
     assert mail.ask("PROCESS", zlib.compress(SPAM), "Compress: zlib\r\n") == mail.ask("PROCESS", SPAM)
+
+
+def test_it_listens_on_loopback_unless_told_otherwise(running):
+    addresses = {each.laddr for each in psutil.Process(running.process.pid).net_connections()}
+    assert {ip for ip, port in addresses if port == running.spamd_port} == {"127.0.0.1"}
 
 
 def test_ping_gets_pong_and_skip_gets_nothing(running):

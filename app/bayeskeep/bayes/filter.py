@@ -95,7 +95,7 @@ def sides(counts: Counts, bag: Bags, label: Label) -> F64x2:
 
 
 def effort(table: F64x2, label: Label, alpha: float) -> int:
-    """How many times over to learn an example: more the worse it scores, and enough to get its verdict right."""
+    """How many times over to learn an example: more the worse it scores, and enough for the right verdict."""
     table, (ham, others) = np.maximum(table[:-1], 0), table[-1]
     if table[-1, 1] <= 0:
         return _ALONE

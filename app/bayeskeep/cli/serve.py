@@ -53,6 +53,8 @@ def serve(
     from bayeskeep import logs
     from bayeskeep.store.schema import open_store
 
+    if not spamd_port and (spamd_tell_from or spamd_host != "127.0.0.1"):
+        raise click.UsageError("--spamd-host and --spamd-tell-from need --spamd-port")
     if allow_no_key:
         os.environ["BAYESKEEP_ALLOW_NO_KEY"] = "on"  # workers are new processes, and read the environment
     config, tell_from = Config.from_environment(), listening.networks(spamd_tell_from)

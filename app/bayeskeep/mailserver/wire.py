@@ -117,10 +117,9 @@ def _body(command: str, message: bytes, ruling: Ruling) -> bytes:
     if command in ("REPORT", "REPORT_IFSPAM"):
         return reports.report(ruling).encode() if ruling.is_spam or command == "REPORT" else b""
     marked = reports.marked_up(message, ruling)
-    if command == "PROCESS":
-        return marked
-    end = mime.head_end(marked)
-    return marked[:end] + (b"\r\n" if marked.endswith(b"\r\n", 0, end) else b"\n")
+    # After the reply to HEADERS, spamc puts what follows the first blank line of its own copy.
+    blank = mime.BLANK_LINE.search(message) if command == "HEADERS" else None
+    return marked[: len(marked) - (len(message) - blank.end())] if blank else marked
 
 
 def _lines(*lines: str) -> bytes:

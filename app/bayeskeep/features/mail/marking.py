@@ -11,7 +11,6 @@ from bayeskeep.features.mail.reading import untagged
 _IDENTIFYING = (b"message-id", b"date", b"from", b"to")
 _VERDICT_FIELD = re.compile(rb"^x-spam(?:-[!-9;-~]*+)?[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", re.I | re.MULTILINE)
 _ENVELOPE = re.compile(rb"From (?![ \t]*:).*\n")
-_HEAD_BYTES = 256 << 10
 _LINE_WIDTH = 78  # RFC 5322, 2.1.1
 
 
@@ -29,7 +28,7 @@ def identity(raw: bytes) -> str:
 
 def message_id(raw: bytes) -> str:
     """The Message-ID without its angle brackets, or nothing."""
-    fields, _ = mime.split(mime.canonical(raw[:_HEAD_BYTES]))
+    fields, _ = mime.split(mime.canonical(raw[: mime.MAX_HEAD_BYTES]))
     found = next((value for name, value in fields if name.lower() == b"message-id"), b"")
     return found.strip(b"<>").decode(errors="replace")
 

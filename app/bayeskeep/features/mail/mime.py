@@ -10,6 +10,9 @@ from urllib.parse import unquote_to_bytes
 
 from bayeskeep.features.mail.decoding import decode_header, decode_text, decode_transfer
 
+# A regular expression holds the GIL, so each one's work is bounded, or it would stall the event loop.
+MAX_HEAD_BYTES = 1 << 20  # where Exim stops accepting mail
+MAX_QUOTED_LINES = 100_000
 MAX_FIELDS = 1000  # of one part
 MAX_FIELD_BYTES = 4096
 MAX_PARTS = 200
@@ -18,7 +21,7 @@ MAX_DEPTH = 20
 # Possessive throughout: the match takes one pass and keeps no state to go back to.
 _FIELD = re.compile(rb"(?m)^([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)")
 _HEAD = re.compile(rb"(?:(?:[!-9;-~]++[ \t]*+:|[ \t]|>?From )[^\n]*+\n?)*+")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
+BLANK_LINE = re.compile(rb"\n\r?\n")
 _MEDIA_TYPE = re.compile(rb"[\w.+-]{1,40}/[\w.+-]{1,80}")
 _PARAMETER = re.compile(rb'[;\s]([\w-]++)(\*\d*+\*?)?\s*+=\s*+(?:"([^"]*+)|([^;]*+))')
 _QUOTED_FROM = re.compile(rb"\n>+From ")
@@ -56,7 +59,7 @@ class Part:
 def canonical(raw: bytes) -> bytes:
     """The message without what transport and storage do to it: line ends, mbox quoting, blank lines."""
     message = raw.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"").strip(b"\n")
-    return _QUOTED_FROM.sub(b"\nFrom ", message) if b">From " in message else message
+    return _QUOTED_FROM.sub(b"\nFrom ", message, MAX_QUOTED_LINES) if b">From " in message else message
 
 
 def split(entity: bytes) -> tuple[list[Field], bytes]:
@@ -69,12 +72,12 @@ def split(entity: bytes) -> tuple[list[Field], bytes]:
 
 def head_end(entity: bytes) -> int:
     """Where the header ends: at a blank line or, if there is none, at the first line that is no field."""
-    tidy = _HEAD.match(entity)
+    tidy = _HEAD.match(entity, 0, MAX_HEAD_BYTES)
     end = tidy.end() if tidy else 0
     if end == 0 or entity.startswith((b"\n", b"\r\n"), end):
         return end
     # A badly folded field leaves stray lines in a header that goes on after them.
-    blank = _BLANK_LINE.search(entity, end)
+    blank = BLANK_LINE.search(entity, end, MAX_HEAD_BYTES)
     return blank.start() + 1 if blank and _FIELD.search(entity, end, blank.start()) else end
 
 
