@@ -1,0 +1,32 @@
+// Numbers, dates and the API's terms, for people.
+
+export const number = (value) => value.toLocaleString("en");
+
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+
+export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
+
+/** Rounding never makes a probability certain or impossible. */
+export const probability = (share) => (share > 0.999 ? ">99.9%" : share < 0.001 ? "<0.1%" : percent(share));
+
+export const signed = (value, digits) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`;
+
+export function bytes(size) {
+  if (size < 1000) return "<1 kB";
+  return size < 1e6 ? `${Math.round(size / 1e3)} kB` : `${number(Math.round(size / 1e5) / 10)} MB`;
+}
+
+export const date = (iso) => new Date(iso).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+
+export function clip(text, length) {
+  const characters = [...text.slice(0, 2 * length + 2)];
+  return characters.length > length ? `${characters.slice(0, length).join("")}…` : text;
+}
+
+/** The API's messages start in lower case and have no full stop. */
+export const sentence = (text) => text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+
+export const feature = ({ feature, column }) =>
+  column == null || column === feature ? feature : `${column}: ${feature}`;
+
+export const INPUTS = { text: "Text", mail: "Mail", table: "Table rows", numbers: "Numbers" };

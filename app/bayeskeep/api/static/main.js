@@ -1,0 +1,87 @@
+// The console's shell: the address after `#` chooses a view.
+
+import { events, session, signIn, signOut } from "./api.js";
+import { fill, h } from "./dom.js";
+import { sentence } from "./format.js";
+import { codePanel } from "./parts/code.js";
+import { button, emptyState, loading } from "./parts/widgets.js";
+import { createView } from "./views/create.js";
+import { keyView } from "./views/key.js";
+import { modelView } from "./views/model.js";
+import { modelsView } from "./views/models.js";
+
+const [view, code, forget, theme] = ["view", "code", "forget", "theme"].map((id) => document.getElementById(id));
+let leaving = new AbortController();
+
+async function chosenView(page) {
+  if (!session.caller) await signIn();
+  const [section, name, tab] = location.hash.split("/").slice(1);
+  if (section === "new") return createView(page);
+  return section === "models" && name ? modelView(page, name, tab) : modelsView(page);
+}
+
+/** Views get `page`: `signal` aborts when they are replaced, and `refresh` draws them anew in place. */
+async function show({ inPlace = false } = {}) {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const slow = setTimeout(() => signal.aborted || inPlace || fill(view, loading("Loading…")), 250);
+  const content = await chosenView({ signal, refresh: () => show({ inPlace: true }) }).catch(failure);
+  clearTimeout(slow);
+  if (signal.aborted) return;
+  fill(view, content);
+
+  const { caller } = session;
+  code.hidden = !caller;
+  forget.hidden = !caller?.keys_required;
+  forget.textContent = `Forget ${caller?.role} key`;
+  const heading = view.querySelector("h1");
+  document.title = `${heading.textContent} · Bayeskeep`;
+  heading.tabIndex = -1;
+  const first = view.querySelector("[autofocus]") ?? view.querySelector("[aria-current=page]") ?? heading;
+  first.focus({ preventScroll: true });
+  if (!inPlace) scrollTo(0, 0);
+}
+
+function failure(error) {
+  if (error.status === 401) return keyView(show);
+  const missing = error.status === 404;
+  return [
+    h("h1", missing ? "Not found" : "This page could not load"),
+    emptyState(
+      sentence(error.message),
+      missing ? h("a.button", { href: "#/" }, "See all models") : button("Try again", () => show()),
+    ),
+  ];
+}
+
+function setTheme(name) {
+  document.documentElement.dataset.theme = name;
+  theme.textContent = name === "dark" ? "Light" : "Dark";
+  theme.ariaLabel = `${theme.textContent} theme`;
+}
+
+const system = matchMedia("(prefers-color-scheme: dark)");
+const systemTheme = () => (system.matches ? "dark" : "light");
+const applyTheme = () => setTheme(localStorage.getItem("bayeskeep.theme") ?? systemTheme());
+system.addEventListener("change", applyTheme);
+theme.addEventListener("click", () => {
+  const other = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+  if (other === systemTheme()) localStorage.removeItem("bayeskeep.theme");
+  else localStorage.setItem("bayeskeep.theme", other);
+  applyTheme();
+});
+
+forget.addEventListener("click", () => {
+  signOut();
+  location.reload(); // which also drops what was typed and taught under that key
+});
+events.addEventListener("unauthorized", () => show());
+addEventListener("hashchange", () => show());
+// A file dropped beside its target would replace the console in this tab.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+
+applyTheme();
+code.append(codePanel());
+show();

@@ -1,0 +1,66 @@
+// How well a model did, whether on its lessons, on held-out rows or on a file.
+
+import { h } from "../dom.js";
+import { number, percent, probability } from "../format.js";
+import { confusionMatrix } from "./charts.js";
+import { browser, card, facts, hint, label, meter, table } from "./widgets.js";
+
+/** Each class of a confusion matrix, in order. A share with nothing under it is null. */
+export function perClass(confusion) {
+  const classes = new Map();
+  const of = (name) => classes.get(name) ?? classes.set(name, { label: name, support: 0, predicted: 0, right: 0 }).get(name);
+  for (const cell of confusion) {
+    of(cell.label).support += cell.count;
+    of(cell.predicted).predicted += cell.count;
+    if (cell.label === cell.predicted) of(cell.label).right += cell.count;
+  }
+  return [...classes.values()]
+    .map((each) => ({
+      ...each,
+      precision: each.predicted ? each.right / each.predicted : null,
+      recall: each.support ? each.right / each.support : null,
+      f1: (2 * each.right) / (each.predicted + each.support),
+    }))
+    .sort((a, b) => (a.label < b.label ? -1 : 1));
+}
+
+export const CLASS_SEARCH = { nameOf: (each) => each.label, search: "Find a class" };
+
+export function breakdown(confusion) {
+  const classes = perClass(confusion);
+  const share = (value) => h("span.share", percent(value), meter(value ?? 0));
+  const row = (each) => [label(each.label), share(each.precision), share(each.recall), number(each.support)];
+  const draw = (shown) => table("Precision and recall", ["Class", "Precision", "Recall", "Examples"], shown.map(row), "figures");
+  return h(
+    "div.pair",
+    card("Confusion matrix", confusionMatrix(classes, confusion)),
+    card(
+      "Each class, weakest first",
+      hint("Precision: how often it is right when it names the class. Recall: how much of the class it finds."),
+      browser(classes.toSorted((a, b) => a.f1 - b.f1), { size: 14, draw, ...CLASS_SEARCH }),
+    ),
+  );
+}
+
+/** The API's report on labelled examples. */
+export function evaluationReport(title, report) {
+  const mistake = (each) => [h("bdi", each.input), label(each.label), label(each.predicted), probability(each.confidence)];
+  return [
+    card(
+      title,
+      facts([
+        ["Accuracy", percent(report.accuracy)],
+        ["Right", `${number(report.right)} of ${number(report.examples)}`],
+        ["Macro F1", percent(report.macro_f1)],
+        ["Calibration error", percent(report.calibration_error)],
+      ]),
+    ),
+    breakdown(report.confusion),
+    report.mistakes.length > 0 &&
+      card(
+        "Its most confident mistakes",
+        hint("Some of these may be wrong labels in the file."),
+        table("Mistakes", ["Input", "Label", "Taken for", "Confidence"], report.mistakes.slice(0, 8).map(mistake), "prose"),
+      ),
+  ];
+}

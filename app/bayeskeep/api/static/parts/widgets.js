@@ -1,0 +1,142 @@
+// The small pieces that every view is made of.
+
+import { fill, h, newId } from "../dom.js";
+import { number, sentence } from "../format.js";
+
+export const card = (title, ...content) => h("section.card", h("h2", title), content);
+
+export const hint = (...content) => h("p.hint", content);
+
+/** A class's name. It may be a number or a boolean, and may read from right to left. */
+export const label = (value) => h("bdi", String(value));
+
+export const loading = (text) => h("p.loading", { role: "status" }, text);
+
+export const emptyState = (text, ...actions) =>
+  h("div.empty", h("p", text), actions.some(Boolean) && h("div.row", actions));
+
+export const notice = (kind, text) =>
+  h(`p.notice.${kind}`, { role: kind === "error" && "alert" }, sentence(text));
+
+export const warnings = (texts = []) => texts.map((text) => notice("warning", text));
+
+export const facts = (pairs) =>
+  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+
+export const meter = (share) => h("span.meter", { "--share": share, "aria-hidden": "true" });
+
+let fading;
+export function toast(text, kind = "success") {
+  const region = fill(document.getElementById("toast"), notice(kind, text));
+  clearTimeout(fading);
+  fading = setTimeout(() => fill(region), kind === "error" ? 15_000 : 6000);
+}
+
+/** A handler that runs once at a time. The control is not disabled meanwhile, which would lose the focus. */
+function guarded(action, onError) {
+  return async (event) => {
+    event.preventDefault();
+    const control = event.currentTarget;
+    if (control.ariaBusy) return;
+    control.ariaBusy = "true";
+    try {
+      await action();
+    } catch (error) {
+      if (error.name !== "AbortError") onError(error);
+    } finally {
+      control.ariaBusy = null;
+    }
+  };
+}
+
+export function button(content, action, attributes = {}) {
+  const onclick = guarded(action, (error) => toast(error.message, "error"));
+  return h("button", { type: "button", onclick, ...attributes }, content);
+}
+
+/** What `submit` throws is shown under the form. */
+export function form(submit, ...content) {
+  const fault = h("div.fault");
+  const run = () => fill(fault) && submit();
+  const onsubmit = guarded(run, (error) => fill(fault, notice("error", error.message)));
+  return h("form.stack", { onsubmit }, content, fault);
+}
+
+export function field(name, control, help) {
+  control.id ||= newId();
+  const helpId = help && newId();
+  if (help) control.setAttribute("aria-describedby", helpId);
+  return h("div.field", h("label", { for: control.id }, name), control, help && h("p.hint", { id: helpId }, help));
+}
+
+/** `options` are pairs of a value and its text. */
+export const select = (options, chosen, attributes = {}) =>
+  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+/** Buttons of which one is pressed. `choose` is called with the first at once. */
+export function toggle(name, options, choose) {
+  const press = (chosen) => {
+    buttons.forEach((each, index) => (each.ariaPressed = String(index === chosen)));
+    choose(options[chosen][0]);
+  };
+  const buttons = options.map(([, text], index) => button(text, () => press(index)));
+  press(0);
+  return h("div.toggle", { role: "group", "aria-label": name }, buttons);
+}
+
+/** It takes the focus, so that the keyboard can scroll it. */
+export const scroller = (name, content) => h("div.scroller", { tabindex: 0, role: "group", "aria-label": name }, content);
+
+export const table = (name, headings, rows, style = "plain") =>
+  scroller(
+    name,
+    h(
+      `table.${style}`,
+      h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))),
+      h("tbody", rows.map(([first, ...rest]) => h("tr", h("th", { scope: "row" }, first), rest.map((cell) => h("td", cell))))),
+    ),
+  );
+
+/** The first `size` items as `draw` shows them and, if there are more, a search and a way to see the rest. */
+export function browser(items, { size, nameOf, draw, search }) {
+  if (items.length <= size) return draw(items);
+  const list = h("div.stack");
+  const box = h("input", { type: "search", placeholder: search, "aria-label": search, oninput: () => show(size) });
+  function show(most) {
+    const wanted = box.value.trim().toLowerCase();
+    const found = items.filter((item) => String(nameOf(item)).toLowerCase().includes(wanted));
+    const more = () => {
+      show(most + 100);
+      box.focus({ preventScroll: true });
+    };
+    fill(
+      list,
+      found.length ? draw(found.slice(0, most)) : hint("No class has that in its name."),
+      found.length > most && h("div", button(`Show more (${number(found.length - most)} left)`, more, { class: "small" })),
+    );
+  }
+  show(size);
+  return h("div.stack", box, list);
+}
+
+export function acceptDrops(element, take) {
+  const hover = (on) => element.classList.toggle("dropping", on);
+  element.addEventListener("dragover", (event) => hover(event.dataTransfer.types.includes("Files")));
+  element.addEventListener("dragleave", () => hover(false));
+  element.addEventListener("drop", ({ dataTransfer: { files } }) => {
+    hover(false);
+    if (files.length > 1) toast("Drop one file at a time.", "error");
+    else if (files.length) take(files[0]);
+  });
+  return element;
+}
+
+export function dropZone(title, help, take) {
+  const onchange = () => {
+    const [file] = input.files;
+    input.value = ""; // so that the same file can be chosen again, once mended
+    if (file) take(file);
+  };
+  const input = h("input.unseen", { type: "file", onchange });
+  return acceptDrops(h("label.drop", input, h("strong", title), h("span.hint", help)), take);
+}

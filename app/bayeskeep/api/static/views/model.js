@@ -1,0 +1,41 @@
+// What a model's pages share: its name, its figures and the tabs.
+
+import { call, may, modelPath } from "../api.js";
+import { fill, h } from "../dom.js";
+import { INPUTS, count } from "../format.js";
+import { createView } from "./create.js";
+import { qualityView } from "./quality.js";
+import { tryView } from "./try.js";
+import { versionsView } from "./versions.js";
+
+export async function modelView(page, name, chosen) {
+  const tabs = [
+    ["try", may("teach") ? "Try and teach" : "Try", tryView],
+    ["quality", "Quality", qualityView],
+    ["versions", "Versions", versionsView],
+    may("admin") && ["train", "Train", createView],
+  ].filter(Boolean);
+  const [current, , view] = tabs.find(([tab]) => tab === chosen) ?? tabs[0];
+
+  const [model, summary] = [{}, h("p.hint")];
+  async function reload() {
+    Object.assign(model, await call({ path: modelPath(name), signal: page.signal }));
+    fill(summary, describe(model));
+  }
+  await reload();
+
+  const link = ([tab, text]) => h("a", { href: `#/models/${name}/${tab}`, "aria-current": tab === current && "page" }, text);
+  return [
+    h("div.heading", h("div", h("h1", name), summary), h("nav.tabs", { "aria-label": "Model" }, tabs.map(link))),
+    await view({ ...page, reload }, model),
+  ];
+}
+
+const describe = (model) =>
+  [
+    INPUTS[model.input],
+    model.kind,
+    count(model.classes.length, "class", "classes"),
+    count(model.examples, "example"),
+    model.live_version ? `version ${model.live_version} is live` : "has changes that are in no version",
+  ].join(" · ");

@@ -1,0 +1,61 @@
+// Quality: the record of predictions made just before each lesson, and what sets each class apart.
+
+import { may, modelPath, perform } from "../api.js";
+import { fill, h } from "../dom.js";
+import { feature, number, percent } from "../format.js";
+import { accuracyChart } from "../parts/charts.js";
+import { measuring } from "../parts/evaluating.js";
+import { CLASS_SEARCH, breakdown } from "../parts/report.js";
+import { browser, card, emptyState, facts, hint, label, toggle } from "../parts/widgets.js";
+
+export async function qualityView(page, model) {
+  const { classes } = await perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal });
+  return [
+    model.quality.all_time.scored ? record(model.quality) : noRecord(model),
+    model.examples > 0 && [telling(classes), measuring(page, model)],
+  ];
+}
+
+const noRecord = ({ name }) =>
+  card(
+    "Running accuracy",
+    emptyState(
+      "No record yet. The model predicts each example just before it is taught, and how often it was right appears here.",
+      may("teach") && h("a.button", { href: `#/models/${name}/try` }, "Teach an example"),
+    ),
+  );
+
+function record({ all_time: allTime, recent, history }) {
+  const details = h("div");
+  const windows = toggle("Examples counted", [[recent, `Last ${number(recent.scored)}`], [allTime, "All time"]], (chosen) =>
+    fill(details, breakdown(chosen.confusion)),
+  );
+  return [
+    card(
+      "Running accuracy",
+      hint("Each example is predicted just before it is learned. If people teach only its mistakes, this understates the model."),
+      facts([
+        ["Recent", percent(recent.accuracy)],
+        ["All time", percent(allTime.accuracy)],
+        ["Examples scored", number(allTime.scored)],
+      ]),
+      history.length > 1 ? accuracyChart(history) : hint("A chart appears once more than ten examples have been taught."),
+    ),
+    allTime.scored > recent.scored && h("div", windows),
+    details,
+  ];
+}
+
+function telling(classes) {
+  const entry = (each) =>
+    h(
+      "div",
+      h("dt", label(each.label)),
+      h("dd.chips", each.features.length ? each.features.map((one) => h("bdi.chip", feature(one))) : hint("Nothing sets it apart yet.")),
+    );
+  return card(
+    "What sets each class apart",
+    hint("The most telling features first."),
+    browser(classes, { size: 10, draw: (shown) => h("dl.telling", shown.map(entry)), ...CLASS_SEARCH }),
+  );
+}
