@@ -78,6 +78,12 @@ def test_a_frame_may_mix_types_and_lack_values():
         model.predict(X.rename(columns={"age": "years"}))
 
 
+def test_values_may_be_numpys_and_lists_may_hold_none():
+    model = NaiveBayes().fit([{0: np.int64(1)}, {0: np.int64(5)}], pd.Series([True, False], dtype="boolean"))
+    assert model.predict([{0: np.float32(1.5)}]).tolist()[0] is True
+    assert NaiveBayes("multinomial").fit([[9, None], [1, 9]], [0, 1]).predict([[None, 3]]).tolist() == [1]
+
+
 def test_with_no_kind_a_sparse_matrix_is_tuned_as_counts():
     model = make_pipeline(TfidfVectorizer(), NaiveBayes()).fit(TEXTS[::2], LABELS[::2])
     assert model[-1].model_.spec.kind in ("multinomial", "complement")
@@ -121,6 +127,8 @@ def test_what_it_saves_the_server_loads(server, name, tmp_path, kind):
     ("options", "X", "y", "said"),
     [
         ({}, "one text", ["a"], "put a list around"),
+        ({}, [], [], "X is empty"),
+        ({}, [None, "a"], ["a", "b"], r"inputs\[0\]"),
         ({}, ["a", None], ["a", "b"], r"inputs\[1\]"),
         ({}, ["a", "b"], ["a"], "2 inputs but y has 1"),
         ({}, ["a", "b"], ["a", 1], "one type"),

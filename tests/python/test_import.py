@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from bayeskeep import Invalid, NaiveBayes
 from bayeskeep.model import file
-from bayeskeep.training.scikit import convert
+from bayeskeep.training.scikit import convert, load_joblib
 from tests.python.samples import LABELS, TEXTS
 from tests.servers import run
 
@@ -98,6 +98,17 @@ def test_an_empty_class_is_kept_unless_scikit_learn_would_score_it():
     assert_same_answers(imported(declared), declared, IRIS[0])
     with pytest.raises(Invalid, match="class that has no examples"):
         convert(MultinomialNB(fit_prior=False).partial_fit(*IRIS, classes=[0, 1, 2, 3]))
+
+
+def test_a_damaged_file_or_estimator_is_refused(tmp_path):
+    fitted, path = MultinomialNB().fit(*IRIS), tmp_path / "model.joblib"
+    joblib.dump(fitted, path)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(Invalid, match="cannot load"):
+        load_joblib(path)
+    del fitted.feature_count_
+    with pytest.raises(Invalid, match="incomplete"):
+        convert(fitted)
 
 
 def test_the_command_loads_joblib_only_when_allowed_and_http_never_does(server, name, tmp_path):

@@ -34,15 +34,18 @@ def input_of(X: Any, kind: Kind | None) -> Input:
     if issparse(X):
         return "numbers"
     if isinstance(X, list):
+        if not X:
+            raise Invalid("X is empty: a new model needs an example, to tell what it reads")
         for type_, input in _ONE_BY_ONE.items():
-            if X and isinstance(X[0], type_):
+            if any(isinstance(each, type_) for each in X[:100]):
                 return input
     cells = _cells(X[:1000] if isinstance(X, list | np.ndarray) or _is_frame(X) else X)
     named = _is_frame(X) and all(isinstance(name, str) for name in X.columns)
     if cells.ndim != 2 or not (named or any(isinstance(cell, str) for cell in cells.flat)):
         return "numbers"
     if cells.shape[1] == 1 and kind not in ("mixed", "categorical", "aode"):
-        return "text" if type_of(cells.flat) == "text" else "table"
+        has_words = any(isinstance(cell, str) for cell in cells.flat)
+        return "text" if has_words and (kind or type_of(cells.flat) == "text") else "table"
     return "table" if cells.shape[1] <= limits.COLUMNS else "numbers"
 
 
@@ -59,13 +62,15 @@ def categories_of(X: Any) -> dict[str, str]:
 def inputs_of(estimator: Any, X: Any, input: Input, reset: bool) -> Inputs:
     """With `reset`, the estimator notes X's columns. Without, they must be those that it noted."""
     if input in ("text", "mail"):
-        return X if isinstance(X, list) else _one_column(X)
+        is_flat = isinstance(X, list) and not (X and isinstance(X[0], list | tuple))
+        return X if is_flat else _one_column(X)
     if input == "table" and isinstance(X, list) and X and isinstance(X[0], dict):
-        return X
+        return [{str(k): _plain(v) for k, v in row.items()} if isinstance(row, dict) else row for row in X]
     with _as_invalid():
         if input == "numbers":
+            dtype = np.float64 if isinstance(X, list) else "numeric"  # a list may hold None
             return validate_data(
-                estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
+                estimator, X, reset=reset, dtype=dtype, accept_sparse="csr", ensure_all_finite="allow-nan"
             )
         cells = check_array(_cells(X), dtype=None, ensure_all_finite=False)
         if reset or hasattr(estimator, "n_features_in_"):  # a loaded table model goes by names alone
@@ -79,6 +84,7 @@ def inputs_of(estimator: Any, X: Any, input: Input, reset: bool) -> Inputs:
 
 
 def labels_of(y: Any) -> list[Label]:
+    y = y.tolist() if hasattr(y, "iloc") and y.ndim == 1 else y  # NumPy would make nullable booleans floats
     if isinstance(y, list) and set(map(type, y)) <= {str, int, bool}:
         return y
     if y is None:

@@ -50,7 +50,16 @@ def load_joblib(path: Path) -> Any:
 
 def convert(fitted: Any) -> Model:
     """`fitted` is an estimator; a pipeline or pair of a CountVectorizer and one; or a search over either."""
-    vectorizer, estimator = _steps(getattr(fitted, "best_estimator_", fitted))
+    try:
+        return _converted(*_steps(getattr(fitted, "best_estimator_", fitted)))
+    except AttributeError as error:
+        raise Invalid(
+            f"the estimator is incomplete ({error}): it may come from another scikit-learn, so fit it again",
+            "cannot_import",
+        ) from None
+
+
+def _converted(vectorizer: Any, estimator: Any) -> Model:
     kind, labels = _KINDS[type(estimator)], _labels(estimator)
     settings, classes = specs.settings_of(estimator, kind, labels), tallies.classes_of(estimator, labels)
     if vectorizer is None:
