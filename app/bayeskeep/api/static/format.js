@@ -13,7 +13,7 @@ export const signed = (value, digits) => `${value < 0 ? "−" : "+"}${Math.abs(v
 
 export function bytes(size) {
   if (size < 1000) return "<1 kB";
-  return size < 1e6 ? `${Math.round(size / 1e3)} kB` : `${number(Math.round(size / 1e5) / 10)} MB`;
+  return size < 999_500 ? `${Math.round(size / 1e3)} kB` : `${number(Math.round(size / 1e5) / 10)} MB`;
 }
 
 export const date = (iso) => new Date(iso).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
@@ -23,10 +23,17 @@ export function clip(text, length) {
   return characters.length > length ? `${characters.slice(0, length).join("")}…` : text;
 }
 
-/** The API's messages start in lower case and have no full stop. */
-export const sentence = (text) => text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+/** The API's messages start in lower case. */
+export const sentence = (text) =>
+  text.replace(/^[a-z]+(?=:? )/, (word) => word[0].toUpperCase() + word.slice(1));
 
-export const feature = ({ feature, column }) =>
-  column == null || column === feature ? feature : `${column}: ${feature}`;
+/** A pair of words has a space in it, which Chinese and Japanese do not write. */
+export function feature({ feature: name, column }) {
+  const text = name.replace(
+    /(?<=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]) (?=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])/gu,
+    "",
+  );
+  return column == null || column === name ? text : `${column}: ${text}`;
+}
 
 export const INPUTS = { text: "Text", mail: "Mail", table: "Table rows", numbers: "Numbers" };

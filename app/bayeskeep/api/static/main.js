@@ -10,8 +10,11 @@ import { keyView } from "./views/key.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
 
-const [view, code, forget, theme] = ["view", "code", "forget", "theme"].map((id) => document.getElementById(id));
+const [view, code, forget, theme] = ["view", "code", "forget", "theme"].map((id) =>
+  document.getElementById(id),
+);
 let leaving = new AbortController();
+let arrived = false;
 
 async function chosenView(page) {
   if (!session.caller) await signIn();
@@ -38,7 +41,9 @@ async function show({ inPlace = false } = {}) {
   document.title = `${heading.textContent} · Bayeskeep`;
   heading.tabIndex = -1;
   const first = view.querySelector("[autofocus]") ?? view.querySelector("[aria-current=page]") ?? heading;
-  first.focus({ preventScroll: true });
+  // A keyboard user keeps their place after moving on. On arrival, the page starts at its top as any other.
+  if (arrived || first.autofocus) first.focus({ preventScroll: true });
+  arrived = true;
   if (!inPlace) scrollTo(0, 0);
 }
 

@@ -7,31 +7,48 @@ import { emptyState, hint, label, meter } from "./widgets.js";
 const VERDICTS = { ham: "✓ Verdict: ham", unsure: "? Verdict: unsure", spam: "✕ Verdict: spam" };
 const FEATURES_LISTED = 6;
 
-export function answerView({ predictions: [winner], top, verdicts }, model) {
-  if (winner === null) return emptyState("This model has learned nothing yet. Teach it an example of each class.");
+export function answerView({ predictions: [winner], top, verdicts, spam_scores: scores }, model) {
+  if (winner === null)
+    return emptyState("This model has learned nothing yet. Teach it an example of each class.");
   const [ranked] = top;
   const others = model.classes.length - ranked.length;
   const rest = 1 - ranked.reduce((sum, each) => sum + each.probability, 0);
-  const bar = (each) => h("li", label(each.label), h("span.figure", probability(each.probability)), meter(each.probability));
+  const bar = (each) =>
+    h("li", label(each.label), h("span.figure", probability(each.probability)), meter(each.probability));
   return [
-    h("div.row.spread", h("p.winner", label(winner)), verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]])),
+    h(
+      "div.row.spread",
+      h("p.winner", label(winner)),
+      verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]]),
+    ),
     h("ol.bars", { "aria-label": "Probabilities" }, ranked.map(bar)),
     others > 0 && hint(`${count(others, "other class", "other classes")}: ${probability(rest)} in all.`),
-    verdicts?.[0] === "unsure" && hint("The evidence is too slight for a filter to act on either way."),
+    verdicts?.[0] === "unsure" &&
+      hint(
+        `A verdict is stricter than a prediction. The spam score is ${scores[0].toFixed(2)}: spam needs over ${model.verdicts.spam_above}, and ham under ${model.verdicts.ham_below}, with ${model.verdicts.min_examples} examples of each.`,
+      ),
   ];
 }
 
 export function evidenceView(explanation) {
   const parts = [...explanation.for, ...explanation.against];
-  if (!parts.length) return hint("Nothing here is known to the model, so it goes by the sizes of its classes alone.");
+  if (!parts.length)
+    return hint("Nothing here is known to the model, so it goes by the sizes of its classes alone.");
   const strongest = Math.max(...parts.map(({ weight }) => Math.abs(weight)));
   const line = (part) =>
-    h("li", h("bdi", feature(part)), h("span.figure", signed(Math.abs(part.weight), 2)), meter(Math.abs(part.weight) / strongest));
+    h(
+      "li",
+      h("bdi", feature(part)),
+      h("span.figure", signed(Math.abs(part.weight), 2)),
+      meter(Math.abs(part.weight) / strongest),
+    );
   const side = (name, favoured) =>
     h(
       `div.stack.${name}`,
       h("h3", "For ", label(favoured)),
-      explanation[name].length ? h("ol.bars.slim", explanation[name].slice(0, FEATURES_LISTED).map(line)) : hint("Nothing."),
+      explanation[name].length
+        ? h("ol.bars.slim", explanation[name].slice(0, FEATURES_LISTED).map(line))
+        : hint("Nothing."),
     );
   return [
     h("div.sides", side("for", explanation.winner), side("against", explanation.runner_up)),

@@ -14,17 +14,24 @@ export function accuracyChart(history) {
     [seen, right] = [seen + stretch.scored, right + stretch.right];
     return { seen, own: stretch.right / stretch.scored, running: right / seen };
   });
+  // A stretch that has barely begun would swing to 0% or 100%.
+  if (history.at(-1).scored < history[0].scored / 2) points.at(-1).own = points.at(-2).own;
   const lowest = Math.min(...points.flatMap(({ own, running }) => [own, running]));
   const floor = Math.min(80, 20 * Math.floor(lowest * 5));
   const y = (share) => (100 * (100 - 100 * share)) / (100 - floor);
   const line = (name) => {
-    const path = [{ ...points[0], seen: 0 }, ...points].map((point) => `${(100 * point.seen) / seen},${y(point[name])}`);
+    const path = [{ ...points[0], seen: 0 }, ...points].map(
+      (point) => `${(100 * point.seen) / seen},${y(point[name])}`,
+    );
     return svg(`polyline.${name}`, { points: path.join(" ") });
   };
-  const about = `Accuracy went from ${percent(points[0].own)} to ${percent(points.at(-1).own)} over ${count(seen, "example")}.`;
+  const about = `Accuracy went from ${percent(points[0].running)} to ${percent(points.at(-1).running)} over ${count(seen, "example")}.`;
   return h(
     "figure.chart",
-    h("div.y", [100, (100 + floor) / 2, floor].map((tick) => h("span", `${tick}%`))),
+    h(
+      "div.y",
+      [100, (100 + floor) / 2, floor].map((tick) => h("span", `${tick}%`)),
+    ),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": about },
@@ -33,7 +40,11 @@ export function accuracyChart(history) {
       line("running"),
     ),
     h("div.x", h("span", "0"), h("span", `${count(seen, "example")} taught`)),
-    h("figcaption", h("span.running", "All so far"), h("span.own", `Each stretch of ${number(history[0].scored)}`)),
+    h(
+      "figcaption",
+      h("span.running", "All so far"),
+      h("span.own", `Each stretch of ${number(history[0].scored)}`),
+    ),
   );
 }
 
@@ -61,9 +72,18 @@ function matrixTable(classes, cells) {
     scroller(
       "Confusion matrix",
       h(
-        "table.matrix",
+        classes.length > 3 ? "table.matrix.crowded" : "table.matrix",
         h("thead", h("tr", h("td"), classes.map(heading("col")))),
-        h("tbody", classes.map((each, row) => h("tr", heading("row")(each), classes.map((_, column) => entry(row, column))))),
+        h(
+          "tbody",
+          classes.map((each, row) =>
+            h(
+              "tr",
+              heading("row")(each),
+              classes.map((_, column) => entry(row, column)),
+            ),
+          ),
+        ),
       ),
     ),
   ];
@@ -74,13 +94,21 @@ function matrixMap(classes, cells) {
   const square = (cell) =>
     svg(
       `rect.${cell.kind}`,
-      { x: cell.column, y: cell.row, width: 1, height: 1, "fill-opacity": 0.25 + 0.75 * Math.sqrt(cell.share) },
+      {
+        x: cell.column,
+        y: cell.row,
+        width: 1,
+        height: 1,
+        "fill-opacity": 0.25 + 0.75 * Math.sqrt(cell.share),
+      },
       svg("title", `${cell.label}, taken for ${cell.predicted}: ${number(cell.count)}`),
     );
   const worst = cells.filter(({ kind }) => kind === "wrong").sort((a, b) => b.count - a.count);
   const about = `Confusion matrix of ${size} classes. Its largest mistakes are listed below.`;
   return [
-    hint("A row for each true class, a column for each prediction. The diagonal is right. Point at a square to name it."),
+    hint(
+      "A row for each true class, a column for each prediction. The diagonal is right. Point at a square to name it.",
+    ),
     svg("svg.map", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": about }, cells.map(square)),
     worst.length > 0 &&
       table(

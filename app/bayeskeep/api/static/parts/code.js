@@ -25,14 +25,25 @@ export function codePanel() {
     toast(navigator.clipboard ? "Copied." : "Selected: press Ctrl+C to copy it.");
   }
 
-  const languages = toggle("Language", [[curl, "curl"], [python, "Python"]], (chosen) => {
-    write = chosen;
-    draw();
-  });
+  const languages = toggle(
+    "Language",
+    [
+      [curl, "curl"],
+      [python, "Python"],
+    ],
+    (chosen) => {
+      write = chosen;
+      draw();
+    },
+  );
   const panel = h(
     "section.card.code",
     { hidden: true },
-    h("div.row.spread", h("h2", "Your last step, as code"), h("div.row", languages, button("Copy", copy, { class: "small" }))),
+    h(
+      "div.row.spread",
+      h("h2", "Your last step, as code"),
+      h("div.row", languages, button("Copy", copy, { class: "small" })),
+    ),
     scroller("Code", text),
     keyHint,
   );

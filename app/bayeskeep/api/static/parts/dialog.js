@@ -15,7 +15,11 @@ export function ask({ title, content, confirm, danger = false, run }) {
     button("Cancel", () => dialog.close(), { autofocus: danger }),
     h(danger ? "button.danger" : "button.primary", confirm),
   );
-  const dialog = h("dialog", { "aria-labelledby": id }, form(submit, h("h2", { id }, title), content, actions));
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": id },
+    form(submit, h("h2", { id }, title), content, actions),
+  );
   document.body.append(dialog);
   dialog.showModal();
   const closed = new AbortController();

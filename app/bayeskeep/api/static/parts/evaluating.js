@@ -5,7 +5,19 @@ import { fill, h } from "../dom.js";
 import { number, percent, signed } from "../format.js";
 import { FORMATS, filePreview } from "./preview.js";
 import { CLASS_SEARCH, evaluationReport, perClass } from "./report.js";
-import { browser, card, dropZone, field, form, hint, label, loading, select, table, warnings } from "./widgets.js";
+import {
+  browser,
+  card,
+  dropZone,
+  field,
+  form,
+  hint,
+  label,
+  loading,
+  select,
+  table,
+  warnings,
+} from "./widgets.js";
 
 function onFile(page, model, { title, controls, verb, versions, draw }) {
   const [chosen, result] = [h("div"), h("div.stack")];
@@ -14,7 +26,12 @@ function onFile(page, model, { title, controls, verb, versions, draw }) {
     async function evaluate() {
       fill(result, loading(`Scoring ${file.name}…`));
       const query = { ...preview.query, versions: versions() };
-      const asked = perform({ path: modelPath(model.name, "evaluate_file"), file, query, signal: page.signal });
+      const asked = perform({
+        path: modelPath(model.name, "evaluate_file"),
+        file,
+        query,
+        signal: page.signal,
+      });
       const answer = await asked.finally(() => fill(result));
       fill(result, warnings(answer.warnings), draw(answer, file));
       result.scrollIntoView({ block: "nearest" });
@@ -22,8 +39,13 @@ function onFile(page, model, { title, controls, verb, versions, draw }) {
     fill(result);
     fill(chosen, form(evaluate, preview.element, h("div", h("button.primary", verb))));
   }
-  const about = hint("Nothing is learned from the file. For a fair figure, use examples that the model has not been taught.");
-  return [card(title, about, controls, dropZone("Drop a labelled file, or choose one", FORMATS, take), chosen), result];
+  const about = hint(
+    "Nothing is learned from the file. For a fair figure, use examples that the model has not been taught.",
+  );
+  return [
+    card(title, about, controls, dropZone("Drop a labelled file, or choose one", FORMATS, take), chosen),
+    result,
+  ];
 }
 
 export const measuring = (page, model) =>
@@ -50,15 +72,27 @@ export function comparing(page, model, versions) {
 function comparison({ results }, file) {
   const [first, second] = results;
   const names = results.map(({ version }) => (version ? `Version ${version}` : "Live model"));
-  const row = (name, a, b) => [name, percent(a), percent(b), a === b ? "same" : `${signed(100 * (b - a), 1)} points`];
+  const row = (name, a, b) => [
+    name,
+    percent(a),
+    percent(b),
+    a === b ? "same" : `${signed(100 * (b - a), 1)} points`,
+  ];
   const recalls = new Map(perClass(second.confusion).map((each) => [each.label, each.recall]));
   const change = (each) => Math.abs(recalls.get(each.label) - each.recall);
-  const classes = perClass(first.confusion).filter(({ support }) => support > 0).sort((a, b) => change(b) - change(a));
+  const classes = perClass(first.confusion)
+    .filter(({ support }) => support > 0)
+    .sort((a, b) => change(b) - change(a));
   const classRow = (each) => row(label(each.label), each.recall, recalls.get(each.label));
   const draw = (shown) => table("Recall", ["Recall of", ...names, "Change"], shown.map(classRow), "figures");
   const lead = second.right - first.right;
-  const outcome = lead ? `${names[lead > 0 ? 1 : 0]} gets ${number(Math.abs(lead))} more right` : "Both get as many right";
-  const overall = [row("Accuracy", first.accuracy, second.accuracy), row("Macro F1", first.macro_f1, second.macro_f1)];
+  const outcome = lead
+    ? `${names[lead > 0 ? 1 : 0]} gets ${number(Math.abs(lead))} more right`
+    : "Both get as many right";
+  const overall = [
+    row("Accuracy", first.accuracy, second.accuracy),
+    row("Macro F1", first.macro_f1, second.macro_f1),
+  ];
   return card(
     `On ${file.name}`,
     h("p", { role: "status" }, `${outcome}, of ${number(first.examples)}.`),

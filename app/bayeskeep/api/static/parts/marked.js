@@ -35,16 +35,26 @@ export function markedBox(attributes) {
 
 function runs(characters, weights) {
   const strongest = weights.reduce((most, weight) => Math.max(most, Math.abs(weight)), 0);
-  const level = (at) => (weights[at] ? Math.sign(weights[at]) * Math.ceil((3 * Math.abs(weights[at])) / strongest) : 0);
+  const level = (at) =>
+    weights[at] ? Math.sign(weights[at]) * Math.ceil((3 * Math.abs(weights[at])) / strongest) : 0;
   const nodes = [];
   for (let start = 0, end = 0; start < characters.length; start = end) {
     const strength = level(start);
     while (end < characters.length && level(end) === strength) end++;
     const text = characters.slice(start, end).join("");
-    nodes.push(strength ? h(strength > 0 ? "mark.for" : "mark.against", { "--level": Math.abs(strength) }, text) : text);
+    nodes.push(
+      strength
+        ? h(strength > 0 ? "mark.for" : "mark.against", { "--level": Math.abs(strength) }, text)
+        : text,
+    );
   }
   return nodes;
 }
 
 export const legend = ({ winner, runner_up }) =>
-  h("p.legend", h("mark.for", "for ", label(winner)), h("mark.against", "for ", label(runner_up)), "Deeper colour is stronger evidence.");
+  h(
+    "p.legend",
+    h("mark.for", "for ", label(winner)),
+    h("mark.against", "for ", label(runner_up)),
+    "Deeper colour is stronger evidence.",
+  );

@@ -33,7 +33,8 @@ export function filePreview({ signal }, file, model) {
   function draw(found) {
     const columns = found.columns.map((column) => [column, column]);
     const input = found.input ?? query.input;
-    const role = (column) => (column === found.label_column ? "label" : column === found.text_column && "input");
+    const role = (column) =>
+      column === found.label_column ? "label" : column === found.text_column && "input";
     const heading = (column) => [h("bdi", column), role(column) && [" ", h("span.chip.live", role(column))]];
     const rows = found.rows.slice(0, 6).map((row) => row.map((cell) => h("bdi", clip(cell, 110))));
     return [
@@ -42,11 +43,12 @@ export function filePreview({ signal }, file, model) {
           "div.fields",
           !model && choice("Kind of input", "input", Object.entries(INPUTS), input),
           choice("Label column", "label_column", columns, found.label_column),
-          !["table", "numbers"].includes(input) && choice("Text column", "text_column", columns, found.text_column),
+          !["table", "numbers"].includes(input) &&
+            choice("Text column", "text_column", columns, found.text_column),
         ),
       found.problem && notice("warning", found.problem),
       table("First rows", found.columns.map(heading), rows, "rows"),
-      found.notes.map((note) => hint(sentence(note))),
+      hint(found.notes.map(sentence).join(" · ")),
     ];
   }
 

@@ -8,7 +8,8 @@ import { browser, card, facts, hint, label, meter, table } from "./widgets.js";
 /** Each class of a confusion matrix, in order. A share with nothing under it is null. */
 export function perClass(confusion) {
   const classes = new Map();
-  const of = (name) => classes.get(name) ?? classes.set(name, { label: name, support: 0, predicted: 0, right: 0 }).get(name);
+  const of = (name) =>
+    classes.get(name) ?? classes.set(name, { label: name, support: 0, predicted: 0, right: 0 }).get(name);
   for (const cell of confusion) {
     of(cell.label).support += cell.count;
     of(cell.predicted).predicted += cell.count;
@@ -30,21 +31,32 @@ export function breakdown(confusion) {
   const classes = perClass(confusion);
   const share = (value) => h("span.share", percent(value), meter(value ?? 0));
   const row = (each) => [label(each.label), share(each.precision), share(each.recall), number(each.support)];
-  const draw = (shown) => table("Precision and recall", ["Class", "Precision", "Recall", "Examples"], shown.map(row), "figures");
+  const draw = (shown) =>
+    table("Precision and recall", ["Class", "Precision", "Recall", "Examples"], shown.map(row), "figures");
   return h(
     "div.pair",
     card("Confusion matrix", confusionMatrix(classes, confusion)),
     card(
       "Each class, weakest first",
-      hint("Precision: how often it is right when it names the class. Recall: how much of the class it finds."),
-      browser(classes.toSorted((a, b) => a.f1 - b.f1), { size: 14, draw, ...CLASS_SEARCH }),
+      hint(
+        "Precision: how often it is right when it names the class. Recall: how much of the class it finds.",
+      ),
+      browser(
+        classes.toSorted((a, b) => a.f1 - b.f1),
+        { size: 14, draw, ...CLASS_SEARCH },
+      ),
     ),
   );
 }
 
 /** The API's report on labelled examples. */
 export function evaluationReport(title, report) {
-  const mistake = (each) => [h("bdi", each.input), label(each.label), label(each.predicted), probability(each.confidence)];
+  const mistake = (each) => [
+    h("bdi", each.input),
+    label(each.label),
+    label(each.predicted),
+    probability(each.confidence),
+  ];
   return [
     card(
       title,
@@ -60,7 +72,12 @@ export function evaluationReport(title, report) {
       card(
         "Its most confident mistakes",
         hint("Some of these may be wrong labels in the file."),
-        table("Mistakes", ["Input", "Label", "Taken for", "Confidence"], report.mistakes.slice(0, 8).map(mistake), "prose"),
+        table(
+          "Mistakes",
+          ["Input", "Label", "Taken for", "Confidence"],
+          report.mistakes.slice(0, 8).map(mistake),
+          "prose",
+        ),
       ),
   ];
 }

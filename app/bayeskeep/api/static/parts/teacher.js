@@ -19,7 +19,7 @@ export function teacher(model, editor, changed) {
   const choices = h("div.row", { role: "group", "aria-label": "Teach as" });
   const [history, known] = [h("ul.lessons", { "aria-label": "Lessons" }), h("datalist", { id: newId() })];
   const help = hint();
-  let likeliest = [];
+  let offered;
 
   function send(example, chosen, id) {
     // A message is taught under its own id, as a mail server teaches it, so that it never counts twice.
@@ -33,12 +33,14 @@ export function teacher(model, editor, changed) {
     // Another label for the same example replaces the first, so that a slip does not stay in the model.
     const id = lessons.find((lesson) => lesson.example.same === example.same)?.id ?? randomId();
     const answer = await send(example, chosen, id);
-    if (answer.erased_ids) throw new Error("This example was erased from the model, which will not learn it again.");
+    if (answer.erased_ids)
+      throw new Error("This example was erased from the model, which will not learn it again.");
     if (!answer.learned) return toast(`The model has already learned this as “${chosen}”.`, "info");
     const lesson = { example, label: chosen, id: answer.ids?.[0] ?? id };
     const earlier = lessons.findIndex((each) => each.id === lesson.id);
     if (earlier >= 0) lesson.before = lessons.splice(earlier, 1)[0].before;
-    else if (answer.replaced && model.classes.length === 2) lesson.before = model.classes.find((each) => each !== chosen);
+    else if (answer.replaced && model.classes.length === 2)
+      lesson.before = model.classes.find((each) => each !== chosen);
     lessons.unshift(lesson);
     toast(`Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`);
     await update();
@@ -49,31 +51,58 @@ export function teacher(model, editor, changed) {
     const { example, before, id } = lesson;
     if (before === undefined) {
       const { unlearned } = await perform({ path: "unlearn", json: { model: model.name, ids: [id] } });
-      toast(unlearned ? "Undone: the model is as if it had never seen it." : "The model no longer held that lesson.");
+      toast(
+        unlearned
+          ? "Undone: the model is as if it had never seen it."
+          : "The model no longer held that lesson.",
+      );
     } else {
       await send(example, before, id);
       toast(`Undone: it is “${before}” again.`);
     }
-    lessons.splice(lessons.indexOf(lesson), 1);
+    if (lessons.includes(lesson)) lessons.splice(lessons.indexOf(lesson), 1);
     await update();
     (history.querySelector("button") ?? choices.querySelector("button") ?? other).focus();
   }
 
   async function update() {
     await changed();
-    draw();
+    drawLessons();
   }
 
-  function draw() {
-    const offered = model.classes.length <= BUTTONS ? model.classes : likeliest;
+  /** Buttons that stay the same are left alone: replacing one in the middle of a click would lose the click. */
+  function offer(result) {
+    const likeliest = result?.top?.[0].map((each) => each.label) ?? [];
+    const wanted = model.classes.length <= BUTTONS ? model.classes : likeliest;
+    if (JSON.stringify(wanted) === offered) return;
+    offered = JSON.stringify(wanted);
     const focused = choices.contains(document.activeElement) && document.activeElement.textContent;
-    fill(choices, offered.map((each) => button(label(each), () => teach(each))));
+    fill(
+      choices,
+      wanted.map((each) => button(label(each), () => teach(each))),
+    );
     [...choices.children].find((each) => each.textContent === focused)?.focus();
-    fill(known, model.classes.map((each) => h("option", { value: String(each) })));
-    fill(help, offered.length ? "Click the class it belongs to. The model learns it at once." : "Write an example, then name its class.");
+    fill(
+      help,
+      wanted.length
+        ? "Click the class it belongs to. The model learns it at once."
+        : "Write an example, then name its class.",
+    );
+  }
+
+  function drawLessons() {
     const line = (lesson) =>
-      h("li", h("span.chip", label(lesson.label)), h("bdi", lesson.example.summary), button("Undo", () => undo(lesson), { class: "small" }));
+      h(
+        "li",
+        h("span.chip", label(lesson.label)),
+        h("bdi", lesson.example.summary),
+        button("Undo", () => undo(lesson), { class: "small" }),
+      );
     fill(history, lessons.map(line));
+    fill(
+      known,
+      model.classes.map((each) => h("option", { value: String(each) })),
+    );
   }
 
   const other = h("input", { required: true, list: known.id, autocomplete: "off", maxlength: 256 });
@@ -82,19 +111,36 @@ export function teacher(model, editor, changed) {
     // Among many classes a new name is more often a misspelling than a new class.
     if (model.classes.length <= BUTTONS || model.classes.includes(chosen)) await teach(chosen);
     else {
-      const content = h("p", "The model has no class ", h("strong", label(chosen)), ". Teaching this example adds it.");
-      if (!(await ask({ title: "Add a class?", content, confirm: "Add and teach", run: () => teach(chosen) }))) return;
+      const content = h(
+        "p",
+        "The model has no class ",
+        h("strong", label(chosen)),
+        ". Teaching this example adds it.",
+      );
+      if (
+        !(await ask({ title: "Add a class?", content, confirm: "Add and teach", run: () => teach(chosen) }))
+      )
+        return;
     }
     other.value = "";
   }
-  const naming = !model.classes.length ? "Class" : model.closed_classes ? "Another class" : "Another class, or a new one";
+  const naming = !model.classes.length
+    ? "Class"
+    : model.closed_classes
+      ? "Another class"
+      : "Another class, or a new one";
 
+  drawLessons();
   return {
-    element: h("div.stack", help, choices, form(teachOther, h("div.row.bottom", field(naming, other), h("button", "Teach"))), known, history),
-    offer(result) {
-      likeliest = result?.top?.[0].map((each) => each.label) ?? [];
-      draw();
-    },
+    element: h(
+      "div.stack",
+      help,
+      choices,
+      form(teachOther, h("div.row.bottom", field(naming, other), h("button", "Teach"))),
+      known,
+      history,
+    ),
+    offer,
   };
 }
 

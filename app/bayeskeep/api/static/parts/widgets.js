@@ -7,8 +7,14 @@ export const card = (title, ...content) => h("section.card", h("h2", title), con
 
 export const hint = (...content) => h("p.hint", content);
 
-/** A class's name. It may be a number or a boolean, and may read from right to left. */
-export const label = (value) => h("bdi", String(value));
+/** A class's name. It may be a number or a boolean, may read from right to left, and wraps at underscores. */
+export const label = (value) =>
+  h(
+    "bdi",
+    String(value)
+      .split(/(?<=_)/)
+      .map((piece, index) => [index > 0 && h("wbr"), piece]),
+  );
 
 export const loading = (text) => h("p.loading", { role: "status" }, text);
 
@@ -21,7 +27,10 @@ export const notice = (kind, text) =>
 export const warnings = (texts = []) => texts.map((text) => notice("warning", text));
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export const meter = (share) => h("span.meter", { "--share": share, "aria-hidden": "true" });
 
@@ -66,12 +75,21 @@ export function field(name, control, help) {
   control.id ||= newId();
   const helpId = help && newId();
   if (help) control.setAttribute("aria-describedby", helpId);
-  return h("div.field", h("label", { for: control.id }, name), control, help && h("p.hint", { id: helpId }, help));
+  return h(
+    "div.field",
+    h("label", { for: control.id }, name),
+    control,
+    help && h("p.hint", { id: helpId }, help),
+  );
 }
 
 /** `options` are pairs of a value and its text. */
 export const select = (options, chosen, attributes = {}) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 /** Buttons of which one is pressed. `choose` is called with the first at once. */
 export function toggle(name, options, choose) {
@@ -85,15 +103,31 @@ export function toggle(name, options, choose) {
 }
 
 /** It takes the focus, so that the keyboard can scroll it. */
-export const scroller = (name, content) => h("div.scroller", { tabindex: 0, role: "group", "aria-label": name }, content);
+export const scroller = (name, content) =>
+  h("div.scroller", { tabindex: 0, role: "group", "aria-label": name }, content);
 
 export const table = (name, headings, rows, style = "plain") =>
   scroller(
     name,
     h(
       `table.${style}`,
-      h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))),
-      h("tbody", rows.map(([first, ...rest]) => h("tr", h("th", { scope: "row" }, first), rest.map((cell) => h("td", cell))))),
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((heading) => h("th", { scope: "col" }, heading)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map(([first, ...rest]) =>
+          h(
+            "tr",
+            h("th", { scope: "row" }, first),
+            rest.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
     ),
   );
 
@@ -101,7 +135,12 @@ export const table = (name, headings, rows, style = "plain") =>
 export function browser(items, { size, nameOf, draw, search }) {
   if (items.length <= size) return draw(items);
   const list = h("div.stack");
-  const box = h("input", { type: "search", placeholder: search, "aria-label": search, oninput: () => show(size) });
+  const box = h("input", {
+    type: "search",
+    placeholder: search,
+    "aria-label": search,
+    oninput: () => show(size),
+  });
   function show(most) {
     const wanted = box.value.trim().toLowerCase();
     const found = items.filter((item) => String(nameOf(item)).toLowerCase().includes(wanted));
@@ -112,7 +151,8 @@ export function browser(items, { size, nameOf, draw, search }) {
     fill(
       list,
       found.length ? draw(found.slice(0, most)) : hint("No class has that in its name."),
-      found.length > most && h("div", button(`Show more (${number(found.length - most)} left)`, more, { class: "small" })),
+      found.length > most &&
+        h("div", button(`Show more (${number(found.length - most)} left)`, more, { class: "small" })),
     );
   }
   show(size);

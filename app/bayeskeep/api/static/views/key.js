@@ -13,7 +13,13 @@ export function keyView(proceed) {
   return h(
     "section.card.narrow",
     h("h1", "This server needs a key"),
-    hint("Ask whoever runs it. A read key can try models, a teach key can also correct them, and an admin key can do everything."),
-    form(submit, field("Key", key, "It is kept in this tab until you close it."), h("button.primary", "Continue")),
+    hint(
+      "Ask whoever runs it. A read key can try models, a teach key can also correct them, and an admin key can do everything.",
+    ),
+    form(
+      submit,
+      field("Key", key, "It is kept in this tab until you close it."),
+      h("button.primary", "Continue"),
+    ),
   );
 }

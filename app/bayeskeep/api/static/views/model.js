@@ -24,9 +24,14 @@ export async function modelView(page, name, chosen) {
   }
   await reload();
 
-  const link = ([tab, text]) => h("a", { href: `#/models/${name}/${tab}`, "aria-current": tab === current && "page" }, text);
+  const link = ([tab, text]) =>
+    h("a", { href: `#/models/${name}/${tab}`, "aria-current": tab === current && "page" }, text);
   return [
-    h("div.heading", h("div", h("h1", name), summary), h("nav.tabs", { "aria-label": "Model" }, tabs.map(link))),
+    h(
+      "div.heading",
+      h("div", h("h1", name), summary),
+      h("nav.tabs", { "aria-label": "Model" }, tabs.map(link)),
+    ),
     await view({ ...page, reload }, model),
   ];
 }
@@ -37,5 +42,5 @@ const describe = (model) =>
     model.kind,
     count(model.classes.length, "class", "classes"),
     count(model.examples, "example"),
-    model.live_version ? `version ${model.live_version} is live` : "has changes that are in no version",
+    model.live_version ? `version ${model.live_version} is live` : "not frozen",
   ].join(" · ");

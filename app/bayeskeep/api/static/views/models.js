@@ -23,26 +23,42 @@ export async function modelsView({ signal }) {
       h(
         "div.stack",
         h("h1", "Classifiers that learn while they serve"),
-        h("p.lead", "Bayeskeep sorts text, mail and table rows into classes. It shows why, and learns from each correction."),
-        first && h("div", h("a.button.primary", { href: `#/models/${first.name}` }, `Try the ${first.name} model`)),
+        h(
+          "p.lead",
+          "Bayeskeep sorts text, mail and table rows into classes. It shows why, and learns from each correction.",
+        ),
+        first &&
+          h("div", h("a.button.primary", { href: `#/models/${first.name}` }, `Try the ${first.name} model`)),
       ),
-      h("ol.steps", STEPS.map(([name, text]) => h("li", h("strong", name), h("span.hint", text)))),
+      h(
+        "ol.steps",
+        STEPS.map(([name, text]) => h("li", h("strong", name), h("span.hint", text))),
+      ),
     ),
     h("div.row.spread", h("h2.large", "Models"), may("admin") && createEmpty()),
     models.length
-      ? h("ul.models", models.map((model) => modelCard(model, traffic)))
-      : emptyState(`There are no models yet. ${may("admin") ? "Drop a file below to make one." : "Making one needs the admin key."}`),
+      ? h(
+          "ul.models",
+          models.map((model) => modelCard(model, traffic)),
+        )
+      : emptyState(
+          `There are no models yet. ${may("admin") ? "Drop a file below to make one." : "Making one needs the admin key."}`,
+        ),
     may("admin") && dropZone("Drop a labelled file to make a model, or choose one", FORMATS, createFrom),
   ];
 }
 
 function modelCard(model, traffic) {
   const { name, classes, quality } = model;
-  const served = (what) => number(traffic.get(`${what} ${name}`) ?? 0);
+  const served = (what) => count(traffic.get(`${what}s ${name}`) ?? 0, what);
   const others = classes.length - CLASSES_SHOWN;
   return h(
     "li.card.model",
-    h("div.row.spread", h("h3", h("a", { href: `#/models/${name}` }, name)), hint(`${INPUTS[model.input]} · ${model.kind}`)),
+    h(
+      "div.row.spread",
+      h("h3", h("a", { href: `#/models/${name}` }, name)),
+      hint(`${INPUTS[model.input]} · ${model.kind}`),
+    ),
     h(
       "p.chips",
       classes.slice(0, CLASSES_SHOWN).map((each) => h("span.chip", label(each))),
@@ -54,7 +70,7 @@ function modelCard(model, traffic) {
       ["Size", bytes(model.bytes)],
       ["Recent accuracy", percent(quality.recent.accuracy)],
     ]),
-    hint(`Since the server started: ${served("predictions")} predicted, ${served("lessons")} taught`),
+    hint(`Since start-up: ${served("prediction")}, ${served("lesson")}`),
   );
 }
 

@@ -9,7 +9,11 @@ import { CLASS_SEARCH, breakdown } from "../parts/report.js";
 import { browser, card, emptyState, facts, hint, label, toggle } from "../parts/widgets.js";
 
 export async function qualityView(page, model) {
-  const { classes } = await perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal });
+  const { classes } = await perform({
+    path: modelPath(model.name, "features"),
+    query: { top: 8 },
+    signal: page.signal,
+  });
   return [
     model.quality.all_time.scored ? record(model.quality) : noRecord(model),
     model.examples > 0 && [telling(classes), measuring(page, model)],
@@ -27,19 +31,28 @@ const noRecord = ({ name }) =>
 
 function record({ all_time: allTime, recent, history }) {
   const details = h("div");
-  const windows = toggle("Examples counted", [[recent, `Last ${number(recent.scored)}`], [allTime, "All time"]], (chosen) =>
-    fill(details, breakdown(chosen.confusion)),
+  const windows = toggle(
+    "Examples counted",
+    [
+      [recent, `Last ${number(recent.scored)}`],
+      [allTime, "All time"],
+    ],
+    (chosen) => fill(details, breakdown(chosen.confusion)),
   );
   return [
     card(
       "Running accuracy",
-      hint("Each example is predicted just before it is learned. If people teach only its mistakes, this understates the model."),
+      hint(
+        "Each example is predicted just before it is learned. If people teach only its mistakes, this understates the model.",
+      ),
       facts([
         ["Recent", percent(recent.accuracy)],
         ["All time", percent(allTime.accuracy)],
         ["Examples scored", number(allTime.scored)],
       ]),
-      history.length > 1 ? accuracyChart(history) : hint("A chart appears once more than ten examples have been taught."),
+      history.length > 1
+        ? accuracyChart(history)
+        : hint("A chart appears once more than ten examples have been taught."),
     ),
     allTime.scored > recent.scored && h("div", windows),
     details,
@@ -51,7 +64,12 @@ function telling(classes) {
     h(
       "div",
       h("dt", label(each.label)),
-      h("dd.chips", each.features.length ? each.features.map((one) => h("bdi.chip", feature(one))) : hint("Nothing sets it apart yet.")),
+      h(
+        "dd.chips",
+        each.features.length
+          ? each.features.map((one) => h("bdi.chip", feature(one)))
+          : hint("Nothing sets it apart yet."),
+      ),
     );
   return card(
     "What sets each class apart",

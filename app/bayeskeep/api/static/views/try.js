@@ -2,8 +2,8 @@
 
 import { call, may, perform } from "../api.js";
 import { fill, h } from "../dom.js";
+import { editorFor } from "../editors/index.js";
 import { answerView, evidenceView } from "../parts/answer.js";
-import { editorFor } from "../parts/editors.js";
 import { legend } from "../parts/marked.js";
 import { teacher } from "../parts/teacher.js";
 import { card, emptyState, notice, warnings } from "../parts/widgets.js";

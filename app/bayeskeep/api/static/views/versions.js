@@ -16,7 +16,10 @@ export async function versionsView(page, model) {
     card(
       "Versions",
       versions.length
-        ? h("ol.versions", versions.map((version) => versionRow(model, version, steps)))
+        ? h(
+            "ol.versions",
+            versions.map((version) => versionRow(model, version, steps)),
+          )
         : emptyState("There are no versions yet. Freeze one, and you can always come back to it."),
     ),
     versions.length > 0 && comparing(page, model, versions),
@@ -33,15 +36,22 @@ export async function versionsView(page, model) {
 }
 
 function liveCard(model, steps) {
-  const note = h("input", { maxlength: 2000, placeholder: "What is worth remembering about it?" });
-  const state = model.live_version ? `It is the same as version ${model.live_version}.` : "It has changes that are in no version yet.";
+  const note = h("input", { maxlength: 2000, placeholder: "Optional" });
+  const state = model.live_version
+    ? `It is the same as version ${model.live_version}.`
+    : "It has changes that are in no version yet.";
   return card(
     "The live model",
     hint(`It answers requests and takes lessons. ${state} Freezing keeps a copy that never changes.`),
     steps
       ? form(
           () => steps.freeze(note.value),
-          h("div.row.bottom", field("Note", note), h("button.primary", "Freeze"), button("Download", () => steps.download())),
+          h(
+            "div.row.bottom",
+            field("Note", note),
+            h("button.primary", "Freeze"),
+            button("Download", () => steps.download()),
+          ),
         )
       : notice("info", "Freezing, downloading and rolling back need the admin key."),
   );
@@ -51,14 +61,26 @@ function versionRow(model, { version, note, created, examples, bytes: size, hold
   const live = version === model.live_version;
   const aliases = Object.keys(model.aliases).filter((alias) => model.aliases[alias] === version);
   const action = (text, step, style = "") =>
-    button(text, () => step(version), { class: `small ${style}`, "aria-label": `${text}: version ${version}` });
+    button(text, () => step(version), {
+      class: `small ${style}`,
+      "aria-label": `${text}: version ${version}`,
+    });
   const aliasChip = (alias) =>
-    h("span.chip", alias, steps && button("×", () => steps.removeAlias(alias), { "aria-label": `Remove alias ${alias}` }));
+    h(
+      "span.chip",
+      alias,
+      steps && button("×", () => steps.removeAlias(alias), { "aria-label": `Remove alias ${alias}` }),
+    );
   return h(
     "li",
     h(
       "div",
-      h("div.chips", h("h3", `Version ${version}`), live && h("span.chip.live", "● Live"), aliases.map(aliasChip)),
+      h(
+        "div.chips",
+        h("h3", `Version ${version}`),
+        live && h("span.chip.live", "● Live"),
+        aliases.map(aliasChip),
+      ),
       note && h("p.note", h("bdi", note)),
       hint(`${date(created)} · ${count(examples, "example")} · ${bytes(size)}`),
       erased && hint("It holds examples that were erased, so it cannot go live."),
@@ -66,7 +88,9 @@ function versionRow(model, { version, note, created, examples, bytes: size, hold
     steps &&
       h(
         "div.row.tight",
-        !live && !erased && action(version < (model.live_version ?? Infinity) ? "Roll back" : "Make live", steps.activate),
+        !live &&
+          !erased &&
+          action(version < (model.live_version ?? Infinity) ? "Roll back" : "Make live", steps.activate),
         action("Alias", steps.alias, "quiet"),
         action("Download", steps.download, "quiet"),
         action("Delete", steps.deleteVersion, "quiet risky"),
@@ -89,7 +113,11 @@ function stepsFor(page, model) {
     },
 
     download: (version) =>
-      download({ path: modelPath(name, "file"), query: { version }, saveAs: `${name}${version ? `.v${version}` : ""}.safetensors` }),
+      download({
+        path: modelPath(name, "file"),
+        query: { version },
+        saveAs: `${name}${version ? `.v${version}` : ""}.safetensors`,
+      }),
 
     activate: (version) =>
       askThenRefresh({
@@ -105,14 +133,26 @@ function stepsFor(page, model) {
         danger: true,
         async run() {
           const done = await change("POST", ["activate"], { version });
-          toast(`Version ${version} is live.${done.previous_version ? ` What was live is version ${done.previous_version}.` : ""}`);
+          toast(
+            `Version ${version} is live.${done.previous_version ? ` What was live is version ${done.previous_version}.` : ""}`,
+          );
         },
       }),
 
     alias(version) {
-      const known = h("datalist", { id: newId() }, Object.keys(model.aliases).map((value) => h("option", { value })));
-      const alias = h("input", { required: true, list: known.id, placeholder: "stable", pattern: "[A-Za-z][\\w.\\-]{0,63}" });
-      const help = "A letter, then letters, digits, “_”, “.” and “-”. An alias in use moves here, and so do requests that name it.";
+      const known = h(
+        "datalist",
+        { id: newId() },
+        Object.keys(model.aliases).map((value) => h("option", { value })),
+      );
+      const alias = h("input", {
+        required: true,
+        list: known.id,
+        placeholder: "stable",
+        pattern: "[A-Za-z][\\w.\\-]{0,63}",
+      });
+      const help =
+        "A letter, then letters, digits, “_”, “.” and “-”. An alias in use moves here, and so do requests that name it.";
       return askThenRefresh({
         title: `Point an alias at version ${version}`,
         content: [field("Alias", alias, help), known],
@@ -123,12 +163,14 @@ function stepsFor(page, model) {
 
     async removeAlias(alias) {
       const text = "Requests that name it will be refused. The version stays.";
-      if (await remove(`Remove the alias ${alias}?`, text, "Remove alias", ["aliases", alias])) await page.refresh();
+      if (await remove(`Remove the alias ${alias}?`, text, "Remove alias", ["aliases", alias]))
+        await page.refresh();
     },
 
     async deleteVersion(version) {
       const text = "This cannot be undone. The live model stays as it is.";
-      if (await remove(`Delete version ${version}?`, text, "Delete version", ["versions", version])) await page.refresh();
+      if (await remove(`Delete version ${version}?`, text, "Delete version", ["versions", version]))
+        await page.refresh();
     },
 
     async deleteModel() {

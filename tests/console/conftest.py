@@ -1,0 +1,50 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.datasets import missing
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the whole session: while Playwright runs, other tests could not start an event loop."""
+    chromium = shutil.which("chromium") or missing("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """It fails its test on an error in the browser's console, or a request to another host.
+
+    A test that expects the server to refuse something adds the status to `page.refusals`.
+    """
+    faults = []
+
+    def logged(message):
+        expected = any(f"status of {status}" in message.text for status in page.refusals)
+        if message.type == "error" and not expected:
+            faults.append(message.text)
+
+    def requested(request):
+        if not request.url.startswith(("http://127.0.0.1:", "data:", "blob:")):
+            faults.append(request.url)
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.refusals = []
+        page.on("console", logged)
+        page.on("request", requested)
+        page.on("pageerror", lambda error: faults.append(error))
+        yield page
+    assert faults == []
