@@ -27,7 +27,7 @@ async function start() {
 
 /** Fills in the paths' parameters, so that "Execute" works at once. What to delete is never suggested. */
 function withExamplePaths(spec) {
-  const examples = { name: session.caller.default_model, alias: "stable", id: "c-17" };
+  const examples = { name: session.caller.default_model, alias: "stable", version: "1", id: "c-17" };
   for (const { delete: _, ...operations } of Object.values(spec.paths)) {
     for (const parameter of Object.values(operations).flatMap((operation) => operation.parameters ?? [])) {
       if (parameter.in === "path") parameter.example ??= examples[parameter.name];

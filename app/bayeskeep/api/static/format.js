@@ -27,13 +27,16 @@ export function clip(text, length) {
 export const sentence = (text) =>
   text.replace(/^[a-z]+(?=:? )/, (word) => word[0].toUpperCase() + word.slice(1));
 
-/** A pair of words has a space in it, which Chinese and Japanese do not write. */
-export function feature({ feature: name, column }) {
+export function feature({ feature: name, column }, { input }) {
+  // A pair of words has a space in it, which Chinese and Japanese do not write.
   const text = name.replace(
     /(?<=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]) (?=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])/gu,
     "",
   );
-  return column == null || column === name ? text : `${column}: ${text}`;
+  // The API counts a row's numbers from 0.
+  const place = (title) =>
+    input === "numbers" && /^\d+$/.test(title) ? `Value ${Number(title) + 1}` : title;
+  return column == null || column === name ? place(text) : `${place(column)}: ${text}`;
 }
 
 export const INPUTS = { text: "Text", mail: "Mail", table: "Table rows", numbers: "Numbers" };

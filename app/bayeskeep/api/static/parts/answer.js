@@ -23,14 +23,15 @@ export function answerView({ predictions: [winner], top, verdicts, spam_scores: 
     ),
     h("ol.bars", { "aria-label": "Probabilities" }, ranked.map(bar)),
     others > 0 && hint(`${count(others, "other class", "other classes")}: ${probability(rest)} in all.`),
-    verdicts?.[0] === "unsure" &&
-      hint(
-        `A verdict is stricter than a prediction. The spam score is ${scores[0].toFixed(2)}: spam needs over ${model.verdicts.spam_above}, and ham under ${model.verdicts.ham_below}, with ${model.verdicts.min_examples} examples of each.`,
-      ),
+    verdicts?.[0] === "unsure" && hint(whyUnsure(scores[0], model.verdicts)),
   ];
 }
 
-export function evidenceView(explanation) {
+const whyUnsure = (score, { spam_above: spam, ham_below: ham, min_examples: examples }) =>
+  `A verdict is stricter than a prediction. The spam score is ${score.toFixed(3)}: spam needs over ` +
+  `${spam.toFixed(3)} and ham under ${ham.toFixed(3)}, with ${examples} examples of each.`;
+
+export function evidenceView(explanation, model) {
   const parts = [...explanation.for, ...explanation.against];
   if (!parts.length)
     return hint("Nothing here is known to the model, so it goes by the sizes of its classes alone.");
@@ -38,7 +39,7 @@ export function evidenceView(explanation) {
   const line = (part) =>
     h(
       "li",
-      h("bdi", feature(part)),
+      h("bdi", feature(part, model)),
       h("span.figure", signed(Math.abs(part.weight), 2)),
       meter(Math.abs(part.weight) / strongest),
     );

@@ -25,7 +25,8 @@ export function markedBox(attributes) {
       marked = [...box.value];
       weights = new Float32Array(marked.length);
       for (const { weight, spans } of parts) {
-        for (const [start, end] of spans) for (let at = start; at < end; at++) weights[at] += weight;
+        for (const [start, end] of spans)
+          for (let at = start; at < end; at++) if (marked[at]?.trim()) weights[at] += weight;
       }
       draw();
       return weights.some(Boolean);

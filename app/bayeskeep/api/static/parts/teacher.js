@@ -12,6 +12,7 @@ const given = new Map();
 
 const randomId = () => `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
 
+/** `changed` is called after each lesson, and gives what the model then predicts. */
 export function teacher(model, editor, changed) {
   const key = `${model.name} ${model.activated_revision}`;
   if (!given.has(key)) given.set(key, []);
@@ -42,8 +43,13 @@ export function teacher(model, editor, changed) {
     else if (answer.replaced && model.classes.length === 2)
       lesson.before = model.classes.find((each) => each !== chosen);
     lessons.unshift(lesson);
-    toast(`Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`);
-    await update();
+    const predicted = (await update()) ?? chosen;
+    const learned = `Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`;
+    toast(
+      predicted === chosen
+        ? learned
+        : `${learned} It still leans to “${predicted}”: teach it more like this.`,
+    );
   }
 
   /** A message that had another label before it came to this page gets that label back. */
@@ -65,10 +71,7 @@ export function teacher(model, editor, changed) {
     (history.querySelector("button") ?? choices.querySelector("button") ?? other).focus();
   }
 
-  async function update() {
-    await changed();
-    drawLessons();
-  }
+  const update = () => changed().finally(drawLessons);
 
   /** Buttons that stay the same are left alone: replacing one in the middle of a click would lose the click. */
   function offer(result) {

@@ -16,7 +16,7 @@ export async function qualityView(page, model) {
   });
   return [
     model.quality.all_time.scored ? record(model.quality) : noRecord(model),
-    model.examples > 0 && [telling(classes), measuring(page, model)],
+    model.examples > 0 && [telling(classes, model), measuring(page, model)],
   ];
 }
 
@@ -59,7 +59,7 @@ function record({ all_time: allTime, recent, history }) {
   ];
 }
 
-function telling(classes) {
+function telling(classes, model) {
   const entry = (each) =>
     h(
       "div",
@@ -67,7 +67,7 @@ function telling(classes) {
       h(
         "dd.chips",
         each.features.length
-          ? each.features.map((one) => h("bdi.chip", feature(one)))
+          ? each.features.map((one) => h("bdi.chip", feature(one, model)))
           : hint("Nothing sets it apart yet."),
       ),
     );

@@ -17,7 +17,7 @@ export async function tryView(page, model) {
   const spoken = h("p.unseen", { role: "status" });
   let timer, asking;
 
-  /** `through` is `call` after a lesson, whose own request should stay on show as code. */
+  /** Gives the predicted class. `through` is `call` after a lesson, whose own request should stay on show as code. */
   async function predict(through) {
     clearTimeout(timer);
     asking?.abort();
@@ -29,6 +29,7 @@ export async function tryView(page, model) {
       const request = example.request("explain", { top_k: CLASSES_SHOWN, top: FEATURES_MARKED });
       const result = await through({ ...request, signal });
       draw([answerView(result, model), warnings(result.warnings)], result);
+      return result.predictions[0];
     } catch (error) {
       if (!signal.aborted) draw(notice("error", error.message));
     }
@@ -37,7 +38,7 @@ export async function tryView(page, model) {
   function draw(content, result) {
     const explanation = result?.explanations[0];
     fill(answer, content);
-    fill(evidence, explanation && card("Why", evidenceView(explanation)));
+    fill(evidence, explanation && card("Why", evidenceView(explanation, model)));
     fill(key, editor.mark(explanation) && legend(explanation));
     spoken.textContent = result?.predictions[0] == null ? "" : `Predicted: ${result.predictions[0]}`;
     teaching?.offer(result);
@@ -48,7 +49,7 @@ export async function tryView(page, model) {
     clearTimeout(timer);
     timer = setTimeout(predict, PAUSE, perform);
   });
-  const taught = () => Promise.all([page.reload(), predict(call)]);
+  const taught = () => page.reload().then(() => predict(call));
   const teaching = may("teach") && model.learning ? teacher(model, editor, taught) : null;
   const refusal = model.learning
     ? "This key can only read. Correcting the model needs the teach key."

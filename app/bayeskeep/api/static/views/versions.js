@@ -124,7 +124,7 @@ function stepsFor(page, model) {
         title: `Make version ${version} live?`,
         content: h(
           "p",
-          `Every request to ${name} is answered by version ${version} from now on. `,
+          `Version ${version} replaces the live ${name} model at once. `,
           model.live_version
             ? `You can return to version ${model.live_version} at any time.`
             : "What is live now is frozen first, with its lessons, so you can return to it.",
