@@ -56,6 +56,7 @@ def create_app(
         with Service(settings) as service, closing(Front(service)) as front:
             service.start()
             running[:] = [Context(settings, service, front, Access(settings), Metrics(service))]
+            app.state.metrics = running[0].metrics
             async with beside(front):
                 yield
 
@@ -65,7 +66,6 @@ def create_app(
         version=version("bayeskeep"),
         lifespan=lifespan,
         openapi_url=None,  # `status` serves it, behind the read key
-        generate_unique_id_function=lambda route: route.name,
     )
     for router in ROUTERS:
         app.router.routes.extend(router.routes)

@@ -34,6 +34,7 @@ def carries_message(request: Request) -> bool:
 class Route(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         options["openapi_extra"] = needs("admin") | (options.get("openapi_extra") or {})
+        options["operation_id"] = options.get("operation_id") or endpoint.__name__
         super().__init__(path, endpoint, **options)
         self.role: Role | None = options["openapi_extra"]["x-role"]
         body = inspect.signature(endpoint).parameters.get("body")

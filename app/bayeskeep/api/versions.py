@@ -67,7 +67,7 @@ async def freeze(name: str, body: Freezing, request: Request) -> Response:
     """Keep the live model as it is now, as a new version."""
     shared = context(request)
     version = await shared.front.call(shared.service.versions.freeze, name, body.note or "")
-    return Json({"model": name, **version.model_dump()}, 201)
+    return Json(version.model_dump(), 201)
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204)

@@ -5,7 +5,7 @@ import click
 from bayeskeep.cli import options, terminal
 from bayeskeep.cli.exchange import export, import_, merge
 from bayeskeep.cli.options import open_service
-from bayeskeep.cli.train import print_activation
+from bayeskeep.cli.results import print_activation
 
 
 @click.group(commands=[export, import_, merge])

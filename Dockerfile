@@ -1,0 +1,31 @@
+FROM python:3.11-slim-bookworm AS base
+# Kernels are compiled for any processor of the architecture, so an image built on one machine starts at once on another.
+ENV PATH=/opt/bayeskeep/bin:$PATH \
+    NUMBA_CPU_NAME=generic
+
+FROM base AS build
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY models models
+COPY app app
+RUN python -m venv /opt/bayeskeep \
+    && /opt/bayeskeep/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN cd / && python -c "import bayeskeep.cli.worker"
+
+FROM base
+RUN useradd --uid 10001 --user-group --no-create-home bayeskeep \
+    && install -d -o bayeskeep -g bayeskeep /data
+COPY --from=build /opt/bayeskeep /opt/bayeskeep
+COPY models/*.safetensors /models/
+# Only /data is ever written, so the root file system can be read-only.
+ENV BAYESKEEP_STORE=/data \
+    BAYESKEEP_IMPORT_DIR=/models \
+    TMPDIR=/data
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+ENTRYPOINT ["bayeskeep"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

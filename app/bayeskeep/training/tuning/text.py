@@ -1,0 +1,111 @@
+"""Tuning a text model: a sample is scored against the counts of all the other examples."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bayeskeep.arrays.bags import bounds_of
+from bayeskeep.arrays.compiled import F64, F64x2
+from bayeskeep.bayes.cells import SIZE
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.tally import UNIT
+from bayeskeep.features.inputs import reader_for
+from bayeskeep.spec import Label, Settings, Spec
+from bayeskeep.training.tuning.trial import Trial
+
+_CELLS = 10_000_000
+_GAIN = 0.0005
+_MOVES = (  # each multiplies settings, and is repeated while it helps
+    {"concentration": 1.4},
+    {"concentration": 0.7},
+    {"alpha": 1 / 2.5},
+    {"alpha": 2.5},
+    {"size_penalty": 0.625, "size_floor": 0.2},
+)
+
+
+class LeftOut:
+    """For each feature of each sampled text, its counts once every copy of that example is unlearned."""
+
+    def __init__(
+        self, counts: Counts, texts: Sequence[str], labels: Sequence[Label], copies: Sequence[int]
+    ) -> None:
+        cells, classes = counts.cells, len(counts.examples)
+        bags = reader_for(counts.spec).read(texts, {}).bags
+        rows = cells.vocabulary.find(bags.features)
+        cost = np.bincount(bags.owners, cells.heads[rows, SIZE], bags.size) + classes
+        size = max(int(cost.cumsum().searchsorted(_CELLS)), 1)
+        bags = bags.take(np.arange(size))
+        self.truth = np.array([counts.slots[label] for label in labels[:size]])
+        self.lengths, self._values, self._bounds, self._owners = (
+            bags.lengths,
+            bags.values,
+            bags.bounds,
+            bags.owners,
+        )
+        times = np.array(copies[:size])
+        own = np.eye(classes)[self.truth] * times[:, None]
+        taken = np.bincount(self._owners, bags.values, size)[:, None] * own
+        self._totals = np.maximum(cells.totals()[0] - taken, 0)
+        self._examples = np.array(counts.examples) - own
+        which, slots, amounts = cells.listed(rows[: len(bags.values)])
+        owners = self._owners[which]
+        left = amounts / UNIT - (slots == self.truth[owners]) * bags.values[which] * times[owners]
+        kept = left > 1e-6
+        which, self._slots, self._left = which[kept], slots[kept], left[kept]
+        self._spread = np.bincount(which, minlength=len(bags.values))
+        self._sums = np.maximum(np.bincount(which, self._left, len(bags.values)), 1e-9)
+        self._shares = np.bincount(which, self._left**2, len(bags.values)) / self._sums**2
+        self._vocabulary = cells.features - self._by_example(1.0 * (self._spread == 0))
+
+    def trial(self, spec: Spec) -> Trial:
+        prior = np.log(np.maximum(self._examples, 1e-9))
+        if spec.kind == "weighted":
+            scores = self._weighted(spec.settings)
+            blank = ~scores.any(axis=1)
+            scores[blank] = prior[blank]
+        else:
+            scores = self._multinomial(spec.settings.alpha) + prior * spec.settings.fit_prior
+        return Trial(spec, np.where(self._examples > 0, scores, -np.inf), self.truth)
+
+    def _weighted(self, settings: Settings) -> F64x2:
+        trusted = self._values * self._shares**settings.concentration * self._sums**0.1 * (self._spread > 0)
+        classes = np.maximum((self._examples > 0).sum(axis=1, keepdims=True), 1)
+        floor = settings.size_floor * self._totals.sum(axis=1, keepdims=True) / classes
+        penalty = settings.size_penalty / np.sqrt(classes) * np.log(np.maximum(self._totals + floor, 1e-9))
+        mass = self._by_example(trusted * np.sqrt(self._spread))
+        return self._evidence(trusted, settings.alpha) - mass * penalty  # type: ignore[no-any-return]
+
+    def _multinomial(self, alpha: float) -> F64x2:
+        penalty = np.log(self._totals / alpha + np.maximum(self._vocabulary, 1))
+        mass = self._by_example(self._values * (self._spread > 0))
+        return self._evidence(self._values, alpha) - mass * penalty  # type: ignore[no-any-return]
+
+    def _evidence(self, values: F64, alpha: float) -> F64x2:
+        terms = np.log1p(self._left / alpha) * values.repeat(self._spread)
+        bounds = bounds_of(self._spread)[self._bounds]
+        return csr_array((terms, self._slots, bounds), self._totals.shape).toarray()  # type: ignore[no-any-return]
+
+    def _by_example(self, values: F64) -> F64x2:
+        return np.bincount(self._owners, values, len(self.truth))[:, None].astype(float)
+
+
+def search(left_out: LeftOut, spec: Spec, given: Collection[str]) -> Trial:
+    """Settings named in `given` stay as they are."""
+    best = left_out.trial(spec)
+    for move in _MOVES:
+        for _ in range(0 if move.keys() & set(given) else 2):
+            settings = best.spec.settings
+            moved = settings.replace(
+                **{name: round(getattr(settings, name) * by, 5) for name, by in move.items()}
+            )
+            trial = left_out.trial(spec.replace(settings=moved))
+            if trial.merit < best.merit + _GAIN:
+                break
+            best = trial
+    for alpha in [spec.settings.alpha] if "alpha" in given else [0.003, 0.03]:
+        trial = left_out.trial(spec.replace(kind="multinomial", settings=spec.settings.replace(alpha=alpha)))
+        if trial.merit > best.merit + 4 * _GAIN:
+            best = trial
+    return best

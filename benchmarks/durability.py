@@ -1,0 +1,123 @@
+"""Is every acknowledged lesson there exactly once, through crashes of the server and of the database?
+
+    python -m benchmarks.durability crashes [--kills 200] [--store sqlite|postgres]
+    python -m benchmarks.durability replicas [--lessons 20000]
+
+The tests run short forms of both.
+"""
+
+import argparse
+import itertools
+import random
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, suppress
+
+import httpx
+
+from bayeskeep.model import file
+from bayeskeep.model.model import Model
+from bayeskeep.spec import resolve
+from tests.servers import Postgres, Server, wait_until
+
+CLIENTS = 8
+WORDS = [f"w{n}" for n in range(60_000)]  # long lessons over many words make checkpoints frequent and slow
+
+
+def example(number: int) -> tuple[str, str]:
+    """Each has a word of its own, so that no two faults can cancel out."""
+    return " ".join([f"lesson{number}", *random.Random(number).choices(WORDS, k=400)]), f"class{number % 5}"
+
+
+class Pupils:
+    """Clients that teach, and send each lesson again until it is acknowledged: half by key, half by id."""
+
+    def __init__(self, servers: list[Server]) -> None:
+        servers[0].post("/models", name="m", input="text", kind="multinomial", vectorizer="classic")
+        self.acknowledged: list[int] = []
+        self.retries = 0
+        self._faults: list[str] = []
+        self._servers, self._numbers, self._stop = servers, itertools.count(), threading.Event()
+        self._threads = [threading.Thread(target=self._teach, daemon=True) for _ in range(CLIENTS)]
+        for thread in self._threads:
+            thread.start()
+
+    def wait_for(self, more: int) -> None:
+        goal = len(self.acknowledged) + more
+        wait_until(lambda: len(self.acknowledged) >= goal or self._faults, 120 + more)
+
+    def check(self) -> None:
+        """Stop, and compare each server's counts with a batch fit of what was acknowledged."""
+        self._stop.set()
+        for thread in self._threads:
+            thread.join()
+        assert not self._faults, self._faults
+        expected = Model(resolve("text", "multinomial", "classic"))
+        expected.learn(*map(list, zip(*map(example, self.acknowledged), strict=True)))
+        counts = expected.counts.tally().as_dict()
+        for server in self._servers:
+            assert file.load(server.http.get("/models/m/file").content).counts.tally().as_dict() == counts
+
+    def _teach(self) -> None:
+        with httpx.Client(timeout=60, trust_env=False) as client:
+            while not self._stop.is_set() and not self._faults:
+                number = next(self._numbers)
+                text, label = example(number)
+                body = {"model": "m", "inputs": text, "labels": label} | ({"ids": number} if number % 2 else {})
+                headers = {} if number % 2 else {"Idempotency-Key": str(number)}
+                for server in itertools.islice(itertools.cycle(self._servers), number % 7, 100_000):
+                    with suppress(httpx.TransportError):
+                        response = client.post(f"{server.url}/partial_fit", json=body, headers=headers)
+                        if response.status_code != 503:
+                            break
+                    self.retries += 1
+                    time.sleep(0.1)
+                self.acknowledged.append(number) if response.is_success else self._faults.append(response.text)
+
+
+def crashes(store: str, kills: int) -> str:
+    chance, in_checkpoint = random.Random(0), 0
+    with Server(store, starters="off", log_level="debug") as server:
+        pupils, seen = Pupils([server]), 0
+        for _ in range(kills):
+            pupils.wait_for(1)
+            time.sleep(chance.uniform(0, 0.6))
+            server.kill()
+            log = server.log
+            in_checkpoint += log.count("checkpoint begun", seen) > log.count("checkpoint ended", seen)
+            seen = len(log)
+            server.start()
+        pupils.check()
+    return (
+        f"{kills} kills, {in_checkpoint} of them during a checkpoint: "
+        f"all {len(pupils.acknowledged):,} acknowledged lessons are there exactly once"
+    )
+
+
+def replicas(postgres: Postgres, lessons: int) -> str:
+    store = postgres.new_database()
+    with ExitStack() as stack:
+        pupils = Pupils([stack.enter_context(Server(store, starters="off")) for _ in range(3)])
+        pupils.wait_for(lessons // 2)
+        postgres.stop()
+        wait_until(lambda: pupils.retries >= CLIENTS)
+        postgres.start()
+        pupils.wait_for(lessons // 2)
+        pupils.check()
+    return f"3 replicas, with PostgreSQL crashed midway: each equals a batch fit of {len(pupils.acknowledged):,} lessons"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("trial", choices=["crashes", "replicas"])
+    parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--lessons", type=int, default=20_000)
+    asked = parser.parse_args()
+    if asked.trial == "crashes" and asked.store == "sqlite":
+        with tempfile.TemporaryDirectory() as folder:
+            print(crashes(folder, asked.kills))
+    else:
+        with Postgres() as database:
+            print(replicas(database, asked.lessons) if asked.trial == "replicas" else crashes(database.new_database(), asked.kills))

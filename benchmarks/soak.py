@@ -1,0 +1,67 @@
+"""Does a worker's memory stay flat under mixed load? python -m benchmarks.soak [--minutes 30]
+
+The same posts come round again, so the model stops growing and any rise is the server's own.
+"""
+
+import argparse
+import itertools
+import random
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from tests.datasets import dataset, texts_and_labels
+from tests.servers import Server, run
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--minutes", type=float, default=30)
+minutes = parser.parse_args().minutes
+texts, labels = texts_and_labels("20newsgroups/train.jsonl.gz")
+requests = itertools.count()
+
+
+def call(method: str, path: str, status: int | None = None, **body: object) -> dict:
+    next(requests)
+    return server.call(method, path, status, **body)
+
+
+def use(seed: int) -> None:
+    chance = random.Random(seed)
+    while time.monotonic() < deadline:
+        at = chance.randrange(len(texts))
+        one = {"model": "news", "inputs": texts[at]}
+        for route in ("/predict", "/predict", "/predict", "/predict_proba", "/explain"):
+            call("POST", route, **one)
+        call("POST", "/predict", model="news", inputs=texts[at : at + 30], version="stable")
+        call("POST", "/partial_fit", **one, labels=labels[at], ids=at)
+        call("POST", "/partial_fit", **one, labels=labels[at])
+        call("POST", "/unlearn", model="news", ids=at)
+        call("POST", "/predict", 422, model="news", inputs=[at])
+
+
+def manage() -> None:
+    for turn in itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count()):
+        old = call("GET", "/models/news")["aliases"]["stable"]
+        call("PUT", "/models/news/aliases/stable", version=call("POST", "/models/news/versions")["version"])
+        call("DELETE", f"/models/news/versions/{old}")
+        call("POST", "/models", name=f"m{turn}", input="text")
+        call("POST", "/partial_fit", model=f"m{turn}", inputs=texts[:50], labels=labels[:50])
+        call("DELETE", f"/models/m{turn}")
+        server.http.get("/metrics").raise_for_status()
+        time.sleep(5)
+
+
+with tempfile.TemporaryDirectory() as store:
+    run(store, "train", "news", dataset("20newsgroups/train.jsonl.gz"), "--kind", "multinomial", "--vectorizer", "classic")
+    with Server(store, admin_key="key") as server, ThreadPoolExecutor(4) as pool:
+        call("PUT", "/models/news/aliases/stable", version=1)
+        deadline, worker = time.monotonic() + 60 * minutes, psutil.Process(server.process.pid)
+        running = [pool.submit(manage), *(pool.submit(use, seed) for seed in range(3))]
+        for tenth in range(1, 11):
+            sizes = sorted(time.sleep(minutes / 5) or worker.memory_info().rss / 1e6 for _ in range(30))
+            print(f"to minute {minutes * tenth / 10:g}: {sizes[15]:.0f} MB ({sizes[0]:.0f} to {sizes[-1]:.0f})", flush=True)
+        for each in running:
+            each.result()
+        print(f"{next(requests):,} requests, none failed")

@@ -1,0 +1,1 @@
+"""Bayeskeep beside its peers, on the same posts in one run."""
