@@ -15,11 +15,11 @@ import time
 from contextlib import ExitStack, suppress
 
 import httpx
+from tests.servers import Postgres, Server, wait_until
 
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
-from tests.servers import Postgres, Server, wait_until
 
 CLIENTS = 8
 WORDS = [f"w{n}" for n in range(60_000)]  # long lessons over many words make checkpoints frequent and slow
@@ -64,7 +64,9 @@ class Pupils:
             while not self._stop.is_set() and not self._faults:
                 number = next(self._numbers)
                 text, label = example(number)
-                body = {"model": "m", "inputs": text, "labels": label} | ({"ids": number} if number % 2 else {})
+                body = {"model": "m", "inputs": text, "labels": label} | (
+                    {"ids": number} if number % 2 else {}
+                )
                 headers = {} if number % 2 else {"Idempotency-Key": str(number)}
                 for server in itertools.islice(itertools.cycle(self._servers), number % 7, 100_000):
                     with suppress(httpx.TransportError):
@@ -73,7 +75,9 @@ class Pupils:
                             break
                     self.retries += 1
                     time.sleep(0.1)
-                self.acknowledged.append(number) if response.is_success else self._faults.append(response.text)
+                self.acknowledged.append(number) if response.is_success else self._faults.append(
+                    response.text
+                )
 
 
 def crashes(store: str, kills: int) -> str:
@@ -105,7 +109,7 @@ def replicas(postgres: Postgres, lessons: int) -> str:
         postgres.start()
         pupils.wait_for(lessons // 2)
         pupils.check()
-    return f"3 replicas, with PostgreSQL crashed midway: each equals a batch fit of {len(pupils.acknowledged):,} lessons"
+    return f"3 replicas, PostgreSQL crashed midway: each equals a fit of {len(pupils.acknowledged):,} lessons"
 
 
 if __name__ == "__main__":
@@ -120,4 +124,8 @@ if __name__ == "__main__":
             print(crashes(folder, asked.kills))
     else:
         with Postgres() as database:
-            print(replicas(database, asked.lessons) if asked.trial == "replicas" else crashes(database.new_database(), asked.kills))
+            print(
+                replicas(database, asked.lessons)
+                if asked.trial == "replicas"
+                else crashes(database.new_database(), asked.kills)
+            )

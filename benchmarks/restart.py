@@ -16,11 +16,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from tests.servers import Postgres, Server
+
 from bayeskeep.config import Config
 from bayeskeep.service.lessons import Lesson
 from bayeskeep.service.service import Service
 from bayeskeep.spec import resolve
-from tests.servers import Postgres, Server
 
 WORDS = [f"word{n}" for n in range(20_000)]
 
@@ -31,7 +32,9 @@ def fill(store: str, lessons: int) -> None:
     with Service(Config(store, Path(os.devnull), starters=False)) as service:
         service.models.create("m", resolve("text", "multinomial", "classic"))
         for n in range(lessons):
-            waiting.append(service.teacher.submit(Lesson("m", [" ".join(chance.choices(WORDS, k=8))], [n % 4])))
+            waiting.append(
+                service.teacher.submit(Lesson("m", [" ".join(chance.choices(WORDS, k=8))], [n % 4]))
+            )
             if len(waiting) == 1000:
                 while len(waiting) > 500:
                     waiting.popleft().result()
@@ -53,12 +56,21 @@ if __name__ == "__main__":
     with ExitStack() as stack:
         postgres = stack.enter_context(Postgres()) if asked.store == "postgres" else None
         stores = {
-            lessons: postgres.new_database() if postgres else stack.enter_context(tempfile.TemporaryDirectory())
+            lessons: postgres.new_database()
+            if postgres
+            else stack.enter_context(tempfile.TemporaryDirectory())
             for lessons in (asked.lessons // 10, asked.lessons)
         }
         for lessons, store in stores.items():
             fill(store, lessons)
         rounds = [[restart(store, lessons) for lessons, store in stores.items()] for _ in range(5)]
         for (lessons, store), times in zip(stores.items(), zip(*rounds, strict=True), strict=True):
-            size = "" if postgres else f", store {sum(path.stat().st_size for path in Path(store).iterdir()) / 1e6:.0f} MB"
-            print(f"{lessons:,} lessons: restart {median(times):.2f} s ({min(times):.2f} to {max(times):.2f}){size}")
+            size = (
+                ""
+                if postgres
+                else f", store {sum(path.stat().st_size for path in Path(store).iterdir()) / 1e6:.0f} MB"
+            )
+            print(
+                f"{lessons:,} lessons: restart {median(times):.2f} s "
+                f"({min(times):.2f} to {max(times):.2f}){size}"
+            )

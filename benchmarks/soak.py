@@ -11,7 +11,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-
 from tests.datasets import dataset, texts_and_labels
 from tests.servers import Server, run
 
@@ -54,14 +53,26 @@ def manage() -> None:
 
 
 with tempfile.TemporaryDirectory() as store:
-    run(store, "train", "news", dataset("20newsgroups/train.jsonl.gz"), "--kind", "multinomial", "--vectorizer", "classic")
+    run(
+        store,
+        "train",
+        "news",
+        dataset("20newsgroups/train.jsonl.gz"),
+        "--kind",
+        "multinomial",
+        "--vectorizer",
+        "classic",
+    )
     with Server(store, admin_key="key") as server, ThreadPoolExecutor(4) as pool:
         call("PUT", "/models/news/aliases/stable", version=1)
         deadline, worker = time.monotonic() + 60 * minutes, psutil.Process(server.process.pid)
         running = [pool.submit(manage), *(pool.submit(use, seed) for seed in range(3))]
         for tenth in range(1, 11):
             sizes = sorted(time.sleep(minutes / 5) or worker.memory_info().rss / 1e6 for _ in range(30))
-            print(f"to minute {minutes * tenth / 10:g}: {sizes[15]:.0f} MB ({sizes[0]:.0f} to {sizes[-1]:.0f})", flush=True)
+            print(
+                f"to minute {minutes * tenth / 10:g}: {sizes[15]:.0f} MB ({sizes[0]:.0f} to {sizes[-1]:.0f})",
+                flush=True,
+            )
         for each in running:
             each.result()
         print(f"{next(requests):,} requests, none failed")

@@ -29,7 +29,10 @@ counts = np.random.RandomState(1).randint(5, size=(6, 100)).tolist()
 for kind in ("multinomial", "bernoulli"):
     create(f"example-{kind}", kind)
     post("/partial_fit", model=f"example-{kind}", inputs=counts, labels=[1, 2, 3, 4, 5, 6])
-    print(f"{kind}: the third row is", post("/predict", model=f"example-{kind}", inputs=counts[2])["predictions"])
+    print(
+        f"{kind}: the third row is",
+        post("/predict", model=f"example-{kind}", inputs=counts[2])["predictions"],
+    )
 
 create("example-online", "multinomial")
 post("/partial_fit", model="example-online", inputs=[1, 1], labels="aa", classes=["aa", "bb"])

@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed [--rounds 5] [--seconds 6]: measure, then rewrite the figures in docs/performance.md."""
+"""python -m benchmarks.speed: measure, then rewrite the figures in docs/performance.md."""
 
 import argparse
 import json
@@ -7,18 +7,21 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from tests.datasets import dataset, texts_and_labels
+from tests.servers import run
+
 from benchmarks.speed import contenders, growth, report
 from benchmarks.speed.environments import in_process
 from benchmarks.speed.load import taught, wrk
-from tests.datasets import dataset, texts_and_labels
-from tests.servers import run
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=5)
 parser.add_argument("--seconds", type=int, default=6, help="of each load")
 asked = parser.parse_args()
 
-(texts, labels), (tests, truth) = (texts_and_labels(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test"))
+(texts, labels), (tests, truth) = (
+    texts_and_labels(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test")
+)
 lessons = [contenders.question(text) | {"labels": [label]} for text, label in zip(tests, truth, strict=True)]
 found: dict[str, list[float]] = defaultdict(list)
 
@@ -49,7 +52,11 @@ with tempfile.TemporaryDirectory() as temporary:
                 answers = [server.predict(text) for text in tests[:200]]
                 assert name in ("tuned", "nothing") or answers == [[label] for label in expected[:200]], name
                 load = wrk(server.url + server.path, [server.body(text) for text in tests], asked.seconds)
-                for what, value in {**load._asdict(), "startup": server.startup, "memory": server.megabytes()}.items():
+                for what, value in {
+                    **load._asdict(),
+                    "startup": server.startup,
+                    "memory": server.megabytes(),
+                }.items():
                     note(f"{name} {what}", value)
         with contenders.bayeskeep(shutil.copytree(folder / "classic", folder / "taught")).running() as server:
             with taught(server, lessons, rate=200, freeze_after=asked.seconds / 2):
@@ -61,7 +68,10 @@ with tempfile.TemporaryDirectory() as temporary:
             timings = in_process(library, posts)
             predictions = timings.pop("predictions")
             assert library == "fasttext" or predictions == expected, library
-            for what, value in {**timings, "accuracy": sum(map(str.__eq__, predictions, truth)) / len(truth)}.items():
+            for what, value in {
+                **timings,
+                "accuracy": sum(map(str.__eq__, predictions, truth)) / len(truth),
+            }.items():
                 note(f"{library} {what}", value)
 for measured in (growth.scripts(asked.rounds), growth.vocabularies(texts, labels, tests, asked.rounds)):
     for name, value in measured:

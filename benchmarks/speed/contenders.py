@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx
 import psutil
+from tests.servers import BAYESKEEP, environment, free_port, wait_until
 
 from benchmarks.speed.environments import SCRIPTS, in_process, programs
-from tests.servers import BAYESKEEP, environment, free_port, wait_until
 
 KEY = "benchmark-key"
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
@@ -64,12 +64,22 @@ def question(text: str) -> dict:
 def bayeskeep(store: Path) -> Contender:
     """As shipped: the store, its freshness check, the metrics and a key."""
     port = free_port()
-    return Contender([*BAYESKEEP, "serve", "--port", port], port, question, environment=environment(store, admin_key=KEY))
+    return Contender(
+        [*BAYESKEEP, "serve", "--port", port], port, question, environment=environment(store, admin_key=KEY)
+    )
 
 
 def fastapi(app: str, pipeline: Path) -> Contender:
     port = free_port()
-    command = [programs("scikit-learn") / "uvicorn", "--factory", f"routes:{app}", "--app-dir", SCRIPTS, "--port", port]
+    command = [
+        programs("scikit-learn") / "uvicorn",
+        "--factory",
+        f"routes:{app}",
+        "--app-dir",
+        SCRIPTS,
+        "--port",
+        port,
+    ]
     lean = ["--no-access-log", "--no-proxy-headers", "--no-server-header"]
     return Contender(command + lean, port, question, environment=os.environ | {"PIPELINE": str(pipeline)})
 
@@ -80,9 +90,21 @@ def mlserver(folder: Path, posts: Path) -> Contender:
     in_process("scikit-learn", posts, folder / "model.joblib", environment="mlserver")
     port = free_port()
     ports = {"http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
-    settings = {"host": "127.0.0.1", **ports, "parallel_workers": 0, "debug": False, "metrics_dir": str(folder / "metrics"), "environments_dir": str(folder / "envs")}
+    settings = {
+        "host": "127.0.0.1",
+        **ports,
+        "parallel_workers": 0,
+        "debug": False,
+        "metrics_dir": str(folder / "metrics"),
+        "environments_dir": str(folder / "envs"),
+    }
     (folder / "settings.json").write_text(json.dumps(settings))
-    model = {"name": "news", "implementation": "mlserver_sklearn.SKLearnModel", "max_batch_size": 32, "max_batch_time": 0.002}
+    model = {
+        "name": "news",
+        "implementation": "mlserver_sklearn.SKLearnModel",
+        "max_batch_size": 32,
+        "max_batch_time": 0.002,
+    }
     (folder / "model-settings.json").write_text(json.dumps(model))
 
     def body(text: str) -> dict:
@@ -90,4 +112,6 @@ def mlserver(folder: Path, posts: Path) -> Contender:
         return {"parameters": {"content_type": "str"}, "inputs": [tensor]}
 
     command = [programs("mlserver") / "mlserver", "start", folder]
-    return Contender(command, port, body, "/v2/models/news/infer", lambda answer: answer["outputs"][0]["data"])
+    return Contender(
+        command, port, body, "/v2/models/news/infer", lambda answer: answer["outputs"][0]["data"]
+    )

@@ -12,7 +12,10 @@ from tests.datasets import ROOT
 SCRIPTS = Path(__file__).with_name("peers")
 _SCIKIT_LEARN = f"scikit-learn=={version('scikit-learn')}"
 PACKAGES = {
-    "scikit-learn": [_SCIKIT_LEARN, *(f"{name}=={version(name)}" for name in ("fastapi", "uvicorn", "uvloop", "httptools"))],
+    "scikit-learn": [
+        _SCIKIT_LEARN,
+        *(f"{name}=={version(name)}" for name in ("fastapi", "uvicorn", "uvloop", "httptools")),
+    ],
     "mlserver": [_SCIKIT_LEARN, "mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"],
     "fasttext": ["fasttext==0.9.3", "numpy<2"],
 }
@@ -32,5 +35,7 @@ def programs(peer: str) -> Path:
 
 def in_process(library: str, *files: Path, environment: str | None = None) -> dict:
     command = [programs(environment or library) / "python", SCRIPTS / "timed.py", library, *files]
-    done = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, stdout=subprocess.PIPE)
+    done = subprocess.run(
+        command, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, stdout=subprocess.PIPE
+    )
     return json.loads(done.stdout)

@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Callable, Iterator
 
+from tests.datasets import texts_and_labels
+
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
-from tests.datasets import texts_and_labels
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -16,7 +17,7 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def scripts(rounds: int) -> Iterator[tuple[str, float]]:
-    """Bytes a second through a default model: Chinese headlines, and English queries of about their length."""
+    """Bytes a second through a default model: Chinese headlines, and English queries as long."""
     sets = {}
     for language, name in (("English", "banking77"), ("Chinese", "thucnews")):
         model = Model(resolve("text"))
@@ -26,16 +27,23 @@ def scripts(rounds: int) -> Iterator[tuple[str, float]]:
     for language, name, together in (("English", "20newsgroups", 1), ("Chinese", "thucnews", 35)):
         model, tests = Model(resolve("text", "multinomial")), texts_and_labels(f"{name}/test.jsonl.gz")[0]
         model.learn(*texts_and_labels(f"{name}/train.jsonl.gz"))
-        sets[f"long {language}"] = model, [" ".join(tests[at : at + together]) for at in range(0, len(tests), together)]
+        sets[f"long {language}"] = (
+            model,
+            [" ".join(tests[at : at + together]) for at in range(0, len(tests), together)],
+        )
     for _ in range(rounds):
         for name, (model, tests) in sets.items():
             yield name, sum(len(text.encode()) for text in tests) / seconds(model.score, tests)
 
 
-def vocabularies(texts: list[str], labels: list[str], tests: list[str], rounds: int) -> Iterator[tuple[str, float]]:
-    """Seconds for one post. Ten dialects, each with its own ending on every word, make ten times the vocabulary."""
+def vocabularies(
+    texts: list[str], labels: list[str], tests: list[str], rounds: int
+) -> Iterator[tuple[str, float]]:
+    """Seconds for one post. Ten dialects, each with its own word ending, make ten times the vocabulary."""
     models, asked = {}, {}
-    marked, marked_tests = ([re.sub(r"(\w\w)\b", "\\1\1", text) for text in some] for some in (texts, tests[:2000]))
+    marked, marked_tests = (
+        [re.sub(r"(\w\w)\b", "\\1\1", text) for text in some] for some in (texts, tests[:2000])
+    )
     for dialects in (1, 10):
         models[dialects] = Model(resolve("text", "multinomial", "classic"))
         for dialect in range(dialects):
@@ -46,4 +54,7 @@ def vocabularies(texts: list[str], labels: list[str], tests: list[str], rounds: 
         for dialects, model in models.items():
             posts = asked[dialects]
             yield f"predict x{dialects}", sum(seconds(model.score, [post]) for post in posts) / len(posts)
-            yield f"learn x{dialects}", sum(seconds(model.learn, [post], labels[:1]) for post in posts) / len(posts)
+            yield (
+                f"learn x{dialects}",
+                sum(seconds(model.learn, [post], labels[:1]) for post in posts) / len(posts),
+            )

@@ -22,7 +22,8 @@ end
 function request() turn = turn % #requests + 1; return requests[turn] end
 function done(summary, latency)
   local e = summary.errors
-  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, e.connect + e.read + e.write + e.status)
+  local failed = e.connect + e.read + e.write + e.status
+  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, failed)
 end
 """
 
@@ -38,8 +39,22 @@ def wrk(url: str, bodies: list[dict], seconds: int) -> Load:
         script.write_text(_SCRIPT)
         lines.write_text("\n".join(map(json.dumps, bodies)))
         headers = [f"--header={name}: {value}" for name, value in HEADERS.items()]
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s", *headers, "-s", script, url, "--", lines]
-        rate, p99, errors = map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-3:])
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{CONNECTIONS}",
+            f"-d{seconds}s",
+            "--timeout=30s",
+            *headers,
+            "-s",
+            script,
+            url,
+            "--",
+            lines,
+        ]
+        rate, p99, errors = map(
+            float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-3:]
+        )
     assert not errors, f"{errors:.0f} requests to {url} failed"
     return Load(rate, p99)
 
@@ -66,7 +81,10 @@ def taught(server: Contender, lessons: list[dict], rate: int, freeze_after: floa
         with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
             post(connection, "/models/news/versions", {})
 
-    threads = [threading.Timer(freeze_after, freeze), *(threading.Thread(target=teach, args=(n,)) for n in range(teachers))]
+    threads = [
+        threading.Timer(freeze_after, freeze),
+        *(threading.Thread(target=teach, args=(n,)) for n in range(teachers)),
+    ]
     for thread in threads:
         thread.start()
     try:
@@ -76,4 +94,6 @@ def taught(server: Contender, lessons: list[dict], rate: int, freeze_after: floa
         expected = rate * (time.perf_counter() - started)
         for thread in threads:
             thread.join()
-    assert set(statuses) == {200, 201} and len(statuses) > 0.95 * expected, f"{len(statuses)} lessons of {expected:.0f}"
+    assert set(statuses) == {200, 201} and len(statuses) > 0.95 * expected, (
+        f"{len(statuses)} lessons of {expected:.0f}"
+    )

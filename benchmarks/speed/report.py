@@ -9,7 +9,6 @@ from statistics import median
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-
 from tests.datasets import ROOT
 
 Found = dict[str, list[float]]
@@ -41,25 +40,43 @@ def write(found: Found, rounds: int, seconds: int) -> None:
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     parts = [
-        f"Measured on {os.cpu_count()} cores ({processor[0]}), Python {platform.python_version()}, scikit-learn "
-        f"{version('scikit-learn')} and FastAPI {version('fastapi')}. Each figure is the median of {rounds} rounds, "
+        f"Measured on {os.cpu_count()} cores ({processor[0]}), Python {platform.python_version()}, "
+        f"scikit-learn {version('scikit-learn')} and FastAPI {version('fastapi')}. "
+        f"Each figure is the median of {rounds} rounds, "
         f"with the lowest and highest in brackets. Each load lasts {seconds} seconds.",
         "![Requests a second for each server](performance.svg)",
         table(
             ["One post a request", "Requests a second", "p99, ms", "Start to first answer, s", "Memory, MB"],
             *(
-                [title, *(spread(found[f"{name} {what}"], form) for what, form in (("rate", ",.0f"), ("p99", ".1f"), ("startup", ".2f"), ("memory", ".0f")))]
+                [
+                    title,
+                    *(
+                        spread(found[f"{name} {what}"], form)
+                        for what, form in (
+                            ("rate", ",.0f"),
+                            ("p99", ".1f"),
+                            ("startup", ".2f"),
+                            ("memory", ".0f"),
+                        )
+                    ),
+                ]
                 for name, title in SERVERS.items()
             ),
         ),
         table(
             ["In process, one core", "Training, s", "Batch prediction, µs a post", "Accuracy"],
             *(
-                [title, spread(found[f"{name} train"], ".2f"), spread(found[f"{name} predict"], ".1f", 1e6), spread(found[f"{name} accuracy"], ".4f")]
+                [
+                    title,
+                    spread(found[f"{name} train"], ".2f"),
+                    spread(found[f"{name} predict"], ".1f", 1e6),
+                    spread(found[f"{name} accuracy"], ".4f"),
+                ]
                 for name, title in LIBRARIES.items()
             ),
         ),
-        f"Bayeskeep takes {spread(found['lessons rate'], ',.0f')} durable one-post lessons a second over HTTP. "
+        f"Bayeskeep takes {spread(found['lessons rate'], ',.0f')} durable one-post lessons a second "
+        "over HTTP. "
         f"scikit-learn's `partial_fit` takes {spread(found['scikit-learn lessons'], ',.0f')} in memory.",
         table(
             ["Ratio, round by round", "Times"],
@@ -67,10 +84,19 @@ def write(found: Found, rounds: int, seconds: int) -> None:
             ["… against the route over scikit-learn", ratio("classic rate", "pipeline rate")],
             ["… against the route that does nothing", ratio("classic rate", "nothing rate")],
             ["… of the tuned model, against the classic one", ratio("tuned rate", "classic rate")],
-            ["p99 while 200 lessons a second arrive and a version is frozen, against p99 without", ratio("taught p99", "classic p99")],
-            ["Speed of batch prediction, against scikit-learn", ratio("scikit-learn predict", "bayeskeep predict")],
+            [
+                "p99 while 200 lessons a second arrive and a version is frozen, against p99 without",
+                ratio("taught p99", "classic p99"),
+            ],
+            [
+                "Speed of batch prediction, against scikit-learn",
+                ratio("scikit-learn predict", "bayeskeep predict"),
+            ],
             ["Speed of training, against scikit-learn", ratio("scikit-learn train", "bayeskeep train")],
-            ["Durable lessons a second, against `partial_fit` in memory", ratio("lessons rate", "scikit-learn lessons")],
+            [
+                "Durable lessons a second, against `partial_fit` in memory",
+                ratio("lessons rate", "scikit-learn lessons"),
+            ],
             ["Time to first answer, against MLServer", ratio("classic startup", "mlserver startup")],
             ["Bytes a second, Chinese against English: long texts", ratio("long Chinese", "long English")],
             ["… short texts", ratio("short Chinese", "short English")],
@@ -92,7 +118,9 @@ def _chart(found: Found) -> None:
         figure = Figure(figsize=(7.5, 2.6), layout="constrained")
         axes = figure.subplots()
         colours = ["#1f6f5c" if name in ("classic", "tuned") else "#a9b0b3" for name in names]
-        axes.bar_label(axes.barh([SERVERS[name] for name in names], rates, color=colours), fmt="{:,.0f}", padding=4)
+        axes.bar_label(
+            axes.barh([SERVERS[name] for name in names], rates, color=colours), fmt="{:,.0f}", padding=4
+        )
         axes.set(xlabel="Requests a second: one worker, one post a request", xlim=(0, 1.15 * max(rates)))
         axes.spines[["top", "right"]].set_visible(False)
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})

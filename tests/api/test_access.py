@@ -33,9 +33,15 @@ def locked(tmp_path_factory):
     ],
 )
 def test_each_key_includes_those_below_it(locked, key, statuses):
-    calls = {"/predict": {"inputs": "hi"}, "/partial_fit": {"inputs": "hi", "labels": "ham"}, "/models/spam/versions": {}}
+    calls = {
+        "/predict": {"inputs": "hi"},
+        "/partial_fit": {"inputs": "hi", "labels": "ham"},
+        "/models/spam/versions": {},
+    }
     headers = {"Authorization": f"Bearer {key}"}
-    assert [locked.http.post(path, json=body, headers=headers).status_code for path, body in calls.items()] == statuses
+    assert [
+        locked.http.post(path, json=body, headers=headers).status_code for path, body in calls.items()
+    ] == statuses
 
 
 def test_every_route_but_the_health_routes_needs_a_key(locked):
@@ -51,8 +57,12 @@ def test_every_route_but_the_health_routes_needs_a_key(locked):
 
 def test_logs_are_json_with_request_ids_and_no_text_or_key(locked):
     headers = {"X-Request-ID": "trace-1"}
-    locked.http.post("/partial_fit", json={"inputs": "zyzzyva", "labels": 7, "ids": "zyzzyva"}, headers=headers)
-    assert locked.http.get("/models/spam/examples/zyzzyva", headers=headers).headers["x-request-id"] == "trace-1"
+    locked.http.post(
+        "/partial_fit", json={"inputs": "zyzzyva", "labels": 7, "ids": "zyzzyva"}, headers=headers
+    )
+    assert (
+        locked.http.get("/models/spam/examples/zyzzyva", headers=headers).headers["x-request-id"] == "trace-1"
+    )
     locked.get("/healthz")
     lines = [json.loads(line) for line in locked.log.splitlines()]
     assert [line["status"] for line in lines if line.get("request_id") == "trace-1"] == [422, 404]
@@ -84,7 +94,9 @@ def test_with_no_key_other_machines_are_refused_unless_allowed(tmp_path):
 
 def test_an_oversized_body_is_refused_before_it_is_sent(server):
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n")
+        connection.sendall(
+            b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n"
+        )
         assert b" 413 " in connection.recv(4096)
 
 
@@ -92,7 +104,12 @@ def test_limits_are_refused_by_name(server, name):
     endless = (b" " * limits.MiB for _ in range(limits.BODY_BYTES // limits.MiB + 1))
     assert server.http.post("/predict", content=endless).status_code == 413
     assert "100,000 inputs" in server.post("/predict", 413, inputs=[""] * (limits.BATCH + 1))["error"]
-    assert "characters long" in server.post("/predict", 422, inputs="x" * (limits.TEXT_CHARACTERS + 1))["error"]
+    assert (
+        "characters long" in server.post("/predict", 422, inputs="x" * (limits.TEXT_CHARACTERS + 1))["error"]
+    )
     server.post("/models", name=name, input="text")
     many = limits.CLASSES + 1
-    assert server.post("/partial_fit", 422, model=name, inputs=["a"] * many, labels=[*range(many)])["code"] == "too_many_classes"
+    assert (
+        server.post("/partial_fit", 422, model=name, inputs=["a"] * many, labels=[*range(many)])["code"]
+        == "too_many_classes"
+    )

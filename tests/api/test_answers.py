@@ -22,8 +22,14 @@ def model(server, name):
 
 
 def test_the_first_curl_works_with_no_content_type(server):
-    answer = server.http.post("/predict", content='{"inputs": ["Claim your free prize now", "Lunch at noon?", "免费领取奖品"]}').json()
-    assert (answer["model"], answer["version"], answer["predictions"]) == ("spam", None, ["spam", "ham", "spam"])
+    answer = server.http.post(
+        "/predict", content='{"inputs": ["Claim your free prize now", "Lunch at noon?", "免费领取奖品"]}'
+    ).json()
+    assert (answer["model"], answer["version"], answer["predictions"]) == (
+        "spam",
+        None,
+        ["spam", "ham", "spam"],
+    )
     assert "demonstration" in answer["warnings"][0]
     assert server.post("/predict", model="iris", inputs=[5.1, 3.5, 1.4, 0.2])["predictions"] == ["setosa"]
 
@@ -67,7 +73,9 @@ def test_gaussian_rows_one_at_a_time_equal_a_batch_fit(model):
         ask("/partial_fit", inputs=row, labels=label)
         assert np.isfinite(ask("/predict_proba", inputs=rows)["probabilities"]).all()
     answer = ask("/predict_proba", inputs=rows)
-    assert np.allclose(answer["probabilities"], GaussianNB().fit(rows, labels).predict_proba(rows), rtol=0, atol=1e-9)
+    assert np.allclose(
+        answer["probabilities"], GaussianNB().fit(rows, labels).predict_proba(rows), rtol=0, atol=1e-9
+    )
     assert answer["predictions"] == labels and answer["classes"][0] is False
     assert np.isclose(sum(ask("/predict_proba", inputs=[1e100])["probabilities"][0]), 1)
 
@@ -90,7 +98,11 @@ def test_unlearning_a_huge_typo_restores_the_variance(model):
 @pytest.mark.parametrize("kind", ["categorical", "gaussian", "bernoulli", "mixed", "aode"])
 def test_a_null_or_an_unseen_category_leaves_its_column_out(server, model, name, kind):
     ask, labels = model("table", kind), ["x", "x", "y", "y", "y"]
-    ask("/partial_fit", inputs=[{"a": a, "b": b} for a, b in [(0, 1), (1, None), (1, 0), (2, 3), (3, None)]], labels=labels)
+    ask(
+        "/partial_fit",
+        inputs=[{"a": a, "b": b} for a, b in [(0, 1), (1, None), (1, 0), (2, 3), (3, None)]],
+        labels=labels,
+    )
     server.post("/models", name=f"{name}-a", input="table", kind=kind)
     server.post("/partial_fit", model=f"{name}-a", inputs=[{"a": a} for a in (0, 1, 1, 2, 3)], labels=labels)
     expected = server.post("/predict_proba", model=f"{name}-a", inputs={"a": 1})["probabilities"]
@@ -112,17 +124,27 @@ def test_a_mixed_row_is_one_model_with_the_prior_counted_once(server, model, nam
     types = {key: column["type"] for key, column in server.get(f"/models/{name}")["columns"].items()}
     assert types == {"age": "number", "plan": "category", "note": "text"}
     singles = [{key: value} for key, value in rows[0].items()]
-    whole, prior, *parts = (a - b for a, b in ask("/predict_log_proba", inputs=[rows[0], {}, *singles])["log_probabilities"])
+    whole, prior, *parts = (
+        a - b for a, b in ask("/predict_log_proba", inputs=[rows[0], {}, *singles])["log_probabilities"]
+    )
     assert prior == pytest.approx(np.log(3 / 2))
     assert whole == pytest.approx(prior + sum(part - prior for part in parts))
-    shown = {(each["column"], each["feature"]): each["spans"] for each in ask("/explain", inputs=rows[0])["explanations"][0]["for"]}
+    shown = {
+        (each["column"], each["feature"]): each["spans"]
+        for each in ask("/explain", inputs=rows[0])["explanations"][0]["for"]
+    }
     assert shown["note", "refund"] == [[0, 6]]
 
 
 @pytest.mark.parametrize(
     ("route", "body", "status", "said"),
     [
-        ("/partial_fit", {"inputs": [[1, 1], [2, -1]], "labels": ["12", "b"]}, 422, "inputs[1]: column '1' is -1"),
+        (
+            "/partial_fit",
+            {"inputs": [[1, 1], [2, -1]], "labels": ["12", "b"]},
+            422,
+            "inputs[1]: column '1' is -1",
+        ),
         ("/partial_fit", {"inputs": [1, 1], "labels": 12}, 422, "labels are strings"),
         ("/partial_fit", {"inputs": [1, 1], "labels": 1.5}, 422, "a string, an integer or a boolean"),
         ("/partial_fit", {"inputs": [1, 1], "labels": ["a", "b"]}, 422, "1 inputs but 2 labels"),
@@ -147,7 +169,14 @@ def test_bad_input_is_named_and_changes_nothing(server, model, name, route, body
 
 @pytest.mark.parametrize(
     "body",
-    [b'{"inputs": "\\ud800"}', b'{"inputs": NaN}', b'{"model":"iris","inputs":[Infinity,1,1,1]}', b"\xff", b"", b"[" * 10**5],
+    [
+        b'{"inputs": "\\ud800"}',
+        b'{"inputs": NaN}',
+        b'{"model":"iris","inputs":[Infinity,1,1,1]}',
+        b"\xff",
+        b"",
+        b"[" * 10**5,
+    ],
     ids=range(6),
 )
 def test_odd_json_is_a_422(server, body):
@@ -167,17 +196,33 @@ def test_teaching_never_creates_a_model(server):
 def test_an_idempotency_key_replays_the_answer(server, model, name):
     model("text")
     send = [{"model": name, "inputs": text, "labels": "a"} for text in ("one", "one", "two")]
-    first, again, other = (server.http.post("/partial_fit", json=body, headers={"Idempotency-Key": name}) for body in send)
+    first, again, other = (
+        server.http.post("/partial_fit", json=body, headers={"Idempotency-Key": name}) for body in send
+    )
     assert (again.json(), other.status_code) == (first.json(), 409)
     assert server.get(f"/models/{name}")["examples"] == 1
 
 
 def test_20_newsgroups_label_for_label_as_scikit_learn(server, model, name):
-    (texts, labels), (tests, truth) = (texts_and_labels(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test"))
+    (texts, labels), (tests, truth) = (
+        texts_and_labels(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test")
+    )
     expected = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, labels).predict(tests).tolist()
     assert sum(map(str.__eq__, expected, truth)) == 3957
-    run(server.store, "train", "news", dataset("20newsgroups/train.jsonl.gz"), "--kind", "multinomial", "--vectorizer", "classic")
-    assert "0.83977 (3,957 of 4,712)" in run(server.store, "evaluate", "news", dataset("20newsgroups/test.jsonl.gz")).stdout
+    run(
+        server.store,
+        "train",
+        "news",
+        dataset("20newsgroups/train.jsonl.gz"),
+        "--kind",
+        "multinomial",
+        "--vectorizer",
+        "classic",
+    )
+    assert (
+        "0.83977 (3,957 of 4,712)"
+        in run(server.store, "evaluate", "news", dataset("20newsgroups/test.jsonl.gz")).stdout
+    )
     assert server.post("/predict", model="news", inputs=tests)["predictions"] == expected
     ask = model("text", "multinomial", vectorizer="classic")
     for start in range(0, len(texts), 1000):

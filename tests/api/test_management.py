@@ -9,7 +9,9 @@ from tests.servers import wait_until
 from tests.service.conftest import SPEC, service_on
 from tests.service.helpers import teach
 
-CSV = "Text;Label\n" + "".join(f"ripe apple number {n};fruit\nfast car number {n};vehicle\n" for n in range(20))
+CSV = "Text;Label\n" + "".join(
+    f"ripe apple number {n};fruit\nfast car number {n};vehicle\n" for n in range(20)
+)
 
 
 def finished(server, response):
@@ -35,7 +37,9 @@ def test_a_name_is_only_a_name(server, bad):
 
 def test_an_upload_retrains_or_adds_and_a_bad_one_changes_nothing(server, name):
     def upload(text, **query):
-        return server.http.post(f"/models/{name}/train", content=text.encode("utf-16"), params={"filename": "a.csv", **query})
+        return server.http.post(
+            f"/models/{name}/train", content=text.encode("utf-16"), params={"filename": "a.csv", **query}
+        )
 
     assert "mode" in upload(CSV).json()["error"]
     result = finished(server, upload(CSV, mode="retrain", test_size=0.25, seed=1))["result"]
@@ -45,22 +49,35 @@ def test_an_upload_retrains_or_adds_and_a_bad_one_changes_nothing(server, name):
         assert "a.csv line 42" in finished(server, upload(CSV + "no label here;\n", mode=mode))["error"]
     model = server.get(f"/models/{name}")
     assert (model["examples"], model["versions"]) == (70, [1])
-    compared = server.http.post(f"/models/{name}/evaluate_file", content=CSV, params={"versions": ["live", 1]}).json()
+    compared = server.http.post(
+        f"/models/{name}/evaluate_file", content=CSV, params={"versions": ["live", 1]}
+    ).json()
     assert [(each["version"], each["right"]) for each in compared["results"]] == [(None, 40), (1, 40)]
 
 
 def test_a_preview_shows_the_rows_even_when_the_columns_are_unclear(server):
     seen = server.http.post("/preview", content=CSV).json()
-    assert (seen["input"], seen["rows"][0], seen["problem"]) == ("text", ["ripe apple number 0", "fruit"], None)
+    assert (seen["input"], seen["rows"][0], seen["problem"]) == (
+        "text",
+        ["ripe apple number 0", "fruit"],
+        None,
+    )
     seen = server.http.post("/preview", content="p,q,r\n1,x,y\n2,y,x\n3,x,x\n").json()
     assert seen["columns"] == ["p", "q", "r"] and "--label-column" in seen["problem"]
 
 
 def test_evaluating_learns_nothing(server):
     before = server.get("/models/iris")
-    report = server.post("/models/iris/evaluate", inputs=[[5, 3.5, 1.4, 0.2]] * 2, labels=["setosa", "virginica"])
+    report = server.post(
+        "/models/iris/evaluate", inputs=[[5, 3.5, 1.4, 0.2]] * 2, labels=["setosa", "virginica"]
+    )
     assert (report["accuracy"], report["mistakes"][0]["where"]) == (0.5, "inputs[1]")
-    assert report["per_class"]["setosa"] == {"precision": 0.5, "recall": 1, "f1": pytest.approx(2 / 3), "support": 1}
+    assert report["per_class"]["setosa"] == {
+        "precision": 0.5,
+        "recall": 1,
+        "f1": pytest.approx(2 / 3),
+        "support": 1,
+    }
     assert server.get("/models/iris") == before
 
 

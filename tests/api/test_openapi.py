@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tests.servers import Server
 
-
 # A revision that never comes is a wait and then a 503, by design.
 SETTINGS = '[parameters]\n"body.min_revision" = 0\n'
 
@@ -16,9 +15,20 @@ def test_every_example_in_the_document_works(tmp_path):
         document, tried = server.get("/openapi.json"), 0
         for path, methods in document["paths"].items():
             for method, operation in methods.items():
-                schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
-                for body in document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], {}).get("examples", ()):
-                    response = server.http.request(method, path.format(name="spam", alias="stable"), json=body)
+                schema = (
+                    operation.get("requestBody", {})
+                    .get("content", {})
+                    .get("application/json", {})
+                    .get("schema", {})
+                )
+                for body in (
+                    document["components"]["schemas"]
+                    .get(schema.get("$ref", "").rpartition("/")[2], {})
+                    .get("examples", ())
+                ):
+                    response = server.http.request(
+                        method, path.format(name="spam", alias="stable"), json=body
+                    )
                     assert response.is_success, (path, response.text)
                     tried += 1
     assert tried >= 15
@@ -33,7 +43,11 @@ def test_schemathesis_finds_no_500(tmp_path):
             done = subprocess.run(
                 [
                     *(Path(sys.executable).with_name("schemathesis"), "--config-file", settings, "run"),
-                    *(f"{server.url}/openapi.json", "--checks", "not_a_server_error,response_schema_conformance"),
+                    *(
+                        f"{server.url}/openapi.json",
+                        "--checks",
+                        "not_a_server_error,response_schema_conformance",
+                    ),
                     *("--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "1", *more),
                 ],
                 cwd=tmp_path,

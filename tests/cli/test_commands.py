@@ -21,7 +21,9 @@ def as_json(*arguments, **options):
 
 
 def test_help_loads_no_numeric_library():
-    loaded = subprocess.run([sys.executable, "-X", "importtime", "-m", "bayeskeep", "--help"], capture_output=True, text=True)
+    loaded = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "bayeskeep", "--help"], capture_output=True, text=True
+    )
     modules = {line.rpartition("|")[2].strip() for line in loaded.stderr.splitlines()}
     assert "click" in modules and not modules & {"numpy", "numba", "sklearn", "fastapi"}
 
@@ -29,7 +31,9 @@ def test_help_loads_no_numeric_library():
 def test_a_test_size_holds_out_scikit_learns_rows(tmp_path):
     texts, labels = texts_and_labels("banking77/train.jsonl.gz")
     train, test, train_labels, test_labels = train_test_split(texts, labels, test_size=0.25, random_state=33)
-    expected = make_pipeline(CountVectorizer(), MultinomialNB()).fit(train, train_labels).score(test, test_labels)
+    expected = (
+        make_pipeline(CountVectorizer(), MultinomialNB()).fit(train, train_labels).score(test, test_labels)
+    )
     flags = "--kind", "multinomial", "--vectorizer", "classic", "--test-size", 0.25, "--seed", 33
     report = as_json(tmp_path, "train", "m", dataset("banking77/train.jsonl.gz"), *flags)["held_out"]
     assert (report["accuracy"], report["examples"]) == (pytest.approx(expected), len(test))
@@ -41,8 +45,14 @@ def test_standard_reads_chinese(tmp_path):
 
 
 def test_the_starters_predict_from_arguments_and_standard_input(tmp_path):
-    assert run(tmp_path, "predict", "spam", input="claim your free prize\r\nlunch at noon?\n").stdout == "spam\nham\n"
-    assert run(tmp_path, "predict", "iris", "5.1, 3.5, 1.4, .2", "[6.9, 3.1, 5.8, 2.2]").stdout == "setosa\nvirginica\n"
+    assert (
+        run(tmp_path, "predict", "spam", input="claim your free prize\r\nlunch at noon?\n").stdout
+        == "spam\nham\n"
+    )
+    assert (
+        run(tmp_path, "predict", "iris", "5.1, 3.5, 1.4, .2", "[6.9, 3.1, 5.8, 2.2]").stdout
+        == "setosa\nvirginica\n"
+    )
 
 
 def test_a_models_life(tmp_path):
@@ -66,7 +76,9 @@ def test_a_models_life(tmp_path):
     run(tmp_path / "restored", "restore", tmp_path / "backup")
     run(tmp_path / "restored", "models", "import", "copy", tmp_path / "m.safetensors")
     listed = as_json(tmp_path / "restored", "models", "list")["models"]
-    assert [(model["name"], model["classes"]) for model in listed] == [(name, ["animal", "fruit"]) for name in ("copy", "m")]
+    assert [(model["name"], model["classes"]) for model in listed] == [
+        (name, ["animal", "fruit"]) for name in ("copy", "m")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ DATA = file.dump(MODEL)
 
 def rewritten(change):
     """A file changed on purpose, with a checksum to match."""
-    header = json.loads(json.loads(DATA[8 : 8 + int.from_bytes(DATA[:8], "little")])["__metadata__"]["bayeskeep"])
+    header = json.loads(
+        json.loads(DATA[8 : 8 + int.from_bytes(DATA[:8], "little")])["__metadata__"]["bayeskeep"]
+    )
     arrays = safetensors.numpy.load(DATA)
     change(header, arrays)
     header["checksum"] = file._checksum(header["model"], arrays)
@@ -47,7 +49,10 @@ def test_damage_is_refused_or_harmless(place, flip, cut):
         (lambda header, arrays: arrays["amounts"].fill(2**62), "count would pass"),
         (lambda header, arrays: arrays.update(rows=arrays["rows"].astype(np.int64)), "array types"),
         (lambda header, arrays: header["model"]["totals"].update(labels=["a", "b", 1]), "one type"),
-        (lambda header, arrays: header["model"]["spec"]["vectorizer"].update(name="standard/9"), "vectorizer"),
+        (
+            lambda header, arrays: header["model"]["spec"]["vectorizer"].update(name="standard/9"),
+            "vectorizer",
+        ),
     ],
 )
 def test_a_file_that_breaks_the_rules_is_refused_with_the_reason(change, reason):

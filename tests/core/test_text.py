@@ -14,9 +14,13 @@ from bayeskeep.features.words import split
 from bayeskeep.spec import Vectorizer, resolve
 
 seeded = settings(max_examples=300, deadline=None, derandomize=True)
-tricky = st.sampled_from([*"ΣσİıſßǅAz09_ .'\n\0@[`{/:\u0301\u0323\u00ad\u200b\ufdfa免ก", "the", "Internationalisation"])
+tricky = st.sampled_from(
+    [*"ΣσİıſßǅAz09_ .'\n\0@[`{/:\u0301\u0323\u00ad\u200b\ufdfa免ก", "the", "Internationalisation"]
+)
 texts = st.lists(st.one_of(tricky, st.characters()), max_size=40).map("".join)
-frozen_unicode = pytest.mark.skipif(unicodedata.unidata_version != "14.0.0", reason="the oracle needs Unicode 14")
+frozen_unicode = pytest.mark.skipif(
+    unicodedata.unidata_version != "14.0.0", reason="the oracle needs Unicode 14"
+)
 
 
 def bags(options, *inputs):
@@ -35,7 +39,9 @@ def words(text):
 def test_classic_counts_what_countvectorizer_counts(inputs, ngram_range, binary, stop):
     options = {"ngram_range": ngram_range, "binary": binary, "stop_words": "english" if stop else None}
     analyze = CountVectorizer(**options).build_analyzer()
-    expected = [{token: 1 if binary else found.count(token) for token in found} for found in map(analyze, inputs)]
+    expected = [
+        {token: 1 if binary else found.count(token) for token in found} for found in map(analyze, inputs)
+    ]
     assert bags({"name": "classic", **options}, *inputs) == expected
 
 
@@ -80,11 +86,19 @@ def test_a_text_is_read_alone_as_in_a_batch_and_its_places_are_inside_it(inputs)
 def test_places_are_in_code_points():
     text = "😀 Ｆree 免费"
     places = TextVectorizer(Vectorizer.parse("standard")).places(text)
-    assert [text[slice(*places[feature][0])] for feature in ("free", "免 费", "😀 free")] == ["Ｆree", "免费", "😀 Ｆree"]
+    assert [text[slice(*places[feature][0])] for feature in ("free", "免 费", "😀 free")] == [
+        "Ｆree",
+        "免费",
+        "😀 Ｆree",
+    ]
 
 
-@pytest.mark.parametrize(("options", "digest"), [("classic", "93686b0769cccb94"), (resolve("text").vectorizer, "1c699d06207ceb79")])
+@pytest.mark.parametrize(
+    ("options", "digest"), [("classic", "93686b0769cccb94"), (resolve("text").vectorizer, "1c699d06207ceb79")]
+)
 def test_released_vectorizers_never_change(options, digest):
     """Stored counts depend on them. To change one, add a new version."""
-    inputs = [" ".join(f"a{chr(code)}b" for code in range(start, start + 64)) for start in range(0, 0x31400, 64)]
+    inputs = [
+        " ".join(f"a{chr(code)}b" for code in range(start, start + 64)) for start in range(0, 0x31400, 64)
+    ]
     assert hashlib.sha256(ascii(bags(options, *inputs)).encode()).hexdigest()[:16] == digest

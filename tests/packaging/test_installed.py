@@ -1,4 +1,4 @@
-"""The wheel, run from another folder as the image and the compose file would run it. No Docker engine is used."""
+"""The wheel, run from another folder as the image and the compose file would, with no Docker engine."""
 
 import json
 import os
@@ -18,7 +18,10 @@ from tests.servers import free_port, wait_until
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 IMAGE_ENVIRONMENT = dict(
-    pair.split("=") for line in re.findall(r"^ENV (.*)", DOCKERFILE, re.M) for pair in line.split() if "$" not in pair
+    pair.split("=")
+    for line in re.findall(r"^ENV (.*)", DOCKERFILE, re.M)
+    for pair in line.split()
+    if "$" not in pair
 )
 
 
@@ -27,7 +30,9 @@ def instruction(name):
 
 
 def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", "-q", *arguments, "--no-deps", "--no-build-isolation"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "-q", *arguments, "--no-deps", "--no-build-isolation"], check=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +61,12 @@ def container(site, data, command, environment):
     ports = {"8000": str(port), "1783": str(free_port())}
     paths = {"/data": str(data), "/models": str(ROOT / "models")}
     settings = {key: paths.get(value, value) for key, value in (IMAGE_ENVIRONMENT | environment).items()}
-    settings |= {"PYTHONPATH": str(site), "HOME": "/nonexistent", "NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    settings |= {
+        "PYTHONPATH": str(site),
+        "HOME": "/nonexistent",
+        "NUMBA_DEBUG_CACHE": "1",
+        "PYTHONUNBUFFERED": "1",
+    }
     program, *arguments = [*json.loads(instruction("ENTRYPOINT")), *command]
     line = [site / "bin" / program, *(ports.get(each, each) for each in arguments)]
     if os.geteuid() == 0:  # it may still read Python, wherever root has it installed
@@ -105,8 +115,12 @@ def test_the_images_command_serves_once_it_has_a_key(site, tmp_path):
 @pytest.mark.parametrize("name", ["bayeskeep", "mail"])
 def test_a_compose_service_answers_to_its_name(site, tmp_path, name):
     service = COMPOSE["services"][name]
-    environment = {key: re.sub(r"\$\{\w+:-(.*)\}", r"\1", value) for key, value in service["environment"].items()}
-    with container(site, tmp_path, service.get("command") or json.loads(instruction("CMD")), environment) as client:
+    environment = {
+        key: re.sub(r"\$\{\w+:-(.*)\}", r"\1", value) for key, value in service["environment"].items()
+    }
+    with container(
+        site, tmp_path, service.get("command") or json.loads(instruction("CMD")), environment
+    ) as client:
         client.headers["Host"] = f"{name}:8000"
         if name == "mail":
             assert client.post("/checkv2", content=b"Subject: hi\n\nhello").json()["action"] == "no action"

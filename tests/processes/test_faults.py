@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 
 from benchmarks import durability
+
 from tests.servers import Postgres, Server, wait_until
 
 LESSON = {"inputs": "a long lesson " + " ".join(f"word{n}" for n in range(2000)), "labels": "ham"}
@@ -18,7 +19,7 @@ def test_no_acknowledged_lesson_is_lost_or_doubled_by_kill_9(store):
 
 def test_three_replicas_agree_through_a_database_crash(postgres):
     with Postgres() as own:
-        assert "each equals a batch fit" in durability.replicas(own, lessons=300)
+        assert "each equals a fit" in durability.replicas(own, lessons=300)
 
 
 def assert_reads_but_cannot_learn(server):
@@ -56,7 +57,8 @@ def test_with_the_disk_full_predictions_go_on_and_lessons_come_back(tmp_path):
 
 def test_sigterm_finishes_a_lesson_that_was_accepted(tmp_path):
     body = json.dumps(LESSON).encode()
-    head = f"POST /partial_fit HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+    head = "POST /partial_fit HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
+    head += f"Content-Length: {len(body)}\r\n\r\n"
     with Server(tmp_path) as server, socket.create_connection(("127.0.0.1", server.port)) as connection:
         connection.sendall(head.encode())
         assert b" 100 " in connection.recv(4096)

@@ -37,7 +37,10 @@ def test_every_worker_reflects_each_change_at_once(workers, name, tmp_path):
     workers.post("/partial_fit", **ask, labels="taught")
     assert everywhere(workers, **ask) == [["taught"]]
     (tmp_path / "rows.csv").write_text("text,label\napple pie,trained\n")
-    assert "sets aside 1 lesson" in run(workers.store, "train", name, tmp_path / "rows.csv", "--kind", "multinomial").stdout
+    assert (
+        "sets aside 1 lesson"
+        in run(workers.store, "train", name, tmp_path / "rows.csv", "--kind", "multinomial").stdout
+    )
     assert everywhere(workers, **ask) == [["trained"]]
     run(workers.store, "models", "alias", name, "old", 1)
     assert everywhere(workers, **ask, version="old") == [["taught"]]
@@ -57,7 +60,9 @@ def test_an_alias_moves_under_load_and_each_answer_names_its_version(workers, na
 
     def load():
         while not done.is_set():
-            answer = workers.http.post("/predict", json={"model": name, "inputs": "apple", "version": "stable"}).json()
+            answer = workers.http.post(
+                "/predict", json={"model": name, "inputs": "apple", "version": "stable"}
+            ).json()
             seen.append((answer.get("version"), *answer.get("predictions", ())))
 
     threads = [threading.Thread(target=load) for _ in range(3)]
@@ -84,10 +89,17 @@ def test_the_compose_files_replicas_and_proxy_as_plain_processes(postgres, tmp_p
     store, port = postgres.new_database(), free_port()
     with Server(store) as first, Server(store) as second:
         site = (ROOT / "deploy" / "proxy.conf").read_text().replace("listen 8080", f"listen 127.0.0.1:{port}")
-        site = re.sub(r"replica(\d):8000", lambda found: f"127.0.0.1:{(first, second)[int(found[1]) - 1].port}", site)
-        folders = "".join(f"{use}_temp_path {tmp_path};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        site = re.sub(
+            r"replica(\d):8000", lambda found: f"127.0.0.1:{(first, second)[int(found[1]) - 1].port}", site
+        )
+        folders = "".join(
+            f"{use}_temp_path {tmp_path};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
         config = tmp_path / "nginx.conf"
-        config.write_text(f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}")
+        config.write_text(
+            f"daemon off; master_process off; pid pid; events {{}} "
+            f"http {{ access_log off; {folders} {site} }}"
+        )
         with (
             subprocess.Popen([nginx, "-p", tmp_path, "-e", "log", "-c", config]) as proxy,
             httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client,
@@ -106,10 +118,15 @@ def test_the_compose_files_replicas_and_proxy_as_plain_processes(postgres, tmp_p
                     ask = {"inputs": "hi", "min_revision": revision.json()["revision"]}
                     answer = client.post("/predict_proba", json=ask)
                     assert f"class{n}" in answer.json()["classes"]
-                    replicas |= {each.headers["x-request-id"].partition("-")[0] for each in (revision, answer)}
+                    replicas |= {
+                        each.headers["x-request-id"].partition("-")[0] for each in (revision, answer)
+                    }
                 assert len(replicas) == 2
             finally:
                 proxy.terminate()
         revision = first.post("/partial_fit", inputs="hi", labels="ham")["revision"]
         wait_until(lambda: second.post("/predict", inputs="hi")["revision"] == revision)
-        assert second.post("/predict", 503, inputs="hi", min_revision=revision + 1)["code"] == "revision_not_reached"
+        assert (
+            second.post("/predict", 503, inputs="hi", min_revision=revision + 1)["code"]
+            == "revision_not_reached"
+        )

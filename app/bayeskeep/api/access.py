@@ -58,11 +58,12 @@ class Access:
             )
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        # Another site can point its own name at this address. Its name has a dot; a container's service name has none.
+        # Another site can point its own name here. That name has a dot; a container's name has none.
         public = "." in name and is_loopback(name) is None and not name.endswith(".localhost")
         if public and name not in self._config.allowed_hosts:
             raise Forbidden(
-                "with no key set, this server does not answer to that Host: set a key, or BAYESKEEP_ALLOWED_HOSTS"
+                "with no key set, this server does not answer to that Host: "
+                "set a key, or BAYESKEEP_ALLOWED_HOSTS"
             )
         origin = headers.get(b"origin")
         if origin is not None and origin.decode("latin-1").lower().partition("://")[2] != host:

@@ -33,7 +33,8 @@ Inputs = Annotated[
     Any,
     _one_or_many({"type": "string"}, *_ROWS),
     Field(
-        description='Strings for text; the same or `{"base64": …}` for mail; lists of numbers; objects for a table.'
+        description='Strings for text; the same or `{"base64": …}` for mail; '
+        "lists of numbers; objects for a table."
     ),
 ]
 Labels = Annotated[

@@ -49,18 +49,6 @@ class Training(Reading):
     keep_lessons_after: Revision | None = None
     note: str = Field("", max_length=NOTE_CHARACTERS)
 
-    def recipe(self) -> Recipe:
-        def given(*names: str) -> dict[str, Any]:
-            return {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
-
-        vectorizer = given("ngram_range", "binary", "stop_words") | (
-            {"name": self.vectorizer} if self.vectorizer else {}
-        )
-        if self.stop_words not in (None, "english"):
-            vectorizer["stop_words"] = vectorizer["stop_words"].split(",")
-        settings = given("alpha", "fit_prior", "binarize", "var_smoothing")
-        return Recipe(self.kind, vectorizer or None, settings, test_size=self.test_size, seed=self.seed)
-
 
 class Comparing(Reading):
     versions: list[str] = Field(["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS)
@@ -134,7 +122,7 @@ async def preview_file(request: Request, reading: Annotated[Reading, Query()]) -
 async def train(name: str, request: Request, asked: Annotated[Training, Query()]) -> Response:
     """Train on a data file in the background. If it fails, nothing changes."""
     check_name(name)
-    shared, recipe, options = context(request), asked.recipe(), asked.options()
+    shared, recipe, options = context(request), Recipe.from_flags(dict(asked)), asked.options()
     if asked.mode == "add":
         if (
             replace(recipe, seed=None) != Recipe()

@@ -153,7 +153,7 @@ async def _ask(
 
 def _answer(body: Question, target: Target, scores: Scores) -> Answer:
     standing, predictions = scores.standing, scores.predictions()
-    answer = {
+    answer: Answer = {
         "model": target.name,
         "version": target.version,
         "revision": standing.revision,

@@ -26,7 +26,9 @@ _MESSAGE = {
     "parameters": [{"name": "Compression", "in": "header", "schema": {"type": "string", "enum": ["zstd"]}}],
     "requestBody": {
         "description": "The raw message, whatever the content type.",
-        "content": {"message/rfc822": {"schema": {"type": "string"}}},
+        "content": {
+            type_: {"schema": {"type": "string"}} for type_ in ("message/rfc822", "application/octet-stream")
+        },
     },
 }
 _learning = partial(

@@ -58,7 +58,7 @@ def bounds_of(lengths: I64 | Sequence[int]) -> I64:
 
 
 def collect(tokens: Strings, bounds: I64, worths: F64 = _EACH_ONE, once: bool = False) -> Bags:
-    """Add up the worth of each example's tokens, or take each `once`. They stay in order of first appearance."""
+    """Add up the worth of each example's tokens, or take each `once`. Their order is kept."""
     size = len(tokens.starts)
     starts, ends, values = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size)
     out = np.empty(len(bounds), np.int64)
@@ -69,7 +69,8 @@ def collect(tokens: Strings, bounds: I64, worths: F64 = _EACH_ONE, once: bool = 
 
 @kernel
 def _collect(
-    data: Bytes, starts: U32, ends: U32, bounds: I64, worths: F64, once: bool, seed: int, slots: U32, keys: I64,
+    data: Bytes, starts: U32, ends: U32, bounds: I64, worths: F64, once: bool,
+    seed: int, slots: U32, keys: I64,
     out_starts: U32, out_ends: U32, values: F64, out_bounds: I64,
 ) -> int:  # fmt: skip
     used = out_bounds[0] = 0

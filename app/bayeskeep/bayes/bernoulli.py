@@ -79,7 +79,7 @@ class Bernoulli(Kind):
         return np.array(sums) - self.vocabulary_sizes[0] * np.log1p(alpha / (self._weights + alpha))  # type: ignore[no-any-return]
 
     def _leave_out_missing(self, name: str, batch: Batch, scores: F64x2) -> None:
-        """Replace a column's term by one that counts only the rows that had it; or by none, if this row lacks it."""
+        """A column's term counts only the rows that had it, and is left out if this row lacks it."""
         column, alpha = Strings.of([name]), self.settings.alpha
         ones = self.cells.dense(self.cells.vocabulary.find(column))[0]
         seen = self._weights.copy()
@@ -100,7 +100,8 @@ class Bernoulli(Kind):
 
 @kernel
 def _present(
-    rows: I64, bounds: I64, heads: U32x2, slots: U16, counts: I64, weights: F64, alpha: float, all_known: bool,
+    rows: I64, bounds: I64, heads: U32x2, slots: U16, counts: I64, weights: F64,
+    alpha: float, all_known: bool,
     scores: F64x2, known: F64,
 ) -> None:  # fmt: skip
     for example in range(len(bounds) - 1):

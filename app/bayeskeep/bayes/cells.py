@@ -25,7 +25,7 @@ class Touched(NamedTuple):
 
 
 class Cells:
-    """A row's cells lie together in one pool, sorted by class, and move to its end when they outgrow their room.
+    """A row's cells lie together in one pool, sorted by class, and move to its end when they need room.
 
     Classes are slots here, not labels. With `fielded`, features are named `column FIELD value`, and
     totals are kept for each column; otherwise there is one field.

@@ -124,8 +124,8 @@ class Tally:
             raise overflow()
         amounts = np.zeros(len(cells), np.int64)
         np.add.at(amounts, which, self.amounts)
-        rows, classes = (cells >> 16).astype(np.uint32), cells.astype(np.uint16)
-        return replace(self, features=vocabulary.strings, rows=rows, classes=classes, amounts=amounts)
+        merged, classes = (cells >> 16).astype(np.uint32), cells.astype(np.uint16)
+        return replace(self, features=vocabulary.strings, rows=merged, classes=classes, amounts=amounts)
 
     def only(self, cells: NDArray[Any]) -> "Tally":
         """Just some of the cells, with no trace of the features that they do not name."""

@@ -45,9 +45,9 @@ class Weighted(Linear):
 
     @cached_property
     def per_token(self) -> F64x2:
-        totals, classes = self.cells.totals(), max(np.count_nonzero(self.counts.examples), 1)
+        totals, classes = self.cells.totals(), max(int(np.count_nonzero(self.counts.examples)), 1)
         floor = self.settings.size_floor * math.fsum(totals[0]) / classes
-        return -self.settings.size_penalty / math.sqrt(classes) * np.log(np.maximum(totals + floor, 1e-9))  # type: ignore[no-any-return]
+        return -self.settings.size_penalty / math.sqrt(classes) * np.log(np.maximum(totals + floor, 1e-9))
 
     @cached_property
     def log_prior(self) -> F64:

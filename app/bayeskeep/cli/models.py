@@ -1,5 +1,7 @@
 """`bayeskeep models`."""
 
+import sys
+
 import click
 
 from bayeskeep.cli import options, terminal
@@ -128,7 +130,7 @@ def delete(name: str, version: str | None, yes: bool) -> None:
     what = name if version is None else f"version {version} of {name}"
     with open_service() as service:
         service.live(name)
-        if not yes and click.get_text_stream("stdin").isatty():
+        if not yes and sys.stdin.isatty():
             click.confirm(f"Delete {what} for good?", abort=True)
         service.models.delete(name) if version is None else service.versions.delete(name, version)
     terminal.say(f"Deleted {what}.")

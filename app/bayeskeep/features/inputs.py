@@ -89,7 +89,7 @@ class TableReader(Reader):
 
 
 class NumbersReader(TableReader):
-    """Kinds that take only numbers read a matrix; the others, a table whose columns are "0", "1" and so on."""
+    """Kinds that take only numbers read a matrix; the others, a table with columns "0", "1" and so on."""
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)

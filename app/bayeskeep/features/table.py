@@ -93,7 +93,8 @@ class TableVectorizer:
 
     def _categories(self, rows: Sequence[Row], names: Sequence[str]) -> Bags:
         columns = [(name, self._edges(name)) for name in names]
-        features, lengths = [], []
+        features: list[str] = []
+        lengths = []
         for index, row in enumerate(rows):
             before = len(features)
             for name, edges in columns:

@@ -66,7 +66,7 @@ def _between(low_bits: int, first: int, last: int) -> int:
 
 @inline
 def _ascii_run(eight: int) -> tuple[int, int]:
-    """How many of eight bytes are ASCII letters, digits or `_` before another comes; the eight in lower case."""
+    """How many of eight bytes start as ASCII letters, digits or `_`; and the eight in lower case."""
     low = eight & _LOW
     letters = _between(low | (0x20 * _ONES), 0x61, 0x7A)
     inside = (letters | _between(low, 0x30, 0x39) | _between(low, 0x5F, 0x5F)) & ~eight

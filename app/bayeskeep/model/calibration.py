@@ -21,7 +21,7 @@ _FARTHEST = 1e12
 
 
 class Evidence(NamedTuple):
-    """Scores of examples that the model had not learned: the gaps, the true class's first; and the lengths."""
+    """Scores of examples not yet learned: the gaps, the true class's first; and the lengths."""
 
     gaps: F64x2
     lengths: I64

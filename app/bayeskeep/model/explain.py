@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeskeep.arrays.bags import FIELD
+from bayeskeep.arrays.compiled import F64, I64
 from bayeskeep.features.inputs import Inputs, TableReader, TextReader
 from bayeskeep.features.table import renamed
 from bayeskeep.features.text import TextVectorizer, readable
@@ -17,7 +18,7 @@ MOST_PLACES = 50  # for one feature
 def explain(model: Model, inputs: Inputs, top: int) -> tuple[Scores, list[dict[str, Any] | None]]:
     """For each input, the parts of the winner's margin over the runner-up. None while there is no contest."""
     batches = list(model.reader.batches(inputs, model.counts.columns))
-    contests = []
+    contests: list[tuple[I64, list[str], F64] | None] = []
     with model.lock:
         scores, order = model.scores_of(batches), model.counts.order
         singles = (batch.take(np.array([i])) for batch in batches for i in range(batch.bags.size))
@@ -48,7 +49,7 @@ def explain(model: Model, inputs: Inputs, top: int) -> tuple[Scores, list[dict[s
 def _strongest(
     model: Model, value: Any, weights: dict[str, float], top: int
 ) -> dict[str, list[dict[str, Any]]]:
-    """Each feature as a person would read it, with its column and its places. A word includes its fragments."""
+    """Each feature as a person reads it, with its column and places. A word includes its fragments."""
     texts = _texts(model, value)
     homes = {column: vectorizer.homes(text) for column, (vectorizer, text) in texts.items()}
     places = {column: vectorizer.places(text) for column, (vectorizer, text) in texts.items()}

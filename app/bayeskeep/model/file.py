@@ -82,12 +82,14 @@ def load(data: bytes) -> Model:
         newer = header["format"] > FORMAT
     except (ValueError, KeyError, TypeError):
         raise Invalid(
-            "this is not a Bayeskeep model file, or its header is damaged: make one with `bayeskeep models export`",
+            "this is not a Bayeskeep model file, or its header is damaged: "
+            "make one with `bayeskeep models export`",
             "bad_model_file",
         ) from None
     if newer:
         raise Invalid(
-            f"this model file has format {header['format']}, and this Bayeskeep reads up to {FORMAT}: upgrade it",
+            f"this model file has format {header['format']}, "
+            f"and this Bayeskeep reads up to {FORMAT}: upgrade it",
             "newer_format",
         )
     try:

@@ -59,7 +59,7 @@ class Model:
 
     def score(self, inputs: Inputs) -> Scores:
         batches = self.reader.batches(inputs, self.counts.columns)
-        # Text is read while its bytes are in the cache. Other inputs are slow to read, so no lock waits on them.
+        # Text is read while its bytes are in the cache. Other inputs are slow, so no lock waits on them.
         ready = batches if self.spec.input == "text" else list(batches)
         with self.lock:
             return self.scores_of(ready)

@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 
     def winners(self) -> I64:
         """Indexes into the classes; a tie goes to the first."""
-        return self.joint.argmax(axis=1)
+        return self.joint.argmax(axis=1)  # type: ignore[no-any-return]
 
     def predictions(self) -> list[Label | None]:
         if not self.standing.learned:

@@ -64,7 +64,7 @@ def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Cal
         return _word_odds(counts, batch)
     odds = likelihoods[:, 1] - likelihoods[:, 0]
     if calibration and counts.spec.kind != "filter":
-        return -np.sign(odds) * calibration.logits(abs(odds)[:, None], batch.bags.lengths)[:, 0]  # type: ignore[no-any-return]
+        return -np.sign(odds) * calibration.logits(abs(odds)[:, None], batch.bags.lengths)[:, 0]
     return odds
 
 
@@ -78,7 +78,7 @@ def _word_odds(counts: Counts, batch: Batch) -> F64:
     rates += (0.03 if scaled else 0.2) / totals.min()  # a fifth of one sighting
     owners = bags.owners
     evidence = np.bincount(owners, values * np.log(rates[:, 1] / rates[:, 0]), bags.size)
-    return evidence / np.maximum(np.bincount(owners, values, bags.size) / 8, 1)  # type: ignore[no-any-return]
+    return evidence / np.maximum(np.bincount(owners, values, bags.size) / 8, 1)
 
 
 def judge(odds: F64, examples: dict[Label, int], limits: Thresholds) -> Judgement:

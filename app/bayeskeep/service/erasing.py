@@ -15,7 +15,7 @@ from bayeskeep.store import files, ledger
 
 
 def erase(replica: Replica, name: str, ids: Sequence[str], delete_versions: bool) -> dict[str, Any]:
-    """They leave the live model, the journal, the ledger and the checkpoint, and their ids are refused for good.
+    """They leave the live model, journal, ledger and checkpoint, and their ids are refused for good.
 
     A version is frozen, so one that holds them is either deleted or barred from going live.
     """

@@ -81,7 +81,8 @@ class Front:
                 live = await asyncio.wait_for(self.call(self.service.live, name), deadline - time.monotonic())
             except TimeoutError:
                 raise Unavailable(
-                    f"model {name!r} has not reached revision {revision} here: try again, or leave out min_revision",
+                    f"model {name!r} has not reached revision {revision} here: "
+                    "try again, or leave out min_revision",
                     "revision_not_reached",
                 ) from None
             if live.head.revision < revision:

@@ -19,7 +19,7 @@ STARTERS = Path(__file__).parent.parent / "starters"
 
 
 def import_files(replica: Replica, folder: Path, starters: bool) -> None:
-    """A file that cannot be used is logged and passed over: it must not keep the other models from serving."""
+    """A file that cannot be used is logged and passed over: the other models must still be served."""
     packaged = {path: path.read_bytes() for path in _listed(STARTERS)}
     for path in _listed(folder):
         try:

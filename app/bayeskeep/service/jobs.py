@@ -63,7 +63,7 @@ class Jobs:
             raise NotFound("there is no such job: a job's status is kept for 24 hours", "job_not_found")
         status, age = found
         if status["state"] in ("queued", "running") and age > _LOST_AFTER:
-            fault = "the server stopped during this job: see whether the model changed, and if not send the file again"
+            fault = "the server stopped during this job: if the model has not changed, send the file again"
             return status | {"state": "failed", "error": fault, "code": "interrupted"}
         return status
 

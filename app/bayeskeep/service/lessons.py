@@ -94,7 +94,7 @@ def plan(edit: Edit, lesson: Lesson) -> Plan:
 
 
 def review(live: Live, lesson: Lesson) -> dict[str, Any]:
-    """For mail that has just been learned: its ids, its verdicts now, and whether a correction failed to take."""
+    """For mail just learned: its ids, its verdicts now, and whether a correction failed to take."""
     model = live.model
     if model.spec.input != "mail" or lesson.unlearn:
         return {}

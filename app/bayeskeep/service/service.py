@@ -62,7 +62,7 @@ class Service:
         self.store.close()
 
     def start(self) -> None:
-        """Load every model and keep following the store, as a server does. A command loads just what it uses."""
+        """Load every model and keep following the store, as a server does. A command loads what it uses."""
         self.import_files()
         self._catch_up()
         self._follower.start()
@@ -82,7 +82,7 @@ class Service:
         except NotFound:  # another replica may have just made it
             return None
         model = self.replica.frozen_in_memory(name, number)
-        return model and Target(name, number, model, live.policy)
+        return None if model is None else Target(name, number, model, live.policy)
 
     def target(self, name: str, version: int | str | None = None) -> Target:
         live = self.live(name)

@@ -14,7 +14,7 @@ SHORTEST_BACKLOG = 4 << 20  # replaying this much takes a few tenths of a second
 
 
 def evict(replica: Replica, name: str) -> None:
-    """Past the limit the rarest features go, a tenth of it at once, so that finding them is seldom paid for."""
+    """Past the limit the rarest features go, a tenth at once, since finding them is slow."""
     if _over_limit(replica.models.get(name)):
         with editing(replica, name) as edit:
             if _over_limit(edit.found):
@@ -25,7 +25,7 @@ def evict(replica: Replica, name: str) -> None:
 
 
 def checkpoint(replica: Replica, name: str) -> None:
-    """Once the journal has outgrown the model. The stretch since the last one stays, for workers a little behind."""
+    """Once the journal has outgrown the model. Its last stretch stays, for workers a little behind."""
     if _due(replica.models.get(name)):
         with editing(replica, name) as edit:
             if _due(edit.found):

@@ -51,7 +51,8 @@ class Database:
         return sql
 
     def stream(self, connection: Any, sql: str, values: Sequence[Any]) -> Iterator[Any]:
-        return iter(connection.execute(sql, values))
+        rows: Iterator[Any] = iter(connection.execute(sql, values))
+        return rows
 
     def scrub(self) -> None:
         """Overwrite what deleted rows have left in the database's files."""

@@ -25,7 +25,8 @@ def get(tx: Transaction, model: str, version: int) -> bytes:
 
 
 def describe(tx: Transaction, model: str, version: int, summary: str) -> None:
-    sql = "INSERT INTO versions VALUES (?, ?, ?) ON CONFLICT (model, version) DO UPDATE SET summary = excluded.summary"
+    sql = """INSERT INTO versions VALUES (?, ?, ?)
+        ON CONFLICT (model, version) DO UPDATE SET summary = excluded.summary"""
     tx.run(sql, model, version, summary)
 
 

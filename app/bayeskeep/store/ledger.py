@@ -62,7 +62,8 @@ def hold(tx: Transaction, model: str, version: int, entries: Sequence[Entry]) ->
 def copy(tx: Transaction, model: str, source: int, target: int) -> None:
     """Make `target` hold just what `source` holds."""
     release(tx, model, target)
-    sql = "INSERT INTO holdings SELECT model, ?, id, serial, label FROM holdings WHERE model = ? AND version = ?"
+    sql = """INSERT INTO holdings
+        SELECT model, ?, id, serial, label FROM holdings WHERE model = ? AND version = ?"""
     tx.run(sql, target, model, source)
 
 
@@ -81,7 +82,8 @@ def relabel(tx: Transaction, model: str, old: Label, new: Label) -> None:
 
 def holders(tx: Transaction, model: str, ids: Sequence[str]) -> dict[str, set[int]]:
     """For each id, who holds an example of it: versions, and `LIVE`."""
-    sql = """SELECT e.id, h.version FROM examples e JOIN holdings h ON h.model = e.model AND h.serial = e.serial
+    sql = """SELECT e.id, h.version
+        FROM examples e JOIN holdings h ON h.model = e.model AND h.serial = e.serial
         WHERE e.model = ? AND e.counts IS NOT NULL AND e.id"""
     found: dict[str, set[int]] = {}
     for id, version in _where_in(tx, sql, (id.encode() for id in ids), model):
@@ -93,7 +95,8 @@ def erase(tx: Transaction, model: str, ids: Sequence[str]) -> None:
     """Only a hash of each id stays, by which it is refused from now on."""
     rows = [(model, id.encode()) for id in ids]
     tx.each(
-        "DELETE FROM holdings WHERE model = ? AND serial IN (SELECT serial FROM examples WHERE model = ? AND id = ?)",
+        "DELETE FROM holdings WHERE model = ? "
+        "AND serial IN (SELECT serial FROM examples WHERE model = ? AND id = ?)",
         [(model, *row) for row in rows],
     )
     tx.each("DELETE FROM examples WHERE model = ? AND id = ?", rows)

@@ -36,7 +36,8 @@ class Postgres(Database):
         connection = psycopg.connect(**self._options, autocommit=True)
         # An acknowledged lesson must be on the disk, whatever the server's default.
         connection.execute(
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+            "SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"
         )
         return connection
 

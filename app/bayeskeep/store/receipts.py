@@ -49,6 +49,7 @@ def expire(tx: Transaction) -> None:
 
 def _reused() -> Conflict:
     return Conflict(
-        "this Idempotency-Key came with a different request in the last 24 hours: use a new key for each lesson",
+        "this Idempotency-Key came with a different request in the last 24 hours: "
+        "use a new key for each lesson",
         "idempotency_key_reused",
     )

@@ -13,7 +13,8 @@ MIGRATIONS = [
             name TEXT PRIMARY KEY, alive BIGINT NOT NULL, revision BIGINT NOT NULL, edition BIGINT NOT NULL,
             checkpoint BIGINT NOT NULL, checkpoint_size BIGINT NOT NULL, backlog BIGINT NOT NULL,
             activated BIGINT NOT NULL, lessons BIGINT NOT NULL, frozen_as BIGINT NOT NULL,
-            last_version BIGINT NOT NULL, last_serial BIGINT NOT NULL, aliases TEXT NOT NULL, policy TEXT NOT NULL
+            last_version BIGINT NOT NULL, last_serial BIGINT NOT NULL,
+            aliases TEXT NOT NULL, policy TEXT NOT NULL
         )""",
         """CREATE TABLE journal (
             model TEXT NOT NULL, revision BIGINT NOT NULL, change BLOB NOT NULL, PRIMARY KEY (model, revision)
@@ -39,7 +40,8 @@ MIGRATIONS = [
         "CREATE INDEX holdings_by_serial ON holdings (model, serial)",
         "CREATE TABLE erased (model TEXT NOT NULL, id_hash BLOB NOT NULL, PRIMARY KEY (model, id_hash))",
         """CREATE TABLE receipts (
-            key_hash BLOB PRIMARY KEY, request_hash BLOB NOT NULL, answer TEXT NOT NULL, expires BIGINT NOT NULL
+            key_hash BLOB PRIMARY KEY, request_hash BLOB NOT NULL,
+            answer TEXT NOT NULL, expires BIGINT NOT NULL
         )""",
         "CREATE INDEX receipts_by_age ON receipts (expires)",
         "CREATE TABLE imports (source TEXT PRIMARY KEY)",

@@ -74,7 +74,7 @@ class SQLite(Database):
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """SQLite's own lock makes writers poll, so a busy worker could starve the rest. This one queues them."""
+        """SQLite's own lock makes writers poll, so one could starve the rest. This one queues them."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             turns = Path(f"{self.path}-turn").open("ab", buffering=0)  # noqa: SIM115 (closed below)

@@ -1,4 +1,4 @@
-"""Two plain FastAPI apps: a route over a scikit-learn pipeline, and one that parses the body and does nothing."""
+"""Plain FastAPI routes: one over a scikit-learn pipeline, and one that parses the body and does nothing."""
 
 import os
 

@@ -23,9 +23,13 @@ def timed(name, work, per=1):
 if library == "fasttext":
     import fasttext
 
-    lines = [" ".join(text.lower().split()) for text in tests]  # its own preparation is not counted against it
+    lines = [
+        " ".join(text.lower().split()) for text in tests
+    ]  # its own preparation is not counted against it
     with tempfile.NamedTemporaryFile("w") as rows:
-        rows.writelines(f"__label__{b} {' '.join(a.lower().split())}\n" for a, b in zip(texts, labels, strict=True))
+        rows.writelines(
+            f"__label__{b} {' '.join(a.lower().split())}\n" for a, b in zip(texts, labels, strict=True)
+        )
         rows.flush()
         # The least work that comes near Naive Bayes' accuracy: no word pairs, and few dimensions.
         options = {"epoch": 25, "lr": 1.0, "dim": 20, "thread": 1, "verbose": 0}
@@ -52,5 +56,9 @@ else:
         joblib.dump(model, sys.argv[3])
     if library == "scikit-learn":
         lessons = list(zip(tests, truth, strict=True))[:60]
-        timed("learn", lambda: [model[1].partial_fit(model[0].transform([a]), [b]) for a, b in lessons], len(lessons))
+        timed(
+            "learn",
+            lambda: [model[1].partial_fit(model[0].transform([a]), [b]) for a, b in lessons],
+            len(lessons),
+        )
 print(json.dumps(found))

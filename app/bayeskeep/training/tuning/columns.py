@@ -25,7 +25,7 @@ def others(codes: I64, own: F64x2) -> F64x2:
     places = np.unique(codes, return_inverse=True)[1]
     table = np.zeros((places.max() + 1, own.shape[1]))
     np.add.at(table, (places, own.argmax(axis=1)), 1)
-    return (table[places] - own) * (codes >= 0)[:, None]  # type: ignore[no-any-return]
+    return (table[places] - own) * (codes >= 0)[:, None]
 
 
 def totals(codes: I64, own: F64x2) -> F64x2:
@@ -37,7 +37,7 @@ def totals(codes: I64, own: F64x2) -> F64x2:
 def categorical(codes: I64, own: F64x2, alpha: float) -> F64x2:
     counts, size = others(codes, own), max(len(np.unique(codes[codes >= 0])), 1)
     scores = np.log((counts + alpha) / (totals(codes, own) + alpha * size))
-    return scores * counts.any(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return scores * counts.any(axis=1, keepdims=True)
 
 
 def gaussian(values: F64, own: F64x2) -> F64x2 | None:

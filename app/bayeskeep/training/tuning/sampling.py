@@ -18,7 +18,7 @@ def distinct_texts(examples: Iterable[Example], most: int = 4000) -> tuple[list[
     copies: Counter[int] = Counter()
     size, bar = 0, -(2**64)
     for example in examples:
-        content = f"{example.label}\0{example.input}".encode("utf-8", "replace")
+        content = f"{example.label}\0{example.input!s}".encode("utf-8", "replace")
         key = -int.from_bytes(blake2b(content, digest_size=8).digest())
         if key <= bar:
             continue

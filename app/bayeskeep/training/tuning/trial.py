@@ -19,7 +19,7 @@ class Trial(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """Accuracy, in which a near thing counts in part: a search then follows trends and not single rows."""
+        """Accuracy, in which a near thing counts in part: a search then follows trends, not single rows."""
         own, rivals = (np.arange(len(self.truth)), self.truth), np.maximum(self.scores, -1e9)
         margins = rivals[own]
         rivals[own] = -np.inf
