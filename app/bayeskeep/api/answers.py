@@ -1,5 +1,6 @@
 """Answers and errors as HTTP responses."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -25,9 +26,16 @@ class Json(Response):
     """It takes NumPy arrays, and writes minus infinity as `null`."""
 
     media_type = "application/json"
+    background = None
 
-    def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    def __init__(self, content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
+        self.status_code, self.body = status, orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(self.body)),
+            (b"content-type", b"application/json"),
+        ]
+        if headers:
+            self.headers.update(headers)
 
 
 class Error(BaseModel):

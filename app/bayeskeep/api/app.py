@@ -65,11 +65,12 @@ def create_app(
         summary="Naive Bayes that learns while it serves, can unlearn, and never loses a lesson.",
         version=version("bayeskeep"),
         lifespan=lifespan,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it could export users' text
         openapi_url=None,  # `status` serves it, behind the read key
     )
     for router in ROUTERS:
         app.router.routes.extend(router.routes)
     for error in answers.HANDLED:
         app.add_exception_handler(error, answers.handle)
-    app.add_middleware(Gate, context=lambda: running[0])
+    app.add_middleware(Gate, context=lambda: running[0], routes=app.routes)
     return app

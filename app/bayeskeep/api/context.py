@@ -1,7 +1,7 @@
 """What a running app has, and how a route reaches it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fastapi import Request
@@ -37,40 +37,40 @@ def _too_long(limit: int) -> TooLarge:
     return TooLarge(f"the body is over {limit // limits.MiB:,} MiB: send less at a time")
 
 
-async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:
-    """The body in pieces, refused as soon as it passes the limit or stalls."""
+async def receive_body(request: Request, limit: int, take: Callable[[bytes], object]) -> None:
+    """Hand on the body piece by piece. It is refused as soon as it passes the limit or stalls."""
     declared = header(request, b"content-length")
     if declared.isdecimal() and (len(declared) > 18 or int(declared) > limit):
         raise _too_long(limit)
-    size, more = 0, True
-    while more:
-        if size:
-            try:
-                message = await asyncio.wait_for(request.receive(), limits.STALL_SECONDS)
-            except TimeoutError:
-                raise Invalid(
-                    f"the body stalled for {limits.STALL_SECONDS} seconds", "incomplete_body"
-                ) from None
-        else:  # most bodies come in one piece, and a timer would cost more than reading them
-            message = await request.receive()
-        if message["type"] != "http.request":
-            raise Invalid("the connection closed before the body ended", "incomplete_body")
-        piece, more = message.get("body", b""), message.get("more_body", False)
+    size = 0
+    message = await request.receive()  # most bodies come in one piece, and a timer would cost more than it
+    while message["type"] == "http.request":
+        piece = message.get("body", b"")
         size += len(piece)
         if size > limit:
             raise _too_long(limit)
-        yield piece
+        take(piece)
+        if not message.get("more_body"):
+            return
+        try:
+            message = await asyncio.wait_for(request.receive(), limits.STALL_SECONDS)
+        except TimeoutError:
+            raise Invalid(f"the body stalled for {limits.STALL_SECONDS} seconds", "incomplete_body") from None
+    raise Invalid("the connection closed before the body ended", "incomplete_body")
 
 
 async def read_body(request: Request, limit: int = limits.BODY_BYTES) -> bytes:
     """The whole body. Its bytes count against the worker's allowance until the answer has gone."""
     shared, scope, pieces = context(request), request.scope, []
-    async for piece in stream_body(request, limit):
+
+    def keep(piece: bytes) -> None:
         shared.buffered += len(piece)
         scope["bayeskeep.buffered"] += len(piece)
-        if shared.buffered > max(limits.BUFFERED_BYTES, limit) and scope["bayeskeep.buffered"] > limits.MiB:
+        if scope["bayeskeep.buffered"] > limits.MiB and shared.buffered > max(limits.BUFFERED_BYTES, limit):
             raise Unavailable(
                 "too many large requests are in progress: send this one again shortly", "overloaded"
             )
         pieces.append(piece)
+
+    await receive_body(request, limit, keep)
     return b"".join(pieces)

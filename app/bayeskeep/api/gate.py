@@ -1,16 +1,23 @@
-"""What every request passes through: an id, a log line and the metrics."""
+"""What every request passes through: an id, a log line and the metrics.
+
+A JSON route with a fixed path is called from here. It needs nothing of the router and the middleware
+on the way to it, which take longer than a prediction.
+"""
 
 import itertools
 import logging
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bayeskeep.api.answers import Json
+from bayeskeep.api.answers import Json, error_response
 from bayeskeep.api.context import Context
+from bayeskeep.api.route import Route
+from bayeskeep.errors import BayeskeepError
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +25,16 @@ _USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, context: Callable[[], Context]) -> None:
+    def __init__(self, app: ASGIApp, context: Callable[[], Context], routes: Iterable[BaseRoute]) -> None:
         self._app, self._context = app, context
+        self._direct = {
+            ("POST", route.path): route
+            for route in routes
+            if isinstance(route, Route)
+            and route.body_type
+            and route.methods == {"POST"}
+            and not route.param_convertors
+        }
         self._worker, self._numbers = secrets.token_hex(6).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -34,7 +49,7 @@ class Gate:
         if id is None or not _USABLE_ID.fullmatch(id):
             id = b"%s-%x" % (self._worker, next(self._numbers))
 
-        def stamped(message: Message) -> object:
+        def stamped(message: Message) -> Awaitable[None]:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -42,12 +57,18 @@ class Gate:
             return send(message)
 
         try:
-            await self._app(scope, receive, stamped)  # type: ignore[arg-type]
+            if direct := self._direct.get((scope["method"], scope["path"])):
+                scope["route"], scope["path_params"] = direct, {}
+                await direct.app(scope, receive, stamped)
+            else:
+                await self._app(scope, receive, stamped)
+        except BayeskeepError as error:
+            await error_response(error)(scope, receive, stamped)
         except Exception:
             log.exception("request failed", extra={"request_id": id.decode()})
             if not status:
                 fault = f"the server failed: please report this, with the log lines of request {id.decode()}"
-                await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)  # type: ignore[arg-type]
+                await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)
         finally:
             shared.buffered -= scope["bayeskeep.buffered"]
             seconds, route = time.perf_counter() - started, scope.get("route")

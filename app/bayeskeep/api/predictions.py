@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
 from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, VersionName, as_batch, examples
-from bayeskeep.api.context import context
+from bayeskeep.api.context import Context, context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import TooLarge
 from bayeskeep.model.explain import explain
@@ -20,6 +20,7 @@ from bayeskeep.spec import Label
 
 router = new_router("Predict")
 _READ = needs("read") | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+_EXPLAINING = 16  # times the work of a prediction
 
 Answer = dict[str, Any]
 
@@ -97,58 +98,61 @@ class Explanations(Predictions):
 @router.post("/predict", response_model=Predictions, openapi_extra=_READ)
 async def predict(body: Question, request: Request) -> Response:
     """The likeliest class of each input."""
-    return await _ask(body, request, lambda target, inputs: _answer(body, target, target.model.score(inputs)))
+    return await _ask(body, request, lambda scores: {})
 
 
 @router.post("/predict_proba", response_model=Probabilities, openapi_extra=_READ)
 async def predict_proba(body: Question, request: Request) -> Response:
     """The probability of every class."""
 
-    def work(target: Target, inputs: list[Any]) -> Answer:
-        scores = target.model.score(inputs)
-        table = {"classes": scores.standing.classes, "probabilities": scores.probabilities(body.raw)}
-        return _answer(body, target, scores) | table
+    def table(scores: Scores) -> Answer:
+        return {"classes": scores.standing.classes, "probabilities": scores.probabilities(body.raw)}
 
-    return await _ask(body, request, work)
+    return await _ask(body, request, table)
 
 
 @router.post("/predict_log_proba", response_model=LogProbabilities, openapi_extra=_READ)
 async def predict_log_proba(body: Question, request: Request) -> Response:
     """The natural logarithm of every class's probability."""
 
-    def work(target: Target, inputs: list[Any]) -> Answer:
-        scores = target.model.score(inputs)
-        table = {"classes": scores.standing.classes, "log_probabilities": scores.log_probabilities(body.raw)}
-        return _answer(body, target, scores) | table
+    def table(scores: Scores) -> Answer:
+        return {"classes": scores.standing.classes, "log_probabilities": scores.log_probabilities(body.raw)}
 
-    return await _ask(body, request, work)
+    return await _ask(body, request, table)
 
 
 @router.post("/explain", operation_id="explain", response_model=Explanations, openapi_extra=_READ)
 async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
     """The words or columns that most favour the winner over the runner-up, and those against it."""
-
-    def work(target: Target, inputs: list[Any]) -> Answer:
-        if len(inputs) > limits.EXPLAINED:
-            raise TooLarge(f"a request can explain {limits.EXPLAINED:,} inputs")
-        scores, explanations = explain(target.model, inputs, body.top)
-        return _answer(body, target, scores) | {"explanations": explanations}
-
-    return await _ask(body, request, work, effort=16)
-
-
-async def _ask(
-    body: Question, request: Request, work: Callable[[Target, list[Any]], Answer], effort: int = 1
-) -> Response:
     shared = context(request)
+    target, inputs = await _find(body, shared)
+    if len(inputs) > limits.EXPLAINED:
+        raise TooLarge(f"a request can explain {limits.EXPLAINED:,} inputs")
+
+    def work() -> Response:
+        scores, explanations = explain(target.model, inputs, body.top)
+        return Json(_answer(body, target, scores) | {"explanations": explanations})
+
+    size = _EXPLAINING * len(request.scope["bayeskeep.body"])
+    response = await shared.front.compute(target, len(inputs), size, work)
+    shared.metrics.count("predictions", target.name, len(inputs))
+    return response
+
+
+async def _ask(body: Question, request: Request, more: Callable[[Scores], Answer]) -> Response:
+    shared, size = context(request), len(request.scope["bayeskeep.body"])
+    target, inputs = await _find(body, shared)
+    response = await shared.front.score(
+        target, inputs, size, lambda scores: Json(_answer(body, target, scores) | more(scores))
+    )
+    shared.metrics.count("predictions", target.name, len(inputs))
+    return response
+
+
+async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     name = shared.config.default_model if body.model is None else body.model
     target = await shared.front.target(name, body.version, body.min_revision)
-    inputs, size = as_batch(body.inputs, target.model.spec.input), len(request.scope["bayeskeep.body"])
-    response = await shared.front.compute(
-        target, len(inputs), effort * size, lambda: Json(work(target, inputs))
-    )
-    shared.metrics.count("predictions", name, len(inputs))
-    return response
+    return target, as_batch(body.inputs, target.model.spec.input)
 
 
 def _answer(body: Question, target: Target, scores: Scores) -> Answer:

@@ -38,7 +38,7 @@ class Route(APIRoute):
         super().__init__(path, endpoint, **options)
         self.role: Role | None = options["openapi_extra"]["x-role"]
         body = inspect.signature(endpoint).parameters.get("body")
-        self._body_type: Any = body and body.annotation
+        self.body_type: Any = body and body.annotation
         self._usual, self.app = self.app, self._serve
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,7 +47,7 @@ class Route(APIRoute):
             scope["bayeskeep.role"] = scope["bayeskeep"].access.require(
                 self.role, scope["bayeskeep.headers"], peer
             )
-        if self._body_type is None:
+        if self.body_type is None:
             await self._usual(scope, receive, send)
             return
         request = Request(scope, receive)
@@ -61,8 +61,8 @@ class Route(APIRoute):
         """Any other content type is read as JSON, since `curl -d` calls its body a form."""
         try:
             if carries_message(request):
-                return self._body_type.from_message(raw, request)
-            return self._body_type.model_validate_json(raw.removeprefix(_BOM) or b"{}")
+                return self.body_type.from_message(raw, request)
+            return self.body_type.model_validate_json(raw.removeprefix(_BOM) or b"{}")
         except ValidationError as error:
             faults = error.errors(include_url=False, include_input=False)
             raise Invalid(

@@ -9,7 +9,7 @@ from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
-from bayeskeep.api.context import header, stream_body
+from bayeskeep.api.context import header, receive_body
 from bayeskeep.errors import Invalid, Unavailable
 from bayeskeep.spec import Input
 from bayeskeep.training.readers import ReadOptions
@@ -57,8 +57,7 @@ class Reading(BaseModel):
             with tempfile.NamedTemporaryFile(prefix="bayeskeep-", delete=False) as copy:
                 file = File(Path(copy.name), self.filename)
                 weakref.finalize(file, file.path.unlink, missing_ok=True)
-                async for piece in stream_body(request, limits.UPLOAD_BYTES):
-                    copy.write(piece)
+                await receive_body(request, limits.UPLOAD_BYTES, copy.write)
         except OSError as error:
             raise Unavailable(f"the server has no room for the upload ({error.strerror})") from None
         return file

@@ -65,6 +65,11 @@ class _CacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheImpl
 
+    def load_overload(self, sig: object, target_context: object) -> object:
+        """numba's own first imports its whole compiler, which takes a second and is not needed here."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: object, data: object) -> None:
         with suppress(OSError):  # the cost is a slower start next time
             super().save_overload(sig, data)

@@ -1,5 +1,6 @@
 """`bayeskeep serve`."""
 
+import gc
 import os
 import socket
 import tempfile
@@ -76,10 +77,12 @@ def serve(
 
 def _run(host: str, port: int, workers: int, spamd: listening.Listening) -> None:
     """`uvicorn.run` takes an app only by name, and so could not hand the workers the spamd sockets."""
+    gc.disable()  # until the worker is ready: starting makes many objects and little garbage
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
     from bayeskeep.cli import worker  # this compiles the kernels once, if they are not cached yet
+    from bayeskeep.cli.corking import CorkedProtocol
 
     settings = uvicorn.Config(
         partial(worker.create, spamd),
@@ -91,12 +94,14 @@ def _run(host: str, port: int, workers: int, spamd: listening.Listening) -> None
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        http=CorkedProtocol,
         ws="none",
         timeout_keep_alive=75,  # longer than proxies keep an idle connection, so that they close it first
         timeout_graceful_shutdown=25,  # inside Kubernetes' 30 seconds
         timeout_worker_healthcheck=60,
     )
     if workers > 1:
+        gc.enable()
         Multiprocess(settings, sockets=[settings.bind_socket()]).run()
         return
     server = uvicorn.Server(settings)

@@ -32,6 +32,8 @@ def create(listening: Listening) -> FastAPI:
                 await front.call(create_mail_model, front.service)
                 await stack.enter_async_context(spamd.serving(Desk(front, app.state.metrics), listening))
             gc.freeze()  # what is loaded by now stays, and collections need not pause to walk it
+            gc.set_threshold(20_000)  # most of what requests make is gone again well before this
+            gc.enable()
             log.info(f"Bayeskeep is ready at {os.environ['BAYESKEEP_ADDRESS']}")
             yield
 

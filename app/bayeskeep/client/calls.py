@@ -128,6 +128,7 @@ class Calls:
         vectorizer: str | Mapping[str, Any] | None = None,
         settings: Mapping[str, Any] | None = None,
         columns: Mapping[str, Any] | None = None,
+        classes: Sequence[answers.Label] | None = None,
     ) -> Steps[answers.ModelInfo]:
         """Create an empty model."""
         spec = {
@@ -136,6 +137,7 @@ class Calls:
             "vectorizer": vectorizer,
             "settings": settings,
             "columns": columns,
+            "classes": classes,
         }
         return self._change(
             name, Request("POST", "/models", encoded({"name": name, **spec}), repeatable=False)

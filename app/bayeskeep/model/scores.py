@@ -33,6 +33,10 @@ class Scores(NamedTuple):
     def joint(self) -> F64x2:
         return self.likelihoods + self.standing.log_prior
 
+    def part(self, start: int, stop: int) -> "Scores":
+        odds = None if self.spam_odds is None else self.spam_odds[start:stop]
+        return Scores(self.standing, self.likelihoods[start:stop], self.lengths[start:stop], odds)
+
     def winners(self) -> I64:
         """Indexes into the classes; a tie goes to the first."""
         return self.joint.argmax(axis=1)  # type: ignore[no-any-return]

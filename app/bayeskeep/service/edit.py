@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from bayeskeep.bayes import guards
 from bayeskeep.model import file
 from bayeskeep.model.change import Change
 from bayeskeep.model.model import Model
@@ -23,6 +24,7 @@ class Edit:
         self.tx, self.head, self.found = tx, replace(head), found
         self.model = found.model if found else None  # the live model to be
         self.changes: list[tuple[int, Change]] = []
+        self.pending = 0.0  # the most that those changes add to one feature
 
     @property
     def live(self) -> Live:
@@ -33,6 +35,7 @@ class Edit:
     def append(self, change: Change) -> None:
         self.head.revision += 1
         self.head.frozen_as = 0
+        self.pending += guards.size_of(change.tally)
         self.changes.append((self.head.revision, change))
 
     def replace_model(self, model: Model, data: bytes | None = None) -> None:

@@ -9,7 +9,11 @@ from typing import Any, TypeVar
 
 from bayeskeep import limits
 from bayeskeep.errors import TooLarge, Unavailable
+from bayeskeep.model.model import Model
+from bayeskeep.model.scores import Scores
 from bayeskeep.service.lessons import Lesson
+from bayeskeep.service.pooling import PATIENCE, Pool
+from bayeskeep.service.replica import Live
 from bayeskeep.service.service import Service, Target
 from bayeskeep.service.teacher import Answer
 
@@ -20,10 +24,16 @@ REVISION_WAIT = 3.0  # seconds
 _QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
 
 
+def _is_quick(model: Model, inputs: int, size: int) -> bool:
+    return size <= _QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+
+
 class Front:
     def __init__(self, service: Service) -> None:
         self.service = service
         self._waiting = 0
+        self._pool = Pool()
+        self._checked: set[str] = set()  # models found up to date in this turn of the loop
         # Apart, so that calls stuck on the store cannot hold up predictions.
         self._computing = ThreadPoolExecutor(4, "bayeskeep-compute")
         self._storing = ThreadPoolExecutor(16, "bayeskeep-store")
@@ -37,18 +47,30 @@ class Front:
     ) -> Target:
         if min_revision is not None:
             await self._reach(name, min_revision)
-        return self.service.target_at_hand(name, version) or await self.call(
-            self.service.target, name, version
-        )
+        live = self._current(name)
+        target = live and self.service.target_at_hand(live, version)
+        return target or await self.call(self.service.target, name, version)
+
+    async def score(
+        self, target: Target, inputs: list[Any], size: int, finish: Callable[[Scores], Result]
+    ) -> Result:
+        """Score inputs that came in `size` bytes, and make something of the scores."""
+        model = target.model
+        if (
+            inputs
+            and _is_quick(model, len(inputs), size)
+            and (scores := await self._pool.score(model, inputs))
+        ):
+            return finish(scores)
+        return await self.compute(target, len(inputs), size, lambda: finish(model.score(inputs)))
 
     async def compute(self, target: Target, inputs: int, size: int, work: Callable[[], Result]) -> Result:
         """Do some scoring of `inputs` inputs that came in `size` bytes."""
-        numbers = inputs * len(target.model.counts.labels)
-        if numbers > limits.ANSWER_NUMBERS:
+        if inputs * len(target.model.counts.labels) > limits.ANSWER_NUMBERS:
             raise TooLarge(
                 f"inputs times classes is over {limits.ANSWER_NUMBERS:,}: send fewer inputs at a time"
             )
-        if size <= _QUICK_BYTES and numbers <= _QUICK_NUMBERS and target.model.lock.readable(0.002):
+        if _is_quick(target.model, inputs, size) and target.model.lock.readable(PATIENCE):
             return work()
         return await self.crunch(work)
 
@@ -71,7 +93,19 @@ class Front:
         )
 
     async def teach(self, lesson: Lesson) -> Answer:
+        await asyncio.sleep(0)  # a turn's lessons then reach the teacher together, and share a commit
         return await asyncio.wrap_future(self.service.teacher.submit(lesson))
+
+    def _current(self, name: str) -> Live | None:
+        """A turn's requests all arrived before it began, so one look at the store serves them all."""
+        replica = self.service.replica
+        if name in self._checked:
+            return replica.models.get(name)
+        if live := replica.current(name):
+            if not self._checked:
+                asyncio.get_running_loop().call_soon(self._checked.clear)
+            self._checked.add(name)
+        return live
 
     async def _reach(self, name: str, revision: int) -> None:
         deadline = time.monotonic() + REVISION_WAIT

@@ -130,9 +130,7 @@ def _learning(edit: Edit, lesson: Lesson, parts: list[Part]) -> Plan:
         entries = [entry_of(lesson.ids[one.places[0]], one, contents, tally) for one, tally in each]
         added = Tally.join([tally for _, tally in each])
         added = added.netted() if len(each) > 1 else added
-    if edit.changes and sum(guards.size_of(c.tally) for _, c in edit.changes) + guards.size_of(
-        added
-    ) > guards.headroom(counts):
+    if edit.changes and edit.pending + guards.size_of(added) > guards.headroom(counts):
         raise MustGoFirst
     guards.check_addition(counts, added)
     declared = [label for label in dict.fromkeys(lesson.classes) if label not in counts.declared]

@@ -70,11 +70,9 @@ class Service:
     def import_files(self) -> None:
         imports.import_files(self.replica, self.config.import_dir, self.config.starters)
 
-    def target_at_hand(self, name: str, version: int | str | None = None) -> Target | None:
+    def target_at_hand(self, live: Live, version: int | str | None) -> Target | None:
         """None if finding it would block."""
-        live = self.replica.current(name)
-        if live is None:
-            return None
+        name = live.head.name
         if version is None:
             return Target(name, None, live.model, live.policy)
         try:

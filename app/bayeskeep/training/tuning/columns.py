@@ -1,7 +1,7 @@
 """What one column says of each sampled row, by the counts of all the other rows."""
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # its parts load when they are first used
 
 from bayeskeep.arrays.bags import Bags
 from bayeskeep.arrays.compiled import F64, I64, F64x2
@@ -57,7 +57,7 @@ def gaussian(values: F64, own: F64x2) -> F64x2 | None:
 def multinomial(bags: Bags, own: F64x2, alpha: float) -> F64x2:
     numbers: dict[str, int] = {}
     codes = np.array([numbers.setdefault(text, len(numbers)) for text in bags.features.texts()], np.int64)
-    matrix = csr_array((bags.values, codes, bags.bounds), (bags.size, max(len(numbers), 1)))
+    matrix = scipy.sparse.csr_array((bags.values, codes, bags.bounds), (bags.size, max(len(numbers), 1)))
     table, owners = matrix.T @ own, bags.owners
     known = table.sum(axis=1)[codes] - bags.values > 1e-9
     sizes = np.maximum(len(numbers) - np.bincount(owners, ~known, bags.size), 1)

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+import scipy  # its parts load when they are first used
 
 from bayeskeep import limits
 from bayeskeep.arrays.compiled import F64, I64, F64x2
@@ -104,13 +103,13 @@ class Table:
         return np.array([codes.setdefault(text, len(codes)) for text in self._texts(name)])
 
     def _loss(self, scores: F64x2) -> float:
-        return float(-(log_softmax(scores + self._prior, axis=1) * self._own).sum())
+        return float(-(scipy.special.log_softmax(scores + self._prior, axis=1) * self._own).sum())
 
     def _weights(self, evidence: Any) -> F64:
         """The likeliest weights, drawn towards 1 so that a few rows cannot move them far."""
 
         def judge(weights: F64) -> tuple[float, F64]:
-            logs = log_softmax(evidence @ weights + self._prior, axis=1)
+            logs = scipy.special.log_softmax(evidence @ weights + self._prior, axis=1)
             loss = -(logs * self._own).sum() + ((weights - 1) ** 2).sum()
             return loss, np.tensordot(np.exp(logs) - self._own, evidence) + 2 * (weights - 1)
 
@@ -118,7 +117,9 @@ class Table:
             (column.weight,) * 2 if "weight" in column.model_fields_set else (0, 10)
             for column in self._spec.columns.values()
         ]
-        fit = minimize(judge, np.ones(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 60})
+        fit = scipy.optimize.minimize(
+            judge, np.ones(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 60}
+        )
         return np.array(fit.x).round(4)
 
 

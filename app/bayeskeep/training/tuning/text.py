@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # its parts load when they are first used
 
 from bayeskeep.arrays.bags import bounds_of
 from bayeskeep.arrays.compiled import F64, F64x2
@@ -85,7 +85,7 @@ class LeftOut:
     def _evidence(self, values: F64, alpha: float) -> F64x2:
         terms = np.log1p(self._left / alpha) * values.repeat(self._spread)
         bounds = bounds_of(self._spread)[self._bounds]
-        return csr_array((terms, self._slots, bounds), self._totals.shape).toarray()  # type: ignore[no-any-return]
+        return scipy.sparse.csr_array((terms, self._slots, bounds), self._totals.shape).toarray()  # type: ignore[no-any-return]
 
     def _by_example(self, values: F64) -> F64x2:
         return np.bincount(self._owners, values, len(self.truth))[:, None].astype(float)

@@ -1,0 +1,65 @@
+"""The README's examples and the scripts in examples/ run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.datasets import ROOT, dataset
+from tests.servers import Server, environment
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("store")) as running:
+        yield running
+
+
+def output(server, *command):
+    env = environment(server.store) | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        command, cwd=ROOT, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def blocks(server, language):
+    readme = (ROOT / "README.md").read_text().replace("localhost:8000", f"localhost:{server.port}")
+    return re.findall(rf"```{language}\n(.*?)```", readme, re.S)
+
+
+def test_the_readmes_commands_print_what_it_shows(server):
+    steps = re.findall(r"^\$ (.*(?:\n .*)*)\n(.*)", "".join(blocks(server, "console")), re.M)
+    assert len(steps) >= 7
+    for command, shown in steps:
+        printed = output(server, "sh", "-c", command)
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed.strip(), re.S), printed
+
+
+def test_the_readmes_python(server):
+    [code] = blocks(server, "python")
+    assert output(server, sys.executable, "-c", code) == "['spam']\n['spam']\n"
+
+
+def test_first_models(server):
+    assert output(server, sys.executable, "examples/first_models.py", server.url).splitlines() == [
+        "gaussian: 144 of 150 irises right",
+        "multinomial: the third row is [3]",
+        "bernoulli: the third row is [3]",
+        "after two lessons, [9, 1] is ['bb']",
+    ]
+
+
+def test_moderation_asks_less_as_it_learns(server):
+    printed = output(server, sys.executable, "examples/moderation.py", server.url)
+    asked = [int(count) for count in re.findall(r"(\d+) sent to a moderator", printed)]
+    assert asked[-1] < asked[0] and printed.count(", 0 of them wrongly") == len(asked)
+
+
+def test_newsgroups(server):
+    parts = (dataset(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test"))
+    assert re.search(r"accuracy +0.83977", output(server, sys.executable, "examples/newsgroups.py", *parts))
