@@ -17,9 +17,8 @@ class JsonFormatter(logging.Formatter):
             "message": record.getMessage(),
             **{key: value for key, value in vars(record).items() if key not in _STANDARD},
         }
-        if (
-            record.exc_info and record.exc_info[0]
-        ):  # an exception's message may quote an input, so it is left out
+        # An exception's message may quote an input, so it is left out.
+        if record.exc_info and record.exc_info[0]:
             entry["exception"] = record.exc_info[0].__name__
             entry["at"] = [f"{at.filename}:{at.lineno}" for at in traceback.extract_tb(record.exc_info[2])]
         return orjson.dumps(entry, default=str).decode()

@@ -94,9 +94,8 @@ def test_explanations_add_up_to_the_margin(name):
         assert each["margin"] == pytest.approx(logs[-1] - logs[-2])
         parts = sum(part["weight"] for part in each["for"] + each["against"])
         assert parts + each["remainder"] == pytest.approx(each["margin"])
-        if (
-            case.spec.kind not in ("bernoulli", "aode") and parts
-        ):  # with every part shown, only the prior remains
+        # With every part shown, only the prior remains.
+        if case.spec.kind not in ("bernoulli", "aode") and parts:
             assert each["remainder"] == pytest.approx(each["prior"], abs=1e-8)
 
 

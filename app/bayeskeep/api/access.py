@@ -36,9 +36,8 @@ class Access:
             self._require_local(headers, peer)
             return "admin"
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        given = (
-            key.strip() if scheme.lower() == b"bearer" else headers.get(b"password")
-        )  # as rspamd's clients send it
+        # As rspamd's clients send it.
+        given = key.strip() if scheme.lower() == b"bearer" else headers.get(b"password")
         if not given:
             raise Unauthorized("this server needs a key: send it as `Authorization: Bearer KEY`")
         # Every key is compared, and as a hash, so the time taken tells nothing of any of them.

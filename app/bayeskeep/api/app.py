@@ -41,8 +41,7 @@ ROUTERS = (
 
 
 def create_app(
-    config: Config | None = None,
-    beside: Callable[[Front], AbstractAsyncContextManager[object]] = nullcontext,
+    config: Config | None = None, beside: Callable[[Front], AbstractAsyncContextManager[object]] = nullcontext
 ) -> FastAPI:
     """With no `config`, it comes from the environment. The server must run the app's lifespan.
 

@@ -15,16 +15,7 @@ from bayeskeep.cli.terminal import printable
 from bayeskeep.cli.train import train
 from bayeskeep.errors import BayeskeepError
 
-COMMANDS = [
-    serve,
-    train,
-    evaluate,
-    predict,
-    learn_mail,
-    models,
-    backup,
-    restore,
-]
+COMMANDS = [serve, train, evaluate, predict, learn_mail, models, backup, restore]
 
 
 class Commands(click.Group):

@@ -29,9 +29,8 @@ def train_there(url: str, name: str, paths: tuple[Path, ...], flags: dict[str, A
     options["filename"] = terminal.printable(
         "standard input" if str(paths[0]) == "-" else paths[0].absolute().name
     )
-    key = (
-        os.environ.get("BAYESKEEP_ADMIN_KEY", "").strip().partition(",")[0]
-    )  # a server's setting may list several
+    # A server's setting may list several.
+    key = os.environ.get("BAYESKEEP_ADMIN_KEY", "").strip().partition(",")[0]
     with (
         Client(url, key) as client,
         _as_file(paths[0]) as file,

@@ -155,9 +155,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.input_tags.positive_only = self.kind in ("multinomial", "complement")
         tags.input_tags.categorical = self.kind in ("categorical", "aode")
-        tags.classifier_tags.poor_score = (
-            self.kind in COUNTING_KINDS
-        )  # on measurements, which is what it means
+        # On measurements, which is what it means.
+        tags.classifier_tags.poor_score = self.kind in COUNTING_KINDS
         return tags
 
     @property

@@ -25,9 +25,8 @@ class Quality:
         for label, predicted, count in stored.confusion:
             self.confusion[label, predicted] += count
         self.recent = deque(stored.recent, WINDOW)
-        self.history = [
-            list(stretch) for stretch in stored.history
-        ]  # examples scored, and how many were right
+        # Examples scored, and how many were right.
+        self.history = [list(stretch) for stretch in stored.history]
 
     def record(self, outcomes: Sequence[Outcome]) -> None:
         history = self.history

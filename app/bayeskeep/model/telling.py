@@ -17,9 +17,8 @@ def telling_features(model: Model, top: int) -> list[dict[str, Any]]:
     """Each is weighted by its term in the divergence of the class from the other classes."""
     tally, _ = model.snapshot()
     first = tally.features.data[tally.features.starts[tally.rows]]
-    plain = (first != ord(FIELD)) & (
-        first != fragments.MARK
-    )  # neither a pair of columns nor a piece of a word
+    # Neither a pair of columns nor a piece of a word.
+    plain = (first != ord(FIELD)) & (first != fragments.MARK)
     counts = tally.amounts / UNIT
     everywhere = np.bincount(tally.rows, counts)[tally.rows]
     sizes = (

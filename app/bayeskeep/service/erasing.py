@@ -37,9 +37,8 @@ def erase(replica: Replica, name: str, ids: Sequence[str], delete_versions: bool
         model.apply(Change(-guards.removable(model.counts, tally_of(held.values()))))
         ledger.erase(edit.tx, name, ids)
         ledger.drop_unheld(edit.tx, name)
-        edit.replace_model(
-            Model(model.spec, *model.snapshot())
-        )  # a fresh copy has no dead words in its memory
+        # A fresh copy has no dead words in its memory.
+        edit.replace_model(Model(model.spec, *model.snapshot()))
         edit.head.edition += 1
         edit.head.lessons += 1
     replica.store.scrub()

@@ -63,9 +63,8 @@ class Replica:
         self.committing: dict[str, int] = {}
         self._frozen: OrderedDict[tuple[str, int], Model] = OrderedDict()
         self._loading = threading.Lock()
-        self._locks = [
-            threading.Lock() for _ in range(64)
-        ]  # a fixed set, so that deleted names leave nothing
+        # A fixed set, so that deleted names leave nothing.
+        self._locks = [threading.Lock() for _ in range(64)]
 
     def lock(self, name: str) -> threading.Lock:
         """Held by the one thread that may change this copy of a model."""

@@ -176,9 +176,8 @@ def _go_live(
     edit: Edit, version: Version, model: Model, data: bytes, previous: int | None, keep_after: int | None
 ) -> Activation:
     head = edit.head
-    shared = (
-        version.lessons if version.revision >= head.activated else 0
-    )  # it was frozen from this live model
+    # It was frozen from this live model.
+    shared = version.lessons if version.revision >= head.activated else 0
     set_aside = max(head.lessons - shared, 0)
     carried = (
         _carry(edit, model, version.version, keep_after) if keep_after is not None and edit.found else []

@@ -31,9 +31,8 @@ def restore(path: Path, store: Database) -> int:
     with path.open("rb") as start:
         if start.read(15) != b"SQLite format 3":
             raise Invalid(f"{path} is not a backup: make one with `bayeskeep backup`")
-    with (
-        tempfile.TemporaryDirectory() as folder
-    ):  # opening may migrate, and the backup itself must not change
+    # Opening may migrate, and the backup itself must not change.
+    with tempfile.TemporaryDirectory() as folder:
         copy = Path(shutil.copyfile(path, Path(folder, "backup")))
         with closing(SQLite(copy)) as backup:
             with backup.read() as tx:

@@ -46,7 +46,7 @@ MIGRATIONS = [
         "CREATE INDEX receipts_by_age ON receipts (expires)",
         "CREATE TABLE imports (source TEXT PRIMARY KEY)",
         "CREATE TABLE jobs (id TEXT PRIMARY KEY, status TEXT NOT NULL, updated BIGINT NOT NULL)",
-    ),
+    )
 ]
 TABLES = (
     "heads",

@@ -23,9 +23,8 @@ def timed(name, work, per=1):
 if library == "fasttext":
     import fasttext
 
-    lines = [
-        " ".join(text.lower().split()) for text in tests
-    ]  # its own preparation is not counted against it
+    # Its own preparation is not counted against it.
+    lines = [" ".join(text.lower().split()) for text in tests]
     with tempfile.NamedTemporaryFile("w") as rows:
         rows.writelines(
             f"__label__{b} {' '.join(a.lower().split())}\n" for a, b in zip(texts, labels, strict=True)

@@ -118,9 +118,8 @@ def _unzip(file: File) -> File | Container:
 
 
 def _json(file: File, options: ReadOptions) -> Table:
-    encoding = file.encoding(
-        options.encoding, UNICODE
-    )  # JSON has no legacy encodings unless the user says so
+    # JSON has no legacy encodings unless the user says so.
+    encoding = file.encoding(options.encoding, UNICODE)
     start = file.head(4 * MIB).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
     first, *rest = re.split(r"[\r\n]", start.rstrip(), maxsplit=1)
     try:
