@@ -49,10 +49,10 @@ class Frozen(BaseModel):
         try:
             return cls.model_validate(value)
         except ValidationError as error:
-            raise Invalid(explain(error.errors())) from None
+            raise Invalid(faults_in_words(error.errors())) from None
 
 
-def explain(faults: Any) -> str:
+def faults_in_words(faults: Any) -> str:
     """pydantic's list of faults as a sentence."""
     said: dict[str, str] = {}
     for fault in faults[:6]:
@@ -130,6 +130,13 @@ class Settings(Frozen):
                 "must be at least 1e-10: with no smoothing, one unseen word rules out every class"
             )
         return alpha
+
+    @field_validator("class_prior", mode="before")
+    @classmethod
+    def _labelled(cls, priors: Any) -> Any:
+        if isinstance(priors, list) and any(isinstance(each, int | float) for each in priors):
+            raise ValueError('give each prior its label, as in [{"label": "ham", "prior": 0.9}, …]')
+        return priors
 
     @field_validator("class_prior")
     @classmethod

@@ -106,3 +106,24 @@ def test_public_sets_are_learned_well_and_calibrated(name, least):
     assert report["accuracy"] >= least
     assert report["calibration_error"] <= 0.03
     assert abs(trained.expected_accuracy - report["accuracy"]) < 0.02
+
+
+def test_a_wide_table_of_noise_is_neither_expected_to_predict_nor_sure(tmp_path):
+    chance = np.random.default_rng(0)
+    rows = [[*row, chance.choice(["a", "b"])] for row in chance.normal(size=(120, 100)).round(3)]
+    with (tmp_path / "noise.csv").open("w") as file:
+        csv.writer(file).writerows([[*(f"c{n}" for n in range(100)), "label"], *rows])
+    unseen = [{f"c{n}": value for n, value in enumerate(row)} for row in chance.normal(size=(200, 100))]
+    with train(source(tmp_path / "noise.csv"), Recipe()) as trained:
+        assert trained.expected_accuracy < 0.65
+        assert trained.model.score(unseen).probabilities().max(axis=1).mean() < 0.7
+
+
+def test_notes_beside_other_columns_make_a_table_and_a_text_model_names_what_it_leaves(tmp_path):
+    rows = "".join(
+        f"{20 + n % 5},{'ab'[n % 2]},please call me back about order {n} today,{n % 2}\n" for n in range(12)
+    )
+    (tmp_path / "table.csv").write_text(f"age,plan,note,label\n{rows}")
+    (tmp_path / "text.csv").write_text(f"age,plan,text,label\n{rows}")
+    assert source(tmp_path / "table.csv").input == "table"
+    assert 'left out: "age", "plan"' in source(tmp_path / "text.csv").notes[0]

@@ -229,3 +229,38 @@ def test_20_newsgroups_label_for_label_as_scikit_learn(server, model, name):
         ask("/partial_fit", inputs=texts[start : start + 1000], labels=labels[start : start + 1000])
     assert ask("/predict", inputs=tests)["predictions"] == expected
     assert server.get(f"/models/{name}")["quality"]["all_time"]["scored"] == len(texts) - 1000
+
+
+def test_a_model_named_in_the_query_of_a_json_request_is_refused(server):
+    assert "in the body" in server.post("/partial_fit?model=iris", 422, inputs="hi", labels="x")["error"]
+
+
+def test_columns_match_in_any_case_and_an_unknown_one_draws_a_warning(server, name):
+    server.post("/models", name=name, input="table")
+    server.post("/partial_fit", model=name, inputs=[{"Plan": "pro"}, {"plan ": "free"}], labels=["a", "b"])
+    answer = server.post("/predict", model=name, inputs={"PLAN": "free", "aeg": 3}, version="live")
+    assert answer["predictions"] == ["b"] and "no column 'aeg'" in answer["warnings"][-1]
+
+
+def test_a_timestamp_does_not_drown_the_other_columns(server, name):
+    server.post("/models", name=name, input="table")
+    rows = [{"size": n % 2 + n / 100, "at": 1.7e12 + n // 2 * 1e10} for n in range(20)]
+    server.post("/partial_fit", model=name, inputs=rows, labels=[0, 1] * 10)
+    assert server.post("/predict", model=name, inputs=rows, min_confidence=0.9)["predictions"] == [0, 1] * 10
+
+
+def test_calibration_leaves_the_prior_of_an_unknown_text_alone(server, name):
+    server.post("/models", name=name, input="text")
+    server.post("/partial_fit", model=name, inputs=["pear", "plum", "fig", "car"], labels=list("bbba"))
+    answer = server.post("/predict_proba", model=name, inputs=["", "你好"])
+    np.testing.assert_allclose(answer["probabilities"], [[0.25, 0.75]] * 2)
+
+
+def test_a_third_class_is_refused_by_a_mail_filter_and_warned_of_by_a_text_one(server, name):
+    for input in ("mail", "text"):
+        server.post("/models", name=f"{name}-{input}", input=input)
+        server.post("/partial_fit", model=f"{name}-{input}", inputs=["hi", "win"], labels=["ham", "spam"])
+    typo = {"inputs": "prize", "labels": "Spam"}
+    assert server.post("/partial_fit", 422, model=f"{name}-mail", **typo)["code"] == "unknown_class"
+    assert "no verdicts" in server.post("/partial_fit", model=f"{name}-text", **typo)["warnings"][0]
+    assert "'Spam'" in server.get(f"/models/{name}-text")["warnings"][-1]

@@ -94,3 +94,13 @@ def test_a_failed_run_says_why_and_stores_nothing(tmp_path, content, flags, said
     failed = run(tmp_path, "train", "m", tmp_path / "rows.csv", *flags, check=False)
     assert failed.returncode == 1 and said in failed.stderr
     assert as_json(tmp_path, "models", "list") == {"models": []}
+
+
+def test_a_mistaken_backup_destroys_nothing(tmp_path):
+    store, good = tmp_path / "store", tmp_path / "good"
+    run(store, "predict", "spam", "hello")
+    run(store, "backup", good)
+    kept = good.read_bytes()
+    assert "there is no store" in run(tmp_path / "typo", "backup", good, check=False).stderr
+    assert "the store's own files" in run(store, "backup", store / "bayeskeep.db", check=False).stderr
+    assert good.read_bytes() == kept

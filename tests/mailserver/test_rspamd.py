@@ -70,3 +70,9 @@ def test_the_routes_are_in_the_openapi_document(running):
     assert {"/checkv2", "/learnspam", "/learnham", "/stat", "/ping"} <= set(
         running.get("/openapi.json")["paths"]
     )
+
+
+def test_an_mbox_is_not_learned_as_one_message(untaught):
+    mbox = b"From ann@example.net Mon Jan  5 10:00:00 2026\nSubject: hi\n\nhello\n\n" * 2
+    response = untaught.http.post("/learnspam", content=mbox)
+    assert response.status_code == 422 and "learn-mail" in response.text

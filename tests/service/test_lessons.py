@@ -35,9 +35,32 @@ def test_unlearning_what_was_never_taught_changes_nothing(service, example):
     assert held(service) == fresh(("red apple", "fruit"), ("red plum", "fruit"))
 
 
+def test_an_id_goes_with_its_example(service):
+    teach(service, ("red apple", "fruit", "1"), ("red plum", "fruit", "2"), ("red apple", "fruit", "3"))
+    teach(service, ("red apple", "fruit"), unlearn=True)
+    assert forget(service, "1", "3")["unknown_ids"] == ["3"]
+    assert held(service) == fresh(("red plum", "fruit"))
+
+
+def test_a_closed_class_outlasts_its_last_example(service):
+    teach(service, ("apple", "fruit", "1"), ("car", "vehicle", "2"))
+    service.models.set_policy("m", {"closed_classes": True})
+    teach(service, ("apple", "vehicle", "1"))
+    assert teach(service, ("apple", "fruit", "1"))["replaced"] == 1
+
+
+def test_a_key_does_not_outlive_its_model(service):
+    teach(service, ("apple", "fruit"), retry=Retry.of("key", b"body"))
+    spec = service.target("m").model.spec
+    service.models.delete("m")
+    service.models.create("m", spec)
+    teach(service, ("apple", "fruit"), retry=Retry.of("key", b"body"))
+    assert held(service) == fresh(("apple", "fruit"))
+
+
 def test_unlearning_by_id_works_after_its_counts_went_by_example(service):
     teach(service, ("red apple", "fruit", "1"), ("plum", "fruit", "2"), ("car", "vehicle", "3"))
-    teach(service, ("red apple", "fruit"), unlearn=True)
+    teach(service, ("apple", "fruit"), unlearn=True)
     assert forget(service, "1", "2")["unlearned"] == 2
     assert held(service) == fresh(("car", "vehicle"))
 

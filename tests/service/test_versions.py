@@ -123,6 +123,23 @@ def test_files_are_imported_once_and_never_over_lessons(open_service, tmp_path):
     assert (held(service), held(service, 3)) == (fresh(CAR, PEAR), fresh(PEAR))
 
 
+def test_a_stores_own_export_does_not_roll_it_back(service, open_service, tmp_path):
+    teach(service, APPLE)
+    (tmp_path / "m.v1.safetensors").write_bytes(service.versions.export("m"))
+    service.versions.publish("m", fit(CAR))
+    restarted = open_service(import_dir=tmp_path)
+    restarted.start()
+    assert held(restarted) == fresh(CAR)
+
+
+def test_ids_that_a_version_holds_do_not_count_as_carried(service):
+    teach(service, ("apple", "fruit", "1"))
+    service.versions.freeze("m")
+    teach(service, ("car", "vehicle"))
+    done = service.versions.activate("m", 1, keep_after=0)
+    assert (done.lessons_set_aside, done.lessons_kept) == (1, 0)
+
+
 def test_starters_come_once_and_leave_an_existing_model_alone(open_service):
     service = open_service(starters=True)
     service.models.create("spam", SPEC)

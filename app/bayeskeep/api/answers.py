@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from bayeskeep import errors
-from bayeskeep.spec import explain
+from bayeskeep.spec import faults_in_words
 
 _STATUS = {
     errors.Unauthorized: 401,
@@ -45,7 +45,9 @@ class Error(BaseModel):
 
 def error_response(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = errors.Invalid(explain([{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]))
+        error = errors.Invalid(
+            faults_in_words([{**fault, "loc": fault["loc"][1:]} for fault in error.errors()])
+        )
     if isinstance(error, HTTPException):
         code = {404: "no_such_route", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
         return Json(

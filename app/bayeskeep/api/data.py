@@ -185,7 +185,7 @@ async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing,
 
 
 async def _targets(request: Request, name: str, versions: list[Any]) -> list[Target]:
-    return [await context(request).front.target(name, None if each == "live" else each) for each in versions]
+    return [await context(request).front.target(name, each) for each in versions]
 
 
 def _located(status: dict[str, Any]) -> dict[str, Any]:

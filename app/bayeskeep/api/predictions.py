@@ -131,7 +131,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 
     def work() -> Response:
         scores, explanations = explain(target.model, inputs, body.top)
-        return Json(_answer(body, target, scores) | {"explanations": explanations})
+        return Json(_answer(body, target, inputs, scores) | {"explanations": explanations})
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
     response = await shared.front.compute(target, len(inputs), size, work)
@@ -143,7 +143,7 @@ async def _ask(body: Question, request: Request, more: Callable[[Scores], Answer
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
     response = await shared.front.score(
-        target, inputs, size, lambda scores: Json(_answer(body, target, scores) | more(scores))
+        target, inputs, size, lambda scores: Json(_answer(body, target, inputs, scores) | more(scores))
     )
     shared.metrics.count("predictions", target.name, len(inputs))
     return response
@@ -155,7 +155,7 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
-def _answer(body: Question, target: Target, scores: Scores) -> Answer:
+def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -> Answer:
     standing, predictions = scores.standing, scores.predictions()
     answer: Answer = {
         "model": target.name,
@@ -171,7 +171,7 @@ def _answer(body: Question, target: Target, scores: Scores) -> Answer:
             [{"label": label, "probability": probability} for label, probability in ranked]
             for ranked in scores.top(body.top_k, body.raw)
         ]
-    warnings = standing.warnings
+    warnings = standing.warnings + target.model.remarks(inputs)
     if judged := scores.judged(target.policy.verdicts):
         answer.update(verdicts=judged.verdicts, spam_scores=judged.spam_scores)
         warnings = [*warnings, judged.lacking] if judged.lacking else warnings

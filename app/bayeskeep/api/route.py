@@ -17,7 +17,7 @@ from bayeskeep.api.answers import Error
 from bayeskeep.api.context import header, read_body
 from bayeskeep.config import Role
 from bayeskeep.errors import Invalid
-from bayeskeep.spec import explain
+from bayeskeep.spec import faults_in_words
 
 _BOM = b"\xef\xbb\xbf"
 
@@ -62,12 +62,19 @@ class Route(APIRoute):
         try:
             if carries_message(request):
                 return self.body_type.from_message(raw, request)
+            if request.scope["query_string"]:
+                self._refuse_fields_in_query(request)
             return self.body_type.model_validate_json(raw.removeprefix(_BOM) or b"{}")
         except ValidationError as error:
             faults = error.errors(include_url=False, include_input=False)
             raise Invalid(
-                explain(faults), "invalid_json" if faults[0]["type"] == "json_invalid" else None
+                faults_in_words(faults), "invalid_json" if faults[0]["type"] == "json_invalid" else None
             ) from None
+
+    def _refuse_fields_in_query(self, request: Request) -> None:
+        """Passing over `?model=` would teach the default model in place of the one that was meant."""
+        if misplaced := request.query_params.keys() & self.body_type.model_fields.keys():
+            raise Invalid(f"{min(misplaced)}: with a JSON body, put this in the body and not in the query")
 
 
 def new_router(tag: str) -> APIRouter:

@@ -63,8 +63,7 @@ class Filter(Kind):
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         return one.bags.features.texts(), self._parts(one.bags)
 
-    @staticmethod
-    def lengths(batch: Batch) -> I64:
+    def lengths(self, batch: Batch, likelihoods: F64x2) -> I64:
         return np.ones(batch.bags.size, np.int64)  # the score has allowed for length already
 
     @cached_property

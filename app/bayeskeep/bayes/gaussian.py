@@ -57,7 +57,9 @@ class Gaussian(Kind):
                     entry = sums, sums.weighted.mean, sums.weighted.variance
                 known[name, slot] = _, means[slot, place], variances[slot, place] = entry
         self._known = known
-        floor = self.settings.var_smoothing * max(spreads.values(), default=0)
+        # scikit-learn's floor follows the widest column, so that one timestamp drowns all the others.
+        own = np.array([spreads[name] for name in names])
+        floor = self.settings.var_smoothing * (own if self.counts.spec.calibrated else own.max(initial=0))
         return Normals(names, means, np.maximum(variances + floor, _LEAST_VARIANCE))
 
     def _values(self, batch: Batch) -> F64x2:

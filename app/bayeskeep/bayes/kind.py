@@ -32,10 +32,9 @@ class Kind:
         """What learning these examples adds."""
         return batch
 
-    @staticmethod
-    def lengths(batch: Batch) -> I64:
-        """What calibration takes for each example's length."""
-        return batch.bags.lengths
+    def lengths(self, batch: Batch, likelihoods: F64x2) -> I64:
+        """What calibration takes for each example's length; 0 where it has no evidence."""
+        return np.maximum(batch.bags.lengths, 1) * likelihoods.any(axis=1)
 
     def likelihoods(self, batch: Batch) -> F64x2:
         raise NotImplementedError

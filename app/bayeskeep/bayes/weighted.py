@@ -37,6 +37,9 @@ class Weighted(Linear):
             scores[~known] = self._shares
         return scores
 
+    def lengths(self, batch: Batch, likelihoods: F64x2) -> I64:
+        return super().lengths(batch, likelihoods - self._shares[self.counts.order])
+
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         features, values, _ = one.bags
         return features.texts(), self.summed(

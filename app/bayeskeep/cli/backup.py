@@ -16,7 +16,7 @@ def backup(file: Path) -> None:
     from bayeskeep.store.backup import back_up
     from bayeskeep.store.schema import open_store
 
-    with closing(open_store(Config.from_environment().store)) as store:
+    with closing(open_store(Config.from_environment().store, create=False)) as store:
         terminal.say(f"Backed up {back_up(store, file)} models from {store.name} to {file}.")
 
 

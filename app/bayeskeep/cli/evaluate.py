@@ -38,9 +38,7 @@ def evaluate(
     from bayeskeep.training.stream import options_for
 
     with options.open_service(name) as service:
-        targets = [
-            service.target(name, None if version == "live" else version) for version in versions or ["live"]
-        ]
+        targets = [service.target(name, version) for version in versions or ["live"]]
     source = options.open_examples(paths, ham, spam, options_for(targets[0].model, ReadOptions(**reading)))
     with terminal.progress_bar("scoring", source.size) as progress:
         result = compare(targets, source.examples(progress))

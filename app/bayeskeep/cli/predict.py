@@ -57,7 +57,7 @@ def predict(
             click.echo(terminal.printable(note), err=True)
     else:
         columns, examples = ["input"], _typed(target.model.spec.input, texts, reading["encoding"])
-    answered = _answered(target, examples, patient=bool(paths) or not sys.stdin.isatty())
+    answered = _answered(target, examples, patient=bool(paths) or not sys.stdin.isatty(), remarking=not paths)
     if output or (paths and not as_json):
         write_predictions(output, columns, answered)
     else:
@@ -111,7 +111,7 @@ def _row(input: str, text: str, where: str) -> Any:
 
 
 def _answered(
-    target: "Target", examples: Iterable["Example"], patient: bool
+    target: "Target", examples: Iterable["Example"], patient: bool, remarking: bool
 ) -> Iterator[tuple["Example", dict[str, Any]]]:
     from bayeskeep.training.stream import chunks, placed
 
@@ -120,6 +120,7 @@ def _answered(
     for chunk in chunks(examples, 128 if patient else 1):
         with placed(chunk):
             scores = target.model.score([example.input for example in chunk])
+        terminal.warn(target.model.remarks([example.input for example in chunk]) if remarking else [])
         judged = scores.judged(target.policy.verdicts)
         for index, (example, [(label, confidence)]) in enumerate(zip(chunk, scores.top(1), strict=True)):
             answer = {"prediction": label, "confidence": round(confidence, 6)}

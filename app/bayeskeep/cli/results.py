@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bayeskeep.cli import terminal
+from bayeskeep.cli.terminal import counted
 
 _LISTED_CLASSES = 10
 
@@ -27,14 +28,15 @@ def print_activation(result: dict[str, Any]) -> None:
         terminal.say(f"Version {version} is live.")
     else:
         kept = f" and keeps {result['lessons_kept']:,} with ids" if result["lessons_kept"] else ""
+        lessons = counted(result["lessons_set_aside"], "lesson")
         terminal.say(
-            f"Version {version} is live, which sets aside {result['lessons_set_aside']:,} lessons{kept}. "
+            f"Version {version} is live, which sets aside {lessons}{kept}. "
             f"To undo: bayeskeep models activate {name} {previous}"
         )
 
 
 def _print_lesson(result: dict[str, Any]) -> None:
-    said = f"Taught {result['model']} {result['learned']:,} examples"
+    said = f"Taught {result['model']} {counted(result['learned'], 'example')}"
     if "replaced" in result:
         said += f", {result['replaced']:,} of them corrections; {result['unchanged']:,} were known"
     terminal.say(f"{said}. It is at revision {result['revision']}.")
@@ -43,7 +45,7 @@ def _print_lesson(result: dict[str, Any]) -> None:
 def _print_version(result: dict[str, Any]) -> None:
     terminal.say(
         f"Trained {result['model']} version {result['version']} ({result['kind']}, {result['input']}) "
-        f"on {result['examples']:,} examples in {len(result['classes']):,} classes."
+        f"on {counted(result['examples'], 'example')} in {counted(len(result['classes']), 'class')}."
     )
     if len(result["classes"]) <= _LISTED_CLASSES:
         sizes = zip(result["classes"], result["class_examples"], strict=True)

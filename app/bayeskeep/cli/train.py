@@ -41,7 +41,6 @@ _CLASHES = (
         "it is one lesson, and makes no version",
     ),
     ("like", _SPEC, "the kind and settings are that model's"),
-    ("activate", ("keep_lessons_after",), "lessons are carried over when a version goes live"),
     ("url", ("like", "jobs", "cluster", "ham", "spam"), "run the command beside the server's store for that"),
 )
 

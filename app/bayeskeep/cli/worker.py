@@ -31,6 +31,9 @@ def create(listening: Listening) -> FastAPI:
             if listening.sockets:
                 await front.call(create_mail_model, front.service)
                 await stack.enter_async_context(spamd.serving(Desk(front, app.state.metrics), listening))
+                log.info(
+                    "spamd is listening", extra={"at": [each.getsockname() for each in listening.sockets]}
+                )
             gc.freeze()  # what is loaded by now stays, and collections need not pause to walk it
             gc.set_threshold(20_000)  # most of what requests make is gone again well before this
             gc.enable()

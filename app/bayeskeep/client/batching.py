@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import orjson
@@ -24,6 +25,8 @@ def encoded(value: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, date):  # pandas' own kind, which orjson does not know
+        return value.isoformat() if value == value else None
     return {"base64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value.tolist()
 
 

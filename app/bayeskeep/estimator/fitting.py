@@ -12,7 +12,7 @@ from bayeskeep.features.inputs import Inputs, reader_for
 from bayeskeep.model.calibration import Calibration, Evidence
 from bayeskeep.model.examples import count_into, parts_of
 from bayeskeep.model.model import Model, Traits
-from bayeskeep.spec import Input, Label, Spec, resolve
+from bayeskeep.spec import Input, Label, Spec
 from bayeskeep.training import tuning
 from bayeskeep.training.readers.source import Example, Progress
 from bayeskeep.training.recipe import Recipe, unmetered
@@ -49,10 +49,8 @@ class Taught:
 
 def general_spec(input: Input, recipe: Recipe, inputs: Inputs) -> Spec:
     """The spec that the recipe gives without tuning."""
-    vectorizer = dict(recipe.vectorizer) if recipe.vectorizer else None
     kind = recipe.kind or ("multinomial" if _holds_counts(inputs) else None)
-    spec = resolve(input, kind, vectorizer, dict(recipe.settings), dict(recipe.columns))
-    return spec.replace(calibrated=recipe.kind is None)
+    return recipe.resolved(input, kind, recipe.columns)
 
 
 def fitted(spec: Spec, recipe: Recipe, taught: Taught) -> Model:
@@ -122,5 +120,4 @@ def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Cho
     best = int(right.argmax())
     if not any(len(each.lengths) for each in evidence[best]):
         return tuning.Choice(spec)
-    gaps, lengths = (np.concatenate(column) for column in zip(*evidence[best], strict=True))
-    return tuning.Choice(candidates[best], calibration=Calibration().fitted(Evidence(gaps, lengths)))
+    return tuning.Choice(candidates[best], calibration=Calibration().fitted(Evidence.join(evidence[best])))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from bayeskeep import limits
@@ -41,6 +42,8 @@ def text_form(value: Any, row: int, column: str) -> str:
         return str(int(value)) if value.is_integer() else str(value)
     if isinstance(value, int):
         return str(value)
+    if isinstance(value, date):
+        return value.isoformat()
     raise BadExample(row, f"column {column!r} must be a string, a number, a boolean or null")
 
 

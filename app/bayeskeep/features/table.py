@@ -26,13 +26,20 @@ def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
     names = None
     for index, row in enumerate(rows):
         if not isinstance(row, dict):
-            raise BadExample(index, 'this model reads table rows, which are objects such as {"age": 31}')
+            keys = f"with the keys {[*known]!r:.200}" if known else 'such as {"age": 31}'
+            raise BadExample(index, f"this model reads table rows, which are objects {keys}")
         if known and not row.keys() <= known.keys():
             names = names or {column_key(name): name for name in known}
             twins = {key: names.get(column_key(key), key) for key in row if key not in known}
             row = {(key if twins.get(key, key) in row else twins[key]): value for key, value in row.items()}
         out.append(row)
     return out
+
+
+def unknown_columns(rows: Sequence[Any], known: Columns) -> list[str]:
+    """A warning, if the rows have columns that scoring leaves out."""
+    unknown = sorted(set().union(*renamed(rows, known)) - known.keys()) if known else []
+    return [f"The model has no column {repr(unknown)[1:-1]:.200}, so that was left out."] * bool(unknown)
 
 
 class TableVectorizer:
@@ -43,13 +50,17 @@ class TableVectorizer:
     def extended(self, rows: Sequence[Any], known: Columns) -> Columns:
         """The known columns, and those that a lesson brings."""
         new: dict[str, list[Any]] = {}
+        spellings: dict[str, str] = {}
         for index, row in enumerate(renamed(rows, known)):
             for name in row.keys() - known.keys():
                 if not 0 < len(name) <= limits.NAME_CHARACTERS or FIELD in name:
                     raise BadExample(
                         index, f"a column's name must be 1 to {limits.NAME_CHARACTERS} characters"
                     )
-                values = new.setdefault(name, [])
+                if name not in new and (first := spellings.setdefault(column_key(name), name)) not in row:
+                    values = new[first]
+                else:
+                    values = new.setdefault(name, [])
                 if not cells.is_missing(row[name]):
                     values.append(row[name])
         most = limits.PAIRED_COLUMNS if self._spec.kind == "aode" else limits.COLUMNS

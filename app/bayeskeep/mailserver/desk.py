@@ -1,5 +1,6 @@
 """What every mail protocol asks of the mail model: check, learn and forget."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, TypeVar
@@ -13,6 +14,8 @@ from bayeskeep.service.teacher import Answer
 from bayeskeep.spec import resolve
 
 Reply = TypeVar("Reply")
+
+_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom [^\n]{1,300} \d{4}\r?\n[\w-]{1,80}:")
 
 
 class Meter(Protocol):
@@ -42,6 +45,8 @@ class Desk:
     async def learn(self, message: bytes, label: str) -> Answer:
         if not message or message.isspace():
             raise Invalid("the message is empty: send the whole message, with its header")
+        if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
+            raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
         return await self._teach(Lesson(self.name, [message], [label]))
 
     async def forget(self, message: bytes) -> Answer:
@@ -77,9 +82,10 @@ def for_mail(target: Target) -> Target:
     return target
 
 
-def no_mail_model(name: str) -> NotFound:
+def no_mail_model(name: str, store: str = "this server's store") -> NotFound:
     return NotFound(
-        f"there is no model {name!r}: create it with `bayeskeep train {name} --ham PATH --spam PATH`, "
+        f"there is no model {name!r} in {store}: "
+        f"create it with `bayeskeep train {name} --ham PATH --spam PATH`, "
         f"""or with POST /models {{"name": "{name}", "input": "mail"}}""",
         "model_not_found",
     )

@@ -11,7 +11,6 @@ from bayeskeep.features.mail import identity
 from bayeskeep.mailserver.desk import for_mail, no_mail_model
 from bayeskeep.service.lessons import Lesson
 from bayeskeep.service.service import Service
-from bayeskeep.store import ledger
 from bayeskeep.training.readers import Example, Source
 from bayeskeep.training.recipe import Meter, unmetered
 
@@ -33,7 +32,7 @@ def learn_folders(service: Service, name: str, source: Source, meter: Meter = un
     try:
         for_mail(service.target(name))
     except NotFound:
-        raise no_mail_model(name) from None
+        raise no_mail_model(name, f"{service.store.name} (BAYESKEEP_STORE)") from None
     with closing(sqlite3.connect("")) as spool:  # a temporary file, so that memory need not hold the mail
         spool.execute("CREATE TABLE found (id TEXT, label TEXT, PRIMARY KEY (id, label)) WITHOUT ROWID")
         spool.execute("CREATE TABLE due (id TEXT PRIMARY KEY, label TEXT, raw BLOB)")
@@ -77,10 +76,8 @@ def _identified(example: Example) -> _Message:
 
 def _due(service: Service, name: str, messages: list[_Message]) -> list[_Message]:
     """Those that the model does not hold under this label. The others' bodies are never parsed."""
-    ids = {message.id for message in messages}
-    with service.store.read() as tx:
-        held, erased = ledger.find(tx, name, ids), ledger.erased_among(tx, name, ids)
-    return [m for m in messages if m.id not in erased and (m.id not in held or held[m.id].label != m.label)]
+    held, erased = service.models.labels_by_id(name, {message.id for message in messages})
+    return [m for m in messages if m.id not in erased and held.get(m.id) != m.label]
 
 
 def _batches(messages: Iterable[_Message]) -> Iterator[list[_Message]]:

@@ -47,7 +47,10 @@ def rule(target: Target, message: bytes, explained: bool) -> Ruling:
     scores, (why,) = explain(model, [message], _SHOWN) if explained else (model.score([message]), [None])
     judged = scores.judged(thresholds)
     if judged is None or scores.spam_odds is None:
-        return Ruling(lacking=f"The classes of model {target.name!r} must be {HAM} and {SPAM}.")
+        classes = f"{scores.standing.classes!r:.200}"
+        return Ruling(
+            lacking=f"The classes of model {target.name!r} must be {HAM} and {SPAM}, and are {classes}."
+        )
     if judged.lacking:
         return Ruling(lacking=judged.lacking)
     evidence = []

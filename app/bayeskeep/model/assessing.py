@@ -76,5 +76,4 @@ class Assessor:
             return None
         self._keep(max(examples / 2, 30))
         self._fresh = 0
-        gaps, lengths = (np.concatenate(column) for column in zip(*self._evidence, strict=True))
-        return default_calibration(self._model.spec).fitted(Evidence(gaps, lengths))
+        return default_calibration(self._model.spec).fitted(Evidence.join(self._evidence))

@@ -5,9 +5,11 @@ a class's distance below the best score and `n` the number of features, calibrat
 
     -scale · n^length_power · gap^gap_power
 
-which keeps the classes in their order, so the prediction never changes.
+which keeps the classes in their order, so the prediction never changes. An input of which nothing
+is known has length 0, and keeps the prior as it is.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,7 +32,7 @@ class Evidence(NamedTuple):
     def of(cls, scores: F64x2, truth: I64, lengths: I64) -> Self:
         """`truth` is each example's column in `scores`. One that is -1 or impossible teaches nothing."""
         everyone = np.arange(len(scores))
-        usable = (truth >= 0) & np.isfinite(scores[everyone, truth])
+        usable = (truth >= 0) & (lengths > 0) & np.isfinite(scores[everyone, truth])
         gaps = scores[usable].max(axis=1, keepdims=True) - scores[usable]
         own = np.arange(len(gaps)), truth[usable]
         out = np.full((len(gaps), RIVALS + 1), np.inf)
@@ -39,6 +41,10 @@ class Evidence(NamedTuple):
         out[:, 1 : 1 + gaps.shape[1]] = gaps[:, :RIVALS]
         contested = np.isfinite(out[:, 1])
         return cls(out[contested], lengths[usable][contested])
+
+    @classmethod
+    def join(cls, parts: Iterable[Self]) -> Self:
+        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 class Calibration(Frozen):
@@ -49,7 +55,8 @@ class Calibration(Frozen):
 
     def logits(self, gaps: F64x2, lengths: I64) -> F64x2:
         scales = self.scale * np.maximum(lengths, 1.0)[:, None] ** self.length_power
-        return np.where(np.isinf(gaps), -np.inf, -scales * np.minimum(gaps, 1e100) ** self.gap_power)
+        as_they_are = np.isinf(gaps) | (lengths == 0)[:, None]
+        return -np.where(as_they_are, gaps, scales * np.minimum(gaps, 1e100) ** self.gap_power)
 
     def fitted(self, evidence: Evidence) -> "Calibration":
         """The most likely numbers, by Fisher scoring. They are drawn towards these when evidence is scant."""

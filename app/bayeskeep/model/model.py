@@ -13,6 +13,7 @@ from bayeskeep.bayes.kinds import KINDS
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, reader_for
+from bayeskeep.features.table import unknown_columns
 from bayeskeep.model import additions, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
@@ -64,6 +65,10 @@ class Model:
         with self.lock:
             return self.scores_of(ready)
 
+    def remarks(self, inputs: Inputs) -> list[str]:
+        """Warnings about inputs that have been scored."""
+        return unknown_columns(inputs, self.counts.columns) if self.spec.input == "table" else []
+
     def scores_of(self, batches: Iterable[Batch]) -> Scores:
         """Call it under the lock, unless you are the only thread that changes the model."""
         standing, order = self.standing, self.counts.order
@@ -73,7 +78,7 @@ class Model:
                 likelihoods.append(self.kind.likelihoods(batch).take(order, axis=1))
             else:
                 likelihoods.append(np.zeros((batch.bags.size, len(order))))
-            lengths.append(self.kind.lengths(batch))
+            lengths.append(self.kind.lengths(batch, likelihoods[-1]))
             if standing.gives_verdicts:
                 odds.append(verdicts.spam_odds(self.counts, batch, likelihoods[-1], self.calibration))
         if len(lengths) == 1:
@@ -215,8 +220,10 @@ class Model:
             warnings.append(
                 "This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`."
             )
+        elif len(examples) == 1:
+            warnings.append(f"The only class is {self.counts.labels[0]!r}, so that is always the answer.")
         elif min(examples) < FEW_EXAMPLES:
             few = [label for label, n in zip(self.counts.labels, examples, strict=True) if n < FEW_EXAMPLES]
             named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
             warnings.append(f"Fewer than {FEW_EXAMPLES} examples have been taught as {named}.")
-        return warnings
+        return warnings + verdicts.why_none(self.counts.labels)

@@ -56,6 +56,17 @@ def gives_verdicts(spec: Spec, classes: Sequence[Label]) -> bool:
     return {*classes} <= {HAM, SPAM} and (bool(classes) or spec.input == "mail")
 
 
+def why_none(classes: Sequence[Label]) -> list[str]:
+    """A warning for a model that looks like a spam filter, and gives no verdicts."""
+    strays = [label for label in classes if label not in (HAM, SPAM)]
+    if not strays or not {HAM, SPAM} <= {str(label).strip().lower() for label in classes}:
+        return []
+    return [
+        f"There are no verdicts, since the classes are not just {HAM!r} and {SPAM!r}: "
+        f"rename or merge {strays[0]!r} with POST /models/NAME/rename_class."
+    ]
+
+
 def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Calibration | None) -> F64:
     """Log odds, given the likelihoods of ham and spam. 0 until both have examples."""
     if len(counts.labels) < 2 or not all(counts.examples[slot] for slot in counts.order):
@@ -64,7 +75,9 @@ def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Cal
         return _word_odds(counts, batch)
     odds = likelihoods[:, 1] - likelihoods[:, 0]
     if calibration and counts.spec.kind != "filter":
-        return -np.sign(odds) * calibration.logits(abs(odds)[:, None], batch.bags.lengths)[:, 0]
+        return (
+            -np.sign(odds) * calibration.logits(abs(odds)[:, None], np.maximum(batch.bags.lengths, 1))[:, 0]
+        )
     return odds
 
 

@@ -1,6 +1,5 @@
 """Model files that are loaded at start: those in the import folder, and the starters."""
 
-import hashlib
 import logging
 import re
 from pathlib import Path
@@ -45,7 +44,7 @@ def _listed(folder: Path) -> list[Path]:
 def _import(replica: Replica, path: Path, data: bytes, starter: bool) -> None:
     name = name_and_number(path)[0]
     check_name(name)
-    sources = [f"{name} sha256:{hashlib.sha256(data).hexdigest()}", *[f"{name} starter"] * starter]
+    sources = [files.source_of(name, data), *[f"{name} starter"] * starter]
     with replica.store.read() as tx:
         if files.was_imported(tx, sources[-1]):
             return
@@ -56,6 +55,8 @@ def _import(replica: Replica, path: Path, data: bytes, starter: bool) -> None:
         for source in sources:
             files.note_import(edit.tx, source)
         if starter and (edit.found or edit.head.revision):
+            return
+        if edit.found and files.was_imported(edit.tx, files.source_of(name, data, "exported")):
             return
         done = add_version(edit, model, data, f"Imported from {path.name}", (), not edit.head.lessons, None)
     log.info("model file imported", extra={"model": name, "version": done.version, "live": done.activated})

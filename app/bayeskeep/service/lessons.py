@@ -1,8 +1,9 @@
 """Working out what a lesson changes, against a model whose head is locked."""
 
 import operator
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayeskeep.bayes import guards
@@ -15,6 +16,7 @@ from bayeskeep.model.entries import Entry, entry_of, tally_of
 from bayeskeep.model.examples import Part
 from bayeskeep.model.identity import check_ids, digests, own_ids
 from bayeskeep.model.model import Model
+from bayeskeep.model.verdicts import HAM, SPAM, why_none
 from bayeskeep.service.edit import Edit
 from bayeskeep.service.replica import Live
 from bayeskeep.spec import Label
@@ -73,15 +75,25 @@ def plan(edit: Edit, lesson: Lesson) -> Plan:
             f"""switch it on with PATCH /models/{lesson.model} {{"learning": true}}""",
             "learning_off",
         )
-    parts = lesson.parts(edit.live.model)
-    if not lesson.unlearn:
-        return _learning(edit, lesson, parts)
+    parts, counts = lesson.parts(edit.live.model), edit.live.model.counts
+    planned = (_unlearning if lesson.unlearn else _learning)(edit, lesson, parts)
+    if (
+        planned.change and edit.live.policy.closed_classes
+    ):  # a class that loses its last example stays allowed
+        staying = [label for label in counts.labels if label not in counts.declared]
+        planned.change = replace(planned.change, declared=[*planned.change.declared, *staying])
+    return planned
+
+
+def _unlearning(edit: Edit, lesson: Lesson, parts: list[Part]) -> Plan:
     if edit.changes:
         raise MustGoFirst
     if lesson.ids is None:
         count = sum(len(part.labels) for part in parts)
         change = edit.live.model.removal(parts) if count else None
-        return Plan({"unlearned": count, "unknown_ids": []}, change, last=True)
+        return Plan(
+            {"unlearned": count, "unknown_ids": []}, change, _released(edit, lesson, parts), last=True
+        )
     held = ledger.find(edit.tx, lesson.model, set(lesson.ids))
     answer = {
         "unlearned": len(held),
@@ -91,6 +103,20 @@ def plan(edit: Edit, lesson: Lesson) -> Plan:
         return Plan(answer)
     tally = guards.removable(edit.live.model.counts, tally_of(held.values()))
     return Plan(answer, Change(-tally), [Entry(id) for id in held], last=True)
+
+
+def _released(edit: Edit, lesson: Lesson, parts: list[Part]) -> list[Entry]:
+    """An example that was taught with an id gives it up, or the id could be subtracted once more."""
+    contents = digests(edit.live.model.spec, lesson.inputs, parts)
+    going = Counter((lesson.labels[place], digest) for place, digest in contents.items())
+    released = []
+    for entry in sorted(
+        ledger.with_content(edit.tx, lesson.model, set(contents.values())), key=lambda e: -e.serial
+    ):
+        if entry.label is not None and going[entry.label, entry.digest] > 0:
+            going[entry.label, entry.digest] -= 1
+            released.append(Entry(entry.id))
+    return released
 
 
 def review(live: Live, lesson: Lesson) -> dict[str, Any]:
@@ -113,6 +139,7 @@ def review(live: Live, lesson: Lesson) -> dict[str, Any]:
 def _learning(edit: Edit, lesson: Lesson, parts: list[Part]) -> Plan:
     model, counts = edit.live.model, edit.live.model.counts
     model.check_classes([*lesson.labels, *lesson.classes], edit.live.policy.closed_classes)
+    cautions = _guard_verdicts(model, lesson)
     replaced: list[Entry] = []
     answer: dict[str, Any] = {}
     fresh = parts
@@ -135,13 +162,27 @@ def _learning(edit: Edit, lesson: Lesson, parts: list[Part]) -> Plan:
     guards.check_addition(counts, added)
     declared = [label for label in dict.fromkeys(lesson.classes) if label not in counts.declared]
     new_classes = sorted({label for label in (*added.labels, *declared) if label not in counts.slots})
-    answer = {"learned": sum(added.examples), "new_classes": new_classes, **answer}
+    answer = {"learned": sum(added.examples), "new_classes": new_classes, **answer, **cautions}
     if not added.labels and not declared:
         return Plan(answer)
     outcomes, calibration = edit.live.assessor.assess(fresh) if fresh else ([], None)
     change = Change(Tally.join([-removed, added]) if removed else added, declared, outcomes, calibration)
     new_columns = any(name not in counts.columns for name, _ in added.columns)
     return Plan(answer, change, entries, last=bool(replaced or new_classes or new_columns))
+
+
+def _guard_verdicts(model: Model, lesson: Lesson) -> dict[str, Any]:
+    """A third class ends a filter's verdicts. For mail, one typo would then let all spam through."""
+    if model.counts.labels != [HAM, SPAM]:
+        return {}
+    strays = set(lesson.labels) - {HAM, SPAM}
+    if model.spec.input == "mail" and (undeclared := strays - set(lesson.classes)):
+        raise Invalid(
+            f"label {min(undeclared)!r} would switch this filter's verdicts off: use {HAM!r} or {SPAM!r}, "
+            "or name the new class in `classes`",
+            "unknown_class",
+        )
+    return {"warnings": why_none([HAM, SPAM, *strays])} if strays else {}
 
 
 def _by_id(

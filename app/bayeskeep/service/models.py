@@ -1,6 +1,6 @@
 """Creating, describing, correcting and deleting live models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from bayeskeep import limits
@@ -71,6 +71,12 @@ class Models:
             edit.replace_model(model.relabelled(old, new))
             edit.head.lessons += 1
             ledger.relabel(edit.tx, name, old, new)
+
+    def labels_by_id(self, name: str, ids: Collection[str]) -> tuple[dict[str, Label | None], set[str]]:
+        """The labels of those ids that the live model holds; and those ids that were erased."""
+        with self._replica.store.read() as tx:
+            held = ledger.find(tx, name, ids)
+            return {id: entry.label for id, entry in held.items()}, ledger.erased_among(tx, name, ids)
 
     def example(self, name: str, id: str) -> dict[str, Any]:
         """What the live model learned under an id."""

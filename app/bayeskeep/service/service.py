@@ -73,7 +73,7 @@ class Service:
     def target_at_hand(self, live: Live, version: int | str | None) -> Target | None:
         """None if finding it would block."""
         name = live.head.name
-        if version is None:
+        if version is None or version == "live":
             return Target(name, None, live.model, live.policy)
         try:
             number = live.number(version)
@@ -84,7 +84,7 @@ class Service:
 
     def target(self, name: str, version: int | str | None = None) -> Target:
         live = self.live(name)
-        if version is None:
+        if version is None or version == "live":
             return Target(name, None, live.model, live.policy)
         number = live.number(version)
         return Target(name, number, self.replica.frozen(live, number), live.policy)

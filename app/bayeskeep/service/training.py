@@ -15,6 +15,8 @@ from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.stream import labels_of, placed
 from bayeskeep.training.trainer import train
 
+_NOT_YET = "no lessons were carried over yet: give --keep-lessons-after again when you activate it"
+
 
 def retrain(
     service: Service,
@@ -54,7 +56,11 @@ def retrain(
         "features": model.counts.cells.features,
         "expected_accuracy": trained.expected_accuracy,
         "held_out": trained.held_out,
-        "notes": [*source.notes, *trained.notes],
+        "notes": [
+            *source.notes,
+            *trained.notes,
+            *[_NOT_YET] * (keep_after is not None and not done.activated),
+        ],
         "warnings": trained.warnings,
     }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import orjson
 
 from bayeskeep import limits
 from bayeskeep.bayes import guards
-from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
+from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable
 from bayeskeep.model import file
 from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry, tally_of
@@ -95,12 +96,16 @@ class Versions:
             ledger.drop_unheld(edit.tx, name)
 
     def export(self, name: str, version: int | str | None = None) -> bytes:
+        """The store notes the file, so that finding it in the import folder does not undo later work."""
         live = self._replica.refreshed(name)
-        return (
+        data = (
             file.dump(live.model)
             if version is None
             else self._replica.frozen_bytes(name, live.number(version))
         )
+        with suppress(Unavailable), self._replica.store.write() as tx:  # a full disk must not bar an export
+            files.note_import(tx, files.source_of(name, data, "exported"))
+        return data
 
 
 def add_version(
@@ -194,7 +199,7 @@ def _go_live(
 
 def _carry(edit: Edit, model: Model, version: int, after: int) -> list[Entry]:
     """Teach a model that is not yet live the ids that the live one learned or unlearned after a revision."""
-    entries = ledger.taught_after(edit.tx, edit.head.name, after)
+    entries = ledger.taught_after(edit.tx, edit.head.name, after, version)
     if not entries:
         return []
     added = tally_of(entries).netted()
@@ -205,7 +210,7 @@ def _carry(edit: Edit, model: Model, version: int, after: int) -> list[Entry]:
     if clash or not model.spec.counts_like(edit.live.model.spec):
         raise Conflict(
             "the lessons cannot be carried over: they are kept as features, and this version makes other "
-            "features. Use the live model's input, vectorizer and columns, or teach them again",
+            "features. Train it with --keep-lessons-after, which keeps the live model's features",
             "incompatible_spec",
         )
     model.check_classes(added.labels)

@@ -3,10 +3,10 @@
 import os
 import shutil
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from bayeskeep.errors import Conflict, Invalid
+from bayeskeep.errors import Conflict, Invalid, Unavailable
 from bayeskeep.store.database import Database
 from bayeskeep.store.schema import TABLES, migrated
 from bayeskeep.store.sqlite import SQLite
@@ -16,10 +16,18 @@ _ROWS_AT_ONCE = 50  # some hold a megabyte
 
 def back_up(store: Database, path: Path) -> int:
     """One moment of a running store, and how many models it has. The file appears whole or not at all."""
+    if not path.parent.is_dir():
+        raise Invalid(f"there is no folder {path.parent}: make it first")
+    if isinstance(store, SQLite) and str(path.resolve()).startswith(str(store.path.resolve())):
+        raise Invalid(f"{path} is among the store's own files: choose another name")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         partial = Path(folder, "backup")
         with closing(migrated(SQLite(partial))) as backup:
             models = _copy(store, backup)
+        if not models and path.exists():
+            raise Invalid(
+                f"the store at {store.name} has no models, so {path} is kept: check BAYESKEEP_STORE"
+            )
         partial.chmod(0o600)  # the ledger is as sensitive as the text
         with partial.open("rb") as written:
             os.fsync(written.fileno())
@@ -35,10 +43,12 @@ def restore(path: Path, store: Database) -> int:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(shutil.copyfile(path, Path(folder, "backup")))
         with closing(SQLite(copy)) as backup:
-            with backup.read() as tx:
+            sound = False
+            with suppress(Unavailable), backup.read() as tx:
                 ours = tx.one("SELECT 1 FROM sqlite_master WHERE name = 'heads'")
-                if not ours or tx.one("PRAGMA quick_check") != ("ok",):
-                    raise Invalid(f"{path} is damaged, or is not a Bayeskeep backup")
+                sound = ours and tx.one("PRAGMA quick_check") == ("ok",)
+            if not sound:
+                raise Invalid(f"{path} is damaged, or is not a Bayeskeep backup")
             return _copy(migrated(backup), store)
 
 

@@ -1,5 +1,7 @@
 """Model files in the store: the live model's checkpoint, and frozen versions with their summaries."""
 
+import hashlib
+
 from bayeskeep.store.database import Transaction
 
 LIVE = 0  # in place of a version number
@@ -37,6 +39,10 @@ def summaries(tx: Transaction, model: str) -> list[str]:
 def delete(tx: Transaction, model: str, version: int) -> None:
     for table in ("blobs", "versions"):
         tx.run(f"DELETE FROM {table} WHERE model = ? AND version = ?", model, version)
+
+
+def source_of(model: str, data: bytes, how: str = "sha256") -> str:
+    return f"{model} {how}:{hashlib.sha256(data).hexdigest()}"
 
 
 def was_imported(tx: Transaction, source: str) -> bool:

@@ -60,5 +60,5 @@ def stamps(tx: Transaction) -> dict[str, int]:
 
 
 def drop_contents(tx: Transaction, name: str) -> None:
-    for table in ("journal", "blobs", "versions", "examples", "holdings"):
+    for table in ("journal", "blobs", "versions", "examples", "holdings", "receipts"):
         tx.run(f"DELETE FROM {table} WHERE model = ?", name)

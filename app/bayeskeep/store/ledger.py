@@ -31,11 +31,16 @@ def find(tx: Transaction, model: str, ids: Iterable[str], version: int = LIVE) -
     return {entry.id: entry for entry in map(_entry, rows)}
 
 
-def taught_after(tx: Transaction, model: str, revision: int) -> list[Entry]:
-    return [
-        _entry(row)
-        for row in tx.stream(f"{_SELECT} AND e.revision > ? ORDER BY e.serial", model, LIVE, revision)
-    ]
+def with_content(tx: Transaction, model: str, digests: Iterable[bytes]) -> list[Entry]:
+    """The live model's entries that have any of these digests."""
+    return [_entry(row) for row in _where_in(tx, f"{_SELECT} AND e.digest", digests, model, LIVE)]
+
+
+def taught_after(tx: Transaction, model: str, revision: int, beyond: int) -> list[Entry]:
+    """The live model's entries since a revision, but for those that version `beyond` holds too."""
+    sql = f"""{_SELECT} AND e.revision > ? AND NOT EXISTS (SELECT 1 FROM holdings o WHERE o.model = h.model
+        AND o.version = ? AND o.id = h.id AND o.serial = h.serial AND o.label = h.label) ORDER BY e.serial"""
+    return [_entry(row) for row in tx.stream(sql, model, LIVE, revision, beyond)]
 
 
 def add(tx: Transaction, head: Head, version: int, entries: Iterable[Entry]) -> None:

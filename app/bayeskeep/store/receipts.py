@@ -34,10 +34,11 @@ def find(tx: Transaction, retry: Retry) -> dict[str, Any] | None:
 def keep(tx: Transaction, retry: Retry, answer: dict[str, Any]) -> None:
     now = int(time.time())
     kept = tx.run(
-        """INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT (key_hash) DO UPDATE
-        SET request_hash = excluded.request_hash, answer = excluded.answer, expires = excluded.expires
+        """INSERT INTO receipts VALUES (?, ?, ?, ?, ?) ON CONFLICT (key_hash) DO UPDATE
+        SET request_hash = excluded.request_hash, model = excluded.model,
+            answer = excluded.answer, expires = excluded.expires
         WHERE receipts.expires <= ?""",
-        *retry, orjson.dumps(answer).decode(), now + LIFETIME + 1, now,
+        *retry, answer["model"], orjson.dumps(answer).decode(), now + LIFETIME + 1, now,
     )  # fmt: skip
     if not kept.rowcount:  # another replica has just used the key for another model
         raise _reused()

@@ -33,6 +33,7 @@ MIGRATIONS = [
             weight DOUBLE PRECISION NOT NULL, digest BLOB NOT NULL, counts BLOB, PRIMARY KEY (model, serial)
         )""",
         "CREATE INDEX examples_by_id ON examples (model, id)",
+        "CREATE INDEX examples_by_content ON examples (model, digest)",
         """CREATE TABLE holdings (
             model TEXT NOT NULL, version BIGINT NOT NULL, id BLOB NOT NULL, serial BIGINT NOT NULL,
             label TEXT NOT NULL, PRIMARY KEY (model, version, id)
@@ -40,7 +41,7 @@ MIGRATIONS = [
         "CREATE INDEX holdings_by_serial ON holdings (model, serial)",
         "CREATE TABLE erased (model TEXT NOT NULL, id_hash BLOB NOT NULL, PRIMARY KEY (model, id_hash))",
         """CREATE TABLE receipts (
-            key_hash BLOB PRIMARY KEY, request_hash BLOB NOT NULL,
+            key_hash BLOB PRIMARY KEY, request_hash BLOB NOT NULL, model TEXT NOT NULL,
             answer TEXT NOT NULL, expires BIGINT NOT NULL
         )""",
         "CREATE INDEX receipts_by_age ON receipts (expires)",
@@ -62,7 +63,7 @@ TABLES = (
 )
 
 
-def open_store(location: str) -> Database:
+def open_store(location: str, create: bool = True) -> Database:
     """A folder or a `postgresql://` URL."""
     if location.startswith(("postgresql://", "postgres://")):
         from bayeskeep.store.postgres import Postgres
@@ -70,7 +71,10 @@ def open_store(location: str) -> Database:
         return migrated(Postgres(location))
     if "://" in location:
         raise Invalid("the store must be a folder or a postgresql:// URL")
-    return migrated(SQLite(Path(location).expanduser() / FILE_NAME))
+    path = Path(location).expanduser() / FILE_NAME
+    if not create and not path.exists():
+        raise Invalid(f"there is no store in {path.parent.absolute()}: set BAYESKEEP_STORE")
+    return migrated(SQLite(path))
 
 
 def migrated(database: Database) -> Database:

@@ -27,7 +27,7 @@ class SQLite(Database):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.path, self.name = path, str(path)
+        self.path, self.name = path, str(path.absolute())
         self._peeking = threading.Lock()
         self._peeker: sqlite3.Cursor | None = None
 

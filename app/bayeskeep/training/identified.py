@@ -20,15 +20,18 @@ from bayeskeep.training.stream import chunks, labels_of, placed
 
 Erased = Callable[[Sequence[str]], set[str]]  # which of these ids may not be learned
 
+_KEEP = """INSERT INTO examples VALUES (?, ?, ?, 0)
+    ON CONFLICT (id) DO UPDATE SET row = excluded.row, torn = torn OR label != excluded.label"""
+
 
 class Spool:
     """Rows by id in a temporary file that only this process can reach, so that memory need not hold them."""
 
     def __init__(self) -> None:
         self._file = sqlite3.connect("", check_same_thread=False)
-        self._file.execute("CREATE TABLE examples (id TEXT PRIMARY KEY, row BLOB)")
+        self._file.execute("CREATE TABLE examples (id TEXT PRIMARY KEY, row BLOB, label, torn)")
         self._file.execute("CREATE TABLE entries (row BLOB)")
-        self.repeated = self.erased = 0
+        self.repeated = self.erased = self.torn = 0
 
     def close(self) -> None:
         self._file.close()
@@ -40,14 +43,15 @@ class Spool:
             ids = [_id_of(spec, example) for example in chunk]
             barred = erased(ids)
             rows = [
-                (id, pickle.dumps((e.input, e.label, id, e.where)))
+                (id, pickle.dumps((e.input, e.label, id, e.where)), ascii(e.label))
                 for id, e in zip(ids, chunk, strict=True)
                 if id not in barred
             ]
-            self._file.executemany("REPLACE INTO examples VALUES (?, ?)", rows)
+            self._file.executemany(_KEEP, rows)
             read += len(rows)
             self.erased += len(chunk) - len(rows)
         self.repeated = read - self._file.execute("SELECT count(*) FROM examples").fetchone()[0]
+        self.torn = self._file.execute("SELECT count(*) FROM examples WHERE torn").fetchone()[0]
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from bayeskeep.spec import Kind, Spec
+from bayeskeep.spec import Input, Kind, Spec, resolve
 
 # Given a stage's name and size, it gives the function that is told of each step.
 Meter = Callable[[str, int], AbstractContextManager[Callable[[int], object] | None]]
@@ -33,6 +33,12 @@ class Recipe:
     @property
     def sharded(self) -> bool:
         return self.jobs > 1 or self.cluster is not None
+
+    def resolved(self, input: Input, kind: Kind | None, columns: Mapping[str, Any]) -> Spec:
+        """The spec before any tuning."""
+        vectorizer = self.counts_like.vectorizer if self.counts_like else dict(self.vectorizer or {}) or None
+        spec = resolve(input, kind, vectorizer, dict(self.settings), dict(columns))
+        return spec.replace(calibrated=self.kind is None)
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any], **more: Any) -> Self:

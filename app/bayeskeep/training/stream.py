@@ -53,7 +53,7 @@ def split(source: Examples, test_size: float, seed: int | None) -> tuple[Subset,
 
     held_out = np.zeros(sum(1 for _ in source.examples()), bool)
     try:
-        size = int(test_size) if test_size >= 1 else test_size
+        size = int(test_size) if test_size >= 1 and test_size % 1 == 0 else test_size
         held_out[train_test_split(np.arange(len(held_out)), test_size=size, random_state=seed)[1]] = True
     except ValueError:
         raise Invalid(f"a test size of {test_size:g} cannot divide {len(held_out):,} examples") from None

@@ -75,6 +75,7 @@ def train(
 def _passed_over(spool: Spool) -> list[str]:
     why = {
         "repeat an id, and count once": spool.repeated,
+        "were given more than one label, and have the last: check those": spool.torn,
         "were passed over: their ids were erased": spool.erased,
     }
     return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bayeskeep import limits
 from bayeskeep.api.bodies import Revision
 from bayeskeep.errors import Invalid, TooLarge
-from bayeskeep.spec import explain
+from bayeskeep.spec import faults_in_words
 
 Tensor = NDArray[Any]  # BYTES is an array of objects: bytes if it came as binary, strings if as JSON
 Datatype = Literal[
@@ -72,7 +72,7 @@ def decode(body: bytes, header_length: str) -> tuple[Inference, dict[str, Tensor
     try:
         asked = Inference.model_validate_json(body[:at])
     except ValidationError as error:
-        raise Invalid(explain(error.errors(include_url=False, include_input=False))) from None
+        raise Invalid(faults_in_words(error.errors(include_url=False, include_input=False))) from None
     if sum(math.prod(given.shape) for given in asked.inputs) > limits.ANSWER_NUMBERS:
         raise TooLarge(f"a request's tensors can hold {limits.ANSWER_NUMBERS:,} values: send fewer at a time")
     tensors: dict[str, Tensor] = {}

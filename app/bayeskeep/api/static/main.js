@@ -81,7 +81,12 @@ forget.addEventListener("click", () => {
   location.reload(); // which also drops what was typed and taught under that key
 });
 events.addEventListener("unauthorized", () => show());
-addEventListener("hashchange", () => show());
+addEventListener("hashchange", ({ oldURL, newURL }) => {
+  const modelIn = (url) => new URL(url).hash.split("/")[2];
+  // What was said of one model must not seem to be about the next.
+  if (modelIn(newURL) && modelIn(oldURL) !== modelIn(newURL)) document.getElementById("toast").replaceChildren();
+  show();
+});
 // A file dropped beside its target would replace the console in this tab.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

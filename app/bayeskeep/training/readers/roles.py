@@ -21,12 +21,15 @@ class Roles:
     id: str | None
     whole: str | None  # the one column that holds the whole input: a text, or a list of numbers
     left_out: frozenset[str]  # otherwise the input is every column but these
+    beside: tuple[str, ...] = ()  # columns with values that a text model has no use for
 
     def note(self) -> str:
         taken = {self.input: self.whole, "label": self.label, "id": self.id}
         said = [f"{role}: column {quoted([name])}" for role, name in taken.items() if name]
         if not self.whole and (unused := self.left_out - {self.label, self.id}):
             said.append(f"left out: {quoted(sorted(unused))}")
+        if self.beside:
+            said.append(f"left out: {quoted(self.beside)}, which a table model would use (--input table)")
         return "; ".join(said)
 
 
@@ -59,7 +62,13 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
         raise Invalid("--text-column does not go with --input table: leave one of them out")
     if whole and options.labelled and all(cells.is_blank(row.get(whole)) for row in rows):
         raise _undecided(table, f"has nothing in the column {quoted([whole])}", "--text-column")
-    return Roles(input_type, label if options.labelled else None, id_column, whole, frozenset(left_out))
+    guessed = input_type == "text" and not (text or options.input)
+    beside = tuple(
+        name for name in free if guessed and name != whole and not all(map(cells.is_blank, free[name]))
+    )
+    return Roles(
+        input_type, label if options.labelled else None, id_column, whole, frozenset(left_out), beside
+    )
 
 
 def _given(table: Table, name: str | None, flag: str, required: bool = True) -> str | None:
@@ -109,6 +118,12 @@ def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tu
         return wanted or "text", named
     if len(free) == 1 and (wanted or cells.is_varied(*free.values())):
         return wanted or "text", next(iter(free))
+    # A column of notes beside measurements or categories is one more column of a table.
+    repeating = sum(
+        1 < len(set(map(str, free[name]))) < len(free[name]) for name in free if name not in prose
+    )
+    if len(prose) == 1 and not wanted and repeating >= 2:
+        return "table", None
     # A few words among many other columns, such as a name or an address, do not make a file text.
     if len(prose) == 1 and (wanted or len(free) <= 3 or cells.mean_words(free[prose[0]]) >= 7):
         return wanted or "text", prose[0]

@@ -131,7 +131,7 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
             _bound(part, survey, features, alike, notes) for part, survey in zip(parts, surveys, strict=True)
         ]
         count = sum(features.values())
-        notes.append(f"{first.input}: {count} numeric and {len(features) - count} categorical columns")
+        notes.append(f"{first.input}: {count} numeric and {len(features) - count} other columns")
     columns = list(dict.fromkeys(name for table in tables for name in table.columns))
     return Source(
         first.input, columns, list(dict.fromkeys(notes)), [(part, Share()) for part in parts], features

@@ -1,5 +1,6 @@
 """One pass over a whole table, to learn which columns are numbers and how the file writes them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from bayeskeep.training.readers.source import Share
 from bayeskeep.training.readers.tables import MAX_COLUMNS, Table
 
 SPELLINGS_KEPT = 300  # of each column, to warn about near duplicates in bounded memory
+_AMOUNT = re.compile(r"-?[$€£¥] ?[-\d.,]+|[-\d.,]+ ?[$€£¥%]")
 
 
 @dataclass
@@ -95,6 +97,10 @@ def numeric_columns(surveys: Sequence[Survey], categories: set[str]) -> tuple[di
         notes += [f"column {quoted([key])}: {advice}" for advice in near_duplicates(spellings)[:3]]
         could_be = key not in categories and not any(tally.codes for _, tally in tallies)
         numeric[key] = could_be and not others
+        if could_be and spellings and all(map(_AMOUNT.fullmatch, spellings)) and not numbers:
+            notes.append(
+                f"column {quoted([key])} is categories: remove the unit from {quoted(spellings[:1])}"
+            )
         if could_be and 0 < others < numbers:
             table, (line, cell) = next((table, t.first_other) for table, t in tallies if t.first_other)
             if others <= max(1, numbers // 20):  # so few are slips, which would turn measurements into names

@@ -13,15 +13,16 @@ from bayeskeep.features.cells import infer_type, is_missing
 from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, Evidence, default_calibration
 from bayeskeep.model.model import Model
-from bayeskeep.spec import Column, Input, Label, Spec, resolve
+from bayeskeep.spec import Column, Input, Label, Spec
 from bayeskeep.training.counting import count
 from bayeskeep.training.readers import Example
 from bayeskeep.training.recipe import Meter, Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
 from bayeskeep.training.tuning import sampling, tables, text
-from bayeskeep.training.tuning.trial import Trial
+from bayeskeep.training.tuning.folds import Estimate, cross_validate
 
 FEWEST = 30  # with fewer examples, a search would follow noise
+_TOO_FEW = f"tuned nothing, and cannot say what accuracy to expect: that takes {FEWEST} distinct examples"
 _LONG_TEXT = 64  # words; fragments help only shorter texts
 _WIDEST = 300  # columns
 _EVIDENCE = 30_000_000  # rows · columns · classes
@@ -47,49 +48,12 @@ def choose(
     """`numeric` says of each of a table's columns whether the files hold numbers in it."""
     if recipe.spec:
         return Choice(recipe.spec)
-    kept = recipe.counts_like
-    vectorizer = kept.vectorizer if kept else dict(recipe.vectorizer or {}) or None
-    spec = (
-        resolve(input, recipe.kind, vectorizer, dict(recipe.settings), dict(recipe.columns))
-        if input in ("text", "mail")
-        else None
-    )
-    if spec:
-        return (
-            _for_text(examples, spec, recipe, like, meter)
-            if spec.kind == "weighted" and spec.calibrated
-            else Choice(spec)
-        )
-    if recipe.kind not in (None, "mixed", "aode"):
-        return Choice(resolve(input, recipe.kind, vectorizer, dict(recipe.settings), dict(recipe.columns)))
-    first: Any = next(examples.examples()).input
-    sample = sampling.reservoir(examples.examples(), len(numeric) or len(first))
-    if (
-        input == "numbers"
-        and recipe.kind != "aode"
-        and (recipe.kind or kept or len(first) > _WIDEST or len(sample) < FEWEST)
-    ):
-        kind = recipe.kind or (kept.kind if kept else None)
-        columns = kept.columns if kept else recipe.columns
-        spec = resolve(input, kind, vectorizer, dict(recipe.settings), dict(columns))
-        return Choice(spec.replace(calibrated=recipe.kind is None))
-    with placed(sample):
-        rows = _rows(sample, input)
-        declared = _declared(rows, numeric or dict.fromkeys(rows[0], True), recipe)
-        if recipe.kind == "aode" or (kept and kept.kind == "aode" and not recipe.kind):
-            declared = {
-                name: Column(type="category") if each.type == "text" else each
-                for name, each in declared.items()
-            }
-            spec = resolve(input, "aode", None, dict(recipe.settings), tables.with_edges(declared, rows))
-            return Choice(spec.replace(calibrated=recipe.kind is None))
-        spec = resolve(input, "mixed", vectorizer, dict(recipe.settings), declared).replace(
-            calibrated=recipe.kind is None
-        )
-        if recipe.kind or not 0 < len(declared) <= _WIDEST:
-            return Choice(spec)
-        Model(spec).score([example.input for example in sample])  # names any bad cell by its place
-    return _for_table(sample, rows, spec, recipe, like)
+    if input in ("numbers", "table") and recipe.kind in (None, "mixed", "aode"):
+        return _for_rows(examples, input, numeric, recipe, like)
+    spec = recipe.resolved(input, recipe.kind, recipe.columns)
+    if spec.kind == "weighted" and spec.calibrated:
+        return _for_text(examples, spec, recipe, like, meter)
+    return Choice(spec)
 
 
 def _for_text(examples: Examples, spec: Spec, recipe: Recipe, like: Sequence[Label], meter: Meter) -> Choice:
@@ -100,7 +64,7 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, like: Sequence[Lab
     if free and texts and median(len(each.split()) for each in texts) > _LONG_TEXT:
         spec = spec.replace(vectorizer=spec.vectorizer.replace(fragments=False))
     if len(sample) < FEWEST or spec.settings.class_prior:
-        return Choice(spec)
+        return Choice(spec, [_TOO_FEW] * (len(sample) < FEWEST))
     with meter("learning", examples.size) as progress:
         counts = count(spec, examples.examples(progress), like)
     if len(counts.labels) < 2 or not counts.cells.features:
@@ -109,33 +73,69 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, like: Sequence[Lab
     best = text.search(left_out, spec, recipe.settings)
     counts.spec, settings = best.spec, best.spec.settings
     detail = f", concentration {settings.concentration:.2g}" * (best.spec.kind == "weighted")
-    return _chosen(best, left_out.lengths, f"alpha {settings.alpha:.2g}{detail}", counts)
+    estimate = Estimate(
+        best.accuracy, len(best.truth), Evidence.of(best.scores, best.truth, left_out.lengths)
+    )
+    return _chosen(best.spec, f"alpha {settings.alpha:.2g}{detail}", estimate, "leave-one-out", counts)
 
 
-def _for_table(
-    sample: Sequence[Example], rows: Sequence[tables.Row], spec: Spec, recipe: Recipe, like: Sequence[Label]
+def _for_rows(
+    examples: Examples, input: Input, numeric: Mapping[str, bool], recipe: Recipe, like: Sequence[Label]
 ) -> Choice:
+    first: Any = next(examples.examples()).input
+    width = len(numeric) or len(first)
+    sample = sampling.reservoir(examples.examples(), width)
+    kept, inputs = recipe.counts_like, [example.input for example in sample]
+    with placed(sample):
+        rows = _rows(sample, input)
+        if (
+            input == "numbers"
+            and recipe.kind != "aode"
+            and (recipe.kind or kept or width > _WIDEST or len(sample) < FEWEST)
+        ):
+            kind = recipe.kind or (kept.kind if kept else None)
+            spec, searched = recipe.resolved(input, kind, kept.columns if kept else recipe.columns), False
+        else:
+            spec = _spec_for(
+                input, rows, _declared(rows, numeric or dict.fromkeys(rows[0], True), recipe), recipe
+            )
+            searched = spec.kind == "mixed" and width <= _WIDEST
+        if recipe.kind or spec.settings.class_prior or not width:
+            return Choice(spec)
+        Model(spec).score(inputs)  # names any bad cell by its place
     labels = labels_of(sample, like)
     keep = np.random.default_rng(0).permutation(tables.without_copies(rows, labels))
-    keep = keep[: _EVIDENCE // (len(spec.columns) * len(set(labels)))]
+    keep = keep[: _EVIDENCE // (width * len(set(labels)))]
     classes, truth = np.unique([labels[i] for i in keep], return_inverse=True)
-    if len(keep) < FEWEST or len(classes) < 2 or spec.settings.class_prior:
-        return Choice(spec)
-    best = tables.Table(spec, [rows[i] for i in keep], truth, recipe.settings).best(bool(recipe.counts_like))
-    model, inputs = Model(best.spec), [sample[i].input for i in keep]
-    binned = sum(column.edges is not None for column in best.spec.columns.values())
-    how = "a weight for each column" if best.spec.kind == "mixed" else f"alpha {best.spec.settings.alpha:g}"
-    return _chosen(best, model.score(inputs).lengths, how + f", and bins for {binned} columns" * bool(binned))
+    if len(keep) < FEWEST or len(classes) < 2:
+        return Choice(spec, [_TOO_FEW] * (len(keep) < FEWEST))
+
+    def search(among: I64) -> Spec:
+        return tables.search(spec, [rows[i] for i in keep[among]], truth[among], recipe) if searched else spec
+
+    best = search(np.arange(len(keep)))
+    how = "a weight for each column" if best.kind == "mixed" else f"alpha {best.settings.alpha:g}"
+    if binned := sum(column.edges is not None for column in best.columns.values()):
+        how += f", and bins for {binned} of the columns"
+    estimate = cross_validate([inputs[i] for i in keep], truth, search)
+    return _chosen(best, how if searched else "its default settings", estimate, "cross-validation")
 
 
-def _chosen(best: Trial, lengths: I64, how: str, counts: Counts | None = None) -> Choice:
-    evidence = Evidence.of(best.scores, best.truth, lengths)
-    calibration = default_calibration(best.spec).fitted(evidence) if len(evidence.lengths) else None
+def _spec_for(input: Input, rows: Sequence[tables.Row], declared: dict[str, Column], recipe: Recipe) -> Spec:
+    if (recipe.kind or (recipe.counts_like and recipe.counts_like.kind)) != "aode":
+        return recipe.resolved(input, "mixed", declared)
+    declared |= {name: Column(type="category") for name, each in declared.items() if each.type == "text"}
+    return recipe.resolved(input, "aode", tables.with_edges(declared, rows))
+
+
+def _chosen(spec: Spec, how: str, estimate: Estimate, method: str, counts: Counts | None = None) -> Choice:
+    accuracy, examples, evidence = estimate
+    calibration = default_calibration(spec).fitted(evidence) if len(evidence.lengths) else None
     notes = [
-        f"chose {best.spec.kind} with {how}",
-        f"expect about {best.accuracy:.1%} accuracy, by leave-one-out on {len(best.truth):,} examples",
+        f"chose {spec.kind} with {how}",
+        f"expect about {accuracy:.1%} accuracy, by {method} on {examples:,} examples",
     ]
-    return Choice(best.spec, notes, calibration, best.accuracy, counts)
+    return Choice(spec, notes, calibration, accuracy, counts)
 
 
 def _rows(sample: Sequence[Example], input: Input) -> list[tables.Row]:

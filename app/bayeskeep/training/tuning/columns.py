@@ -13,7 +13,8 @@ def edges_of(values: F64, bins: int) -> tuple[float, ...]:
     if len(distinct) < 2:
         return ()
     above = np.unique(np.clip(np.arange(1, bins) * len(distinct) // bins, 1, len(distinct) - 1))
-    return tuple(np.unique((distinct[above - 1] + distinct[above]) / 2).tolist())
+    middles = (distinct[above - 1] + distinct[above]) / 2
+    return tuple(sorted({float(f"{middle:.15g}") for middle in middles}))  # 37.85, not 37.849999999999994
 
 
 def binned(values: F64, edges: tuple[float, ...]) -> I64:

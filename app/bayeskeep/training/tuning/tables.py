@@ -12,6 +12,7 @@ from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.features import cells
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Column, Spec
+from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.tuning import columns
 from bayeskeep.training.tuning.trial import Trial
 
@@ -32,21 +33,26 @@ def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
     return list({repr(pair): i for i, pair in enumerate(zip(rows, truth, strict=True))}.values())
 
 
+def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Spec:
+    """`spec` is `mixed` and declares every column. `aode` is slower, so it must be clearly better."""
+    truth, fixed = np.unique(truth, return_inverse=True)[1], recipe.counts_like is not None
+    starts = [spec]
+    if "alpha" not in recipe.settings and any(column.type == "text" for column in spec.columns.values()):
+        starts.append(spec.replace(settings=spec.settings.replace(alpha=0.1)))  # words are sparse
+    trials = (Table(start, rows, truth, recipe.settings).mixed(fixed) for start in starts)
+    mixed = max(trials, key=lambda trial: trial.merit)
+    rivals = [] if fixed else list(Table(spec, rows, truth, recipe.settings).aode())
+    paired = max(rivals, key=lambda trial: trial.merit, default=mixed)
+    gained, errors = (paired.accuracy - mixed.accuracy) * len(truth), (1 - mixed.accuracy) * len(truth)
+    return (paired if gained >= max(math.sqrt(errors), 1) else mixed).spec
+
+
 class Table:
     def __init__(self, spec: Spec, rows: Sequence[Row], truth: I64, given: Collection[str]) -> None:
-        """`spec` is `mixed` and declares every column. `given` names the settings that must stay."""
+        """`given` names the settings that must stay."""
         self._spec, self._rows, self._truth, self._given = spec, rows, truth, given
         self._own = 1.0 * (truth[:, None] == np.arange(truth.max() + 1))
         self._prior = np.log(np.maximum(self._own.sum(axis=0) - self._own, 1e-9)) * spec.settings.fit_prior
-
-    def best(self, fixed_counts: bool) -> Trial:
-        """`aode` is slower to serve, so it has to be clearly better."""
-        mixed = self.mixed(fixed_counts)
-        paired = None if fixed_counts else max(self.aode(), key=lambda trial: trial.merit, default=None)
-        errors = (1 - mixed.accuracy) * len(self._truth)
-        if paired and (paired.accuracy - mixed.accuracy) * len(self._truth) >= max(math.sqrt(errors), 1):
-            return paired
-        return mixed
 
     def mixed(self, fixed_counts: bool) -> Trial:
         chosen = {

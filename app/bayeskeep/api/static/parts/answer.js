@@ -28,7 +28,8 @@ export function answerView({ predictions: [winner], top, verdicts, spam_scores: 
 }
 
 const whyUnsure = (score, { spam_above: spam, ham_below: ham, min_examples: examples }) =>
-  `A verdict is stricter than a prediction. The spam score is ${score.toFixed(3)}: spam needs over ` +
+  `A verdict is stricter than a prediction, and goes by a score that ignores how much of each class ` +
+  `was taught. Here that is ${score.toFixed(3)}: spam needs over ` +
   `${spam.toFixed(3)} and ham under ${ham.toFixed(3)}, with ${examples} examples of each.`;
 
 export function evidenceView(explanation, model) {

@@ -7,6 +7,8 @@ import { field, hint, loading, notice, select, table } from "./widgets.js";
 
 export const FORMATS = "CSV, Excel, JSON, Parquet, or a zip with a folder for each class.";
 
+const withoutFlags = (problem) => problem.replace(/choose with --(label|text)-column.*/, "choose it above");
+
 /** `query` holds the choices as the API takes them. With a `model`, the kind of input is settled. */
 export function filePreview({ signal }, file, model) {
   const query = { filename: file.name, input: model?.input };
@@ -46,7 +48,7 @@ export function filePreview({ signal }, file, model) {
           !["table", "numbers"].includes(input) &&
             choice("Text column", "text_column", columns, found.text_column),
         ),
-      found.problem && notice("warning", found.problem),
+      found.problem && notice("warning", withoutFlags(found.problem)),
       table("First rows", found.columns.map(heading), rows, "rows"),
       hint(found.notes.map(sentence).join(" · ")),
     ];

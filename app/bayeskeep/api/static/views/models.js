@@ -48,6 +48,10 @@ export async function modelsView({ signal }) {
   ];
 }
 
+/** A share of a handful of lessons, most of them corrections, would mislead. */
+const recent = ({ scored, right, accuracy }) =>
+  scored && scored < 20 ? `${right} of ${scored}` : percent(accuracy);
+
 function modelCard(model, traffic) {
   const { name, classes, quality } = model;
   const served = (what) => count(traffic.get(`${what}s ${name}`) ?? 0, what);
@@ -68,7 +72,7 @@ function modelCard(model, traffic) {
     facts([
       ["Examples", number(model.examples)],
       ["Size", bytes(model.bytes)],
-      ["Recent accuracy", percent(quality.recent.accuracy)],
+      ["Recent accuracy", recent(quality.recent)],
     ]),
     hint(`Since start-up: ${served("prediction")}, ${served("lesson")}`),
   );
