@@ -31,7 +31,7 @@ def test_markup_in_a_text_label_column_or_note_stays_text(page, server, name):
         expect(page.locator("main img")).to_have_count(0)
 
     page.goto(f"{server.url}/#/new")
-    choose_csv(page, [(f"{MARKUP} a", MARKUP), ("plain words here", "plain")] * 10, (MARKUP, "label"))
+    choose_csv(page, [(f"{MARKUP} a", MARKUP), ("plain words here", "plain")] * 99, (MARKUP, "label"))
     shown_in("thead th")
     page.get_by_label("Kind of input").select_option("text")
     page.get_by_label("Name", exact=True).fill(name)
