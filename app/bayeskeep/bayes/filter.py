@@ -9,13 +9,14 @@ so a long message does not saturate the score. The prior plays no part. While li
 has been seen beside the spam, ordinary words look like spam's own, and the score is drawn towards zero.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from bayeskeep.arrays.bags import Bags
 from bayeskeep.arrays.batch import Batch
-from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.arrays.compiled import F64, I64, F64x2, inline, kernel
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kind import Kind
 from bayeskeep.spec import Label
@@ -31,15 +32,37 @@ _ALONE = 5  # the weight while there is no other class: about the mean of mixed 
 _LOPSIDED, _CAUTION = 4, 0.3  # past this many spam to a ham, the score shrinks by this power of the excess
 
 
-def _evidence(own: F64x2, rest: F64x2, weights: F64, rest_weights: F64, alpha: float) -> F64x2:
-    contested = (weights > 0) & (rest_weights > 0)
-    balance = np.sqrt(np.where(contested, rest_weights, 1) / np.where(contested, weights, 1))
-    a, b = own * balance + alpha, rest / balance + alpha
-    return np.log(a / b) * abs(a - b) / (a + b) * contested
+@inline
+def _sum(values: F64) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
 
 
-def _size(features: I64 | int, known: I64 | int) -> F64:
-    return np.sqrt(known + _UNKNOWN * (features - known) + 10)
+@kernel
+def _weigh(counts: F64x2, bounds: I64, weights: F64, alpha: float, parts: F64x2, scores: F64x2) -> None:
+    whole = _sum(weights)
+    for message in range(len(bounds) - 1):
+        first, stop, known = bounds[message], bounds[message + 1], 0
+        for row in range(first, stop):
+            known += _sum(counts[row]) > 0
+        size = math.sqrt(known + _UNKNOWN * (stop - first - known) + 10)
+        for row in range(first, stop):
+            total = _sum(counts[row])
+            for slot in range(len(weights)):
+                if total > 0 and 0 < weights[slot] < whole:
+                    own, balance = counts[row, slot], math.sqrt((whole - weights[slot]) / weights[slot])
+                    a, b = own * balance + alpha, (total - own) / balance + alpha
+                    parts[row, slot] = math.log(a / b) * abs(a - b) / (a + b) / size
+                    scores[message, slot] += parts[row, slot]
+
+
+def _weighed(counts: F64x2, bounds: I64, weights: F64, alpha: float) -> tuple[F64x2, F64x2]:
+    """From features' counts by class: each one's part in a score, and each message's score."""
+    parts, scores = np.zeros(counts.shape), np.zeros((len(bounds) - 1, len(weights)))
+    _weigh(counts, bounds, weights, alpha, parts, scores)
+    return parts, scores
 
 
 def _ham_and_rest(counts: Counts) -> tuple[int, int]:
@@ -55,13 +78,10 @@ class Filter(Kind):
     adaptive = True
 
     def likelihoods(self, batch: Batch) -> F64x2:
-        parts, owners = self._parts(batch.bags), batch.bags.owners
-        return np.stack([np.bincount(owners, column, batch.bags.size) for column in parts.T], axis=1).astype(
-            float
-        )
+        return self._weighed(batch.bags)[1] * self._slope
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
-        return one.bags.features.texts(), self._parts(one.bags)
+        return one.bags.features.texts(), self._weighed(one.bags)[0] * self._slope
 
     def lengths(self, batch: Batch, likelihoods: F64x2) -> I64:
         return np.ones(batch.bags.size, np.int64)  # the score has allowed for length already
@@ -70,16 +90,13 @@ class Filter(Kind):
     def log_prior(self) -> F64:
         return self.taught
 
-    def _parts(self, bags: Bags) -> F64x2:
-        counts, weights = (
-            self.cells.dense(self.cells.vocabulary.find(bags.features)),
-            self.counts.class_weights(),
-        )
-        totals = counts.sum(axis=1, keepdims=True)
-        evidence = _evidence(counts, totals - counts, weights, weights.sum() - weights, self.settings.alpha)
-        sizes = _size(bags.lengths, np.bincount(bags.owners, totals[:, 0] > 0, bags.size))
-        slope = SLOPE * _trust(*_ham_and_rest(self.counts))
-        return evidence * (slope / 2 / sizes).repeat(bags.lengths)[:, None]
+    @property
+    def _slope(self) -> float:
+        return SLOPE / 2 * _trust(*_ham_and_rest(self.counts))  # the odds get a half from each side
+
+    def _weighed(self, bags: Bags) -> tuple[F64x2, F64x2]:
+        counts = self.cells.dense(self.cells.vocabulary.find(bags.features))
+        return _weighed(counts, bags.bounds, self.counts.class_weights(), self.settings.alpha)
 
 
 def sides(counts: Counts, bag: Bags, label: Label) -> F64x2:
@@ -101,11 +118,8 @@ def effort(table: F64x2, label: Label, alpha: float) -> int:
         return _ALONE
 
     def score(added: int) -> float:
-        own, rest = table[:, :1] + added, table[:, 1:]
-        known = int(np.count_nonzero(own[:-1] + rest[:-1]))
-        return float(
-            _evidence(own[:-1], rest[:-1], own[-1], rest[-1], alpha).sum() / _size(len(own) - 1, known)
-        )
+        after = table + np.array([added, 0.0])
+        return float(_weighed(after[:-1], np.array([0, len(after) - 1]), after[-1], alpha)[1][0, 0])
 
     weight = 1 + round(_BOOST / (1 + float(np.exp(min(score(0) - _MARGIN, 50)))))
     goal = -HAM_AT / _trust(ham + 1, others) if label == "ham" else SPAM_AT / _trust(ham, others + 1)

@@ -44,7 +44,7 @@ class TextVectorizer:
     def places(self, text: str) -> dict[str, list[tuple[int, int]]]:
         """Where each word and run of words stands in a text, counted in code points."""
         words = self._words([text])
-        tokens, _ = ngrams(words, 1, self.options.ngram_range[1])
+        tokens = _tokens(words, 1, self.options.ngram_range[1], 1.0, None)[0]
         first = words.strings.starts.searchsorted(tokens.starts)
         last = words.strings.ends.searchsorted(tokens.ends)
         leads = np.frombuffer(text.encode("utf-8", "replace") + b"\0", np.uint8) & 0xC0 != 0x80
@@ -77,11 +77,6 @@ class TextVectorizer:
 def readable(feature: str) -> str:
     """A feature for a person to read: `standard` stores accents and Hangul decomposed."""
     return unicodedata.normalize("NFC", feature)
-
-
-def ngrams(words: Words, shortest: int, longest: int) -> tuple[Strings, I64]:
-    """Runs of neighbouring words, as longer spans of the same buffer; and each text's bounds."""
-    return _tokens(words, shortest, longest, 1.0, None)[:2]
 
 
 def _tokens(

@@ -30,7 +30,7 @@ _SHAPED = frozenset({b"message-id", b"date", b"from", b"to", b"reply-to", b"cont
 
 _HOST = re.compile(r"\s*+(?:(?:https?:)?//(?:[^/?#@]*+@)*+|(?=www\.))([^/?#:\s]++)", re.IGNORECASE | re.ASCII)
 _GAP = re.compile(r"[ \t\n\xa0\u3000]{2,}")
-_MARGIN = re.compile(r"^([ \t\xa0\u3000]*+)(.?)", re.MULTILINE)
+_BLANKS = " \t\xa0\u3000"
 _VISIBLE = str.maketrans(" \t\n\xa0\u3000", "·→¶°□")
 _RUN = re.compile(rb"[aA9]+|\?+|.")
 _SHAPES = bytes.maketrans(
@@ -96,8 +96,10 @@ def _layout(message: Message) -> Iterator[str]:
     opening = message.text[:OPENING_CHARACTERS]
     for gap in dict.fromkeys(gap[:12] for gap in _GAP.findall(opening)[:MAX_LINES]):
         yield f"spacing: {gap.translate(_VISIBLE)}"
-    for margin, rest in dict.fromkeys(_MARGIN.findall(opening)[:MAX_LINES]):
-        yield f"{'indent' if rest else 'blank line'}: {min(len(margin), 40)}"
+    lines = opening.split("\n", MAX_LINES)[:MAX_LINES]
+    margins = [(len(line) - len(rest := line.lstrip(_BLANKS)), not rest) for line in lines]
+    for margin, blank in dict.fromkeys(margins):
+        yield f"{'blank line' if blank else 'indent'}: {min(margin, 40)}"
     for word in message.subject[:FIELD_BYTES].encode().split():
         yield f"subject shape: {_shape(word)[:8]}"
 
@@ -117,4 +119,4 @@ def _hosts(kind: str, addresses: list[str]) -> Iterator[str]:
 def _shape(value: bytes) -> str:
     """`<3D5F.77@Example.org>` is `<A.9@a.a>`: each run is a number, in capitals, or neither."""
     runs = _RUN.findall(value.translate(_SHAPES))
-    return b"".join(b"a" if b"a" in run else b"A" if b"A" in run else run[:1] for run in runs).decode()
+    return bytes(map(max, runs)).decode()  # "a" sorts after "A", and that after "9"

@@ -4,7 +4,7 @@ One pass over the tags, with no tree: tree builders take quadratic time on deepl
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from html import unescape
 from itertools import islice
@@ -40,7 +40,10 @@ _COLOURS = dict.fromkeys(("white", "fff", "rgb(255,255,255)"), "ffffff") | {
 
 _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "wbr"})
 _ENDS_ITS_LIKE = frozenset({"p", "li", "td", "tr", "option"})
-_BREAKS = re.compile(r"br|p|div|t[dhr]|table|li|[uod]l|d[dt]|h[1-6r]|blockquote|center|pre|option|body|img")
+_BREAKS = _ENDS_ITS_LIKE | {
+    "br", "div", "th", "table", "ul", "ol", "dl", "dd", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "hr",
+    "blockquote", "center", "pre", "body", "img",
+}  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -66,7 +69,7 @@ def render(source: str) -> Page:
     shown: list[str] = []
     look, position = _Look(), 0
     opened: list[tuple[str, _Look]] = []  # each open element, with the look outside it
-    depths: Counter[str] = Counter()
+    depths: defaultdict[str, int] = defaultdict(int)
 
     def show(text: str) -> None:
         if look.gone or look.tiny or look.ink == look.paper:
@@ -75,9 +78,10 @@ def render(source: str) -> Page:
             shown.append(text)
 
     for tag in islice(_MARKUP.finditer(source), MAX_TAGS):
-        if tag.start() > position:
-            show(source[position : tag.start()])
-        position = tag.end()
+        start, end = tag.span()
+        if start > position:
+            show(source[position:start])
+        position = end
         _, _, closing, name, attributes = tag.groups()
         if not name:
             continue
@@ -95,7 +99,7 @@ def render(source: str) -> Page:
                 page.links.append(_unescape(link))
             if image := values.get("src"):
                 page.images.append(_unescape(image))
-        if not inside.gone and _BREAKS.fullmatch(name):
+        if not inside.gone and name in _BREAKS:
             shown.append("\n")
         if not closing and name not in _VOID:
             opened.append((name, look))

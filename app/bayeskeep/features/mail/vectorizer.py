@@ -1,22 +1,23 @@
 """The vectorizer `mail/1`."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayeskeep.arrays.bags import Bags, bounds_of, collect
-from bayeskeep.arrays.compiled import I64
-from bayeskeep.arrays.strings import Strings
+from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
+from bayeskeep.arrays.machine import signed
+from bayeskeep.arrays.strings import PADDING, Strings, copy
 from bayeskeep.features.mail import evidence
 from bayeskeep.features.mail.reading import read
-from bayeskeep.features.text import ngrams
-from bayeskeep.features.words import Words, split
+from bayeskeep.features.words import split
 
 MAX_FEATURES = 4000  # of one message
 # Later words count only in pairs. Padding of innocent words makes pairs that no good mail has.
 SINGLE_WORDS = 100
 _LONGEST_PUNCTUATED = 40  # bytes
+_SPACE = ord(" ")
 
 
 def vectorize(messages: Sequence[bytes]) -> Bags:
@@ -26,60 +27,73 @@ def vectorize(messages: Sequence[bytes]) -> Bags:
     for message in map(read, messages):
         passages.append(evidence.passages(message))
         facts.append(evidence.facts(message))
+    whole = Strings.of([fact for found in facts for fact in found])
     labels = Strings.of([label for found in passages for label, _ in found])
     texts = [text for found in passages for _, text in found]
+    words, written = split(texts, "standard"), Strings.of(["\0".join(texts)]).data
 
-    words = split(texts, "standard")
-    runs, run_passages = _words_and_pairs(words)
-    punctuated, punctuated_passages = _punctuated(words, texts, labels.lengths == 0)
-    tokens = Strings.join(
-        [
-            Strings.of([fact for found in facts for fact in found]),
-            runs.prefixed(labels, run_passages),
-            punctuated,
-        ]
-    )
-
-    message_of = _owners([len(found) for found in passages])
-    fact_owners = _owners([len(found) for found in facts])
-    owners = np.concatenate([fact_owners, message_of[run_passages], message_of[punctuated_passages]])
-    bounds = bounds_of(np.bincount(owners, minlength=len(messages)))
-    bags = collect(tokens.take(owners.argsort(kind="stable")), bounds)
-    bags.values.fill(1.0)
-    return _capped(bags)
+    # A word stands in at most three tokens after a label, and in two as it was written.
+    label_bytes = 2 * int(labels.lengths @ (words.bounds[1:] - words.bounds[:-1]))
+    word_bytes = 3 * (int(words.strings.ends[-1]) + 1 if words.strings.size else 0)
+    out = np.empty(len(whole.data) + label_bytes + word_bytes + 2 * len(written) + PADDING, np.uint8)
+    offsets = np.zeros(whole.size + 4 * words.strings.size + 1, np.uint32)
+    bounds = np.zeros(len(messages) + 1, np.int64)
+    count = _list_tokens(
+        *whole, _ends(facts), *labels, _ends(passages), *words.strings, words.bounds,
+        written, words.sources, out, offsets, bounds,
+    )  # fmt: skip
+    return _capped(collect(Strings(out, offsets[:count], offsets[1 : count + 1]), bounds, once=True))
 
 
-def _words_and_pairs(words: Words) -> tuple[Strings, I64]:
-    """Each text's first words and all its pairs of words; and the text of each."""
-    runs, bounds = ngrams(words, 1, 2)  # a text's single words come before its pairs
-    text_of = _owners(np.diff(bounds))
-    place = np.arange(runs.size) - bounds[text_of]
-    kept = (place < SINGLE_WORDS) | (place >= np.diff(words.bounds)[text_of])
-    return runs.take(kept), text_of[kept]
-
-
-def _punctuated(words: Words, texts: list[str], wanted: NDArray[np.bool_]) -> tuple[Strings, I64]:
-    """Words as they were written, with the punctuation after or before them; and the text of each."""
-    data = Strings.of(["\0".join(texts)]).data
-    text_of = _owners(np.diff(words.bounds))
-    starts, ends = words.sources[: 2 * words.strings.size].reshape(-1, 2).T
-    gaps = starts[1:].astype(np.int64) - ends[:-1]
-    marked = gaps > (data[ends[:-1]] == ord(" "))
-    left = np.flatnonzero(marked & (text_of[:-1] == text_of[1:]) & wanted[text_of[1:]])
-    spans = Strings(
-        data, np.concatenate([starts[left], ends[left]]), np.concatenate([starts[left + 1], ends[left + 1]])
-    )
-    short = spans.lengths <= _LONGEST_PUNCTUATED
-    return spans.take(short), np.tile(text_of[left], 2)[short]
+def _ends(lists: Sequence[Sequence[object]]) -> I64:
+    return np.array([*accumulate(map(len, lists), initial=0)], np.int64)
 
 
 def _capped(bags: Bags) -> Bags:
-    lengths = bags.lengths
-    if lengths.max(initial=0) <= MAX_FEATURES:
+    if bags.features.size <= MAX_FEATURES:
         return bags
+    lengths = bags.lengths
     kept = np.arange(bags.bounds[-1]) - bags.bounds[:-1].repeat(lengths) < MAX_FEATURES
     return Bags(bags.features.take(kept), bags.values[kept], bounds_of(np.minimum(lengths, MAX_FEATURES)))
 
 
-def _owners(lengths: I64 | Sequence[int]) -> I64:
-    return np.arange(len(lengths)).repeat(np.asarray(lengths, np.int64))
+@inline
+def _write(source: Bytes, start: int, end: int, out: U8, at: int) -> int:
+    copy(source, start, signed(end - start), out, at)
+    return at + signed(end - start)
+
+
+@kernel
+def _list_tokens(
+    facts: Bytes, fact_starts: U32, fact_ends: U32, fact_bounds: I64,
+    labels: Bytes, label_starts: U32, label_ends: U32, text_bounds: I64,
+    words: Bytes, starts: U32, ends: U32, word_bounds: I64,
+    written: Bytes, sources: U32, out: U8, offsets: U32, bounds: I64,
+) -> int:  # fmt: skip
+    """For each message: its facts; each passage's first words and its pairs; the body's punctuated words."""
+    count = at = 0
+    for message in range(len(bounds) - 1):
+        for fact in range(fact_bounds[message], fact_bounds[message + 1]):
+            at = _write(facts, fact_starts[fact], fact_ends[fact], out, at)
+            count += 1
+            offsets[count] = at
+        for text in range(text_bounds[message], text_bounds[message + 1]):
+            first, stop = word_bounds[text], word_bounds[text + 1]
+            for more, until in ((0, min(stop, first + SINGLE_WORDS)), (1, stop - 1)):
+                for word in range(first, until):
+                    at = _write(labels, label_starts[text], label_ends[text], out, at)
+                    at = _write(words, starts[word], ends[word + more], out, at)
+                    count += 1
+                    offsets[count] = at
+        body = text_bounds[message + 1] - 1
+        for side in range(2):  # with the punctuation after the word, then with that before it
+            for word in range(word_bounds[body], word_bounds[body + 1] - 1):
+                gap = signed(sources[2 * word + 2]) - signed(sources[2 * word + 1])
+                start, end = signed(sources[2 * word + side]), signed(sources[2 * word + 2 + side])
+                marked = gap > (written[sources[2 * word + 1]] == _SPACE)
+                if marked and 0 < end - start <= _LONGEST_PUNCTUATED:
+                    at = _write(written, start, end, out, at)
+                    count += 1
+                    offsets[count] = at
+        bounds[message + 1] = count
+    return count
