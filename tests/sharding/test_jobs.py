@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 def test_jobs_give_the_spec_and_counts_of_one_process(texts, kind, jobs):
     model, notes = trained(texts, kind=kind, jobs=jobs)
     assert model == trained(texts, kind=kind)[0]
-    assert kind is None or f"counted in {jobs} shards" in notes
+    assert f"counted in {jobs} shards" in notes
 
 
 def test_so_do_gzipped_files_tables_and_runs_that_hold_rows_out(texts, tmp_path):

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -39,3 +41,6 @@ def main() -> None:
 
     Models are kept in BAYESKEEP_STORE: a folder (by default ./models) or a postgresql:// URL.
     """
+    # Left alone, the collector spends a quarter of a second walking the libraries as they load and unload.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

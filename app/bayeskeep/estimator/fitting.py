@@ -14,8 +14,9 @@ from bayeskeep.model.examples import count_into, parts_of
 from bayeskeep.model.model import Model, Traits
 from bayeskeep.spec import Input, Label, Spec
 from bayeskeep.training import tuning
+from bayeskeep.training.counting import count
 from bayeskeep.training.readers.source import Example, Progress
-from bayeskeep.training.recipe import Recipe, unmetered
+from bayeskeep.training.recipe import Recipe
 
 FEWEST_TO_TUNE = 50  # with fewer examples, a search would fit their noise
 _ALPHAS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
@@ -87,7 +88,10 @@ def _choose(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Choice:
         numeric = {
             name: type_of(row.get(name) for row in taught.inputs) == "number" for name in sorted(names)
         }
-    return tuning.choose(taught, spec.input, numeric, recipe, taught.labels[:1], unmetered)
+    like = taught.labels[:1]
+    return tuning.choose(
+        taught, spec.input, numeric, recipe, like, lambda chosen: count(chosen, taught.examples(), like)
+    )
 
 
 def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Choice:

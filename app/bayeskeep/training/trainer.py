@@ -9,7 +9,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.model import Model, Traits
-from bayeskeep.spec import Label, resolve
+from bayeskeep.spec import Label, Spec, resolve
 from bayeskeep.training import tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.evaluation import evaluate
@@ -56,14 +56,24 @@ def train(
                 spool.fill(resolve(source.input), examples.examples(progress), erased)
             examples, notes = spool, _passed_over(spool)
         like = like or ([first.label] if first.label is not None else [])
-        choice = tuning.choose(examples, source.input, source.features, recipe, like, meter)
+
+        def count_all(spec: Spec) -> Counts:
+            if spool or not recipe.sharded:
+                with meter("learning", examples.size) as progress:
+                    return count(spec, examples.examples(progress), like)
+            from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import
+
+            counts, where = count_in_shards(spec, examples, like, recipe, meter)
+            notes.append(where)
+            return counts
+
+        choice = tuning.choose(examples, source.input, source.features, recipe, like, count_all)
         if spool:
             model = _learned_by_id(spool, choice, like, meter)
             notes += [_ONE_PROCESS] if recipe.sharded else []
         else:
-            counts, how = _counted(examples, choice, like, recipe, meter)
+            counts = choice.counts or count_all(choice.spec)
             model = Model(choice.spec, counts, Traits(calibration=choice.calibration))
-            notes += how
         if (priors := choice.spec.settings.class_prior) and len(model.counts.labels) > len(priors):
             raise Invalid(f"class_prior must name every class in the files: {model.counts.labels!r:.300}")
         report = evaluate([model], held_out.examples())[0] if held_out else None
@@ -86,18 +96,3 @@ def _learned_by_id(spool: Spool, choice: tuning.Choice, like: Sequence[Label], m
         model = spool.learn(choice.spec, like, progress)
     traits = Traits(calibration=choice.calibration or model.calibration, quality=model.quality.stored())
     return Model(choice.spec, model.counts, traits)
-
-
-def _counted(
-    examples: Examples, choice: tuning.Choice, like: Sequence[Label], recipe: Recipe, meter: Meter
-) -> tuple[Counts, list[str]]:
-    """The counts, and notes on how they were made."""
-    if choice.counts is not None:
-        return choice.counts, ["tuning counted every example, which left nothing to shard"] * recipe.sharded
-    if recipe.sharded:
-        from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import
-
-        counts, where = count_in_shards(choice.spec, examples, like, recipe, meter)
-        return counts, [where]
-    with meter("learning", examples.size) as progress:
-        return count(choice.spec, examples.examples(progress), like), []

@@ -1,6 +1,6 @@
 """From a recipe and some examples to a resolved spec."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
@@ -14,9 +14,8 @@ from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, Evidence, default_calibration
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Column, Input, Label, Spec
-from bayeskeep.training.counting import count
 from bayeskeep.training.readers import Example
-from bayeskeep.training.recipe import Meter, Recipe
+from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
 from bayeskeep.training.tuning import sampling, tables, text
 from bayeskeep.training.tuning.folds import Estimate, cross_validate
@@ -43,20 +42,20 @@ def choose(
     numeric: Mapping[str, bool],
     recipe: Recipe,
     like: Sequence[Label],
-    meter: Meter,
+    count: Callable[[Spec], Counts],
 ) -> Choice:
-    """`numeric` says of each of a table's columns whether the files hold numbers in it."""
+    """`numeric` says which of a table's columns hold numbers in the files. `count` counts every example."""
     if recipe.spec:
         return Choice(recipe.spec)
     if input in ("numbers", "table") and recipe.kind in (None, "mixed", "aode"):
         return _for_rows(examples, input, numeric, recipe, like)
     spec = recipe.resolved(input, recipe.kind, recipe.columns)
     if spec.kind == "weighted" and spec.calibrated:
-        return _for_text(examples, spec, recipe, like, meter)
+        return _for_text(examples, spec, recipe, count)
     return Choice(spec)
 
 
-def _for_text(examples: Examples, spec: Spec, recipe: Recipe, like: Sequence[Label], meter: Meter) -> Choice:
+def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[Spec], Counts]) -> Choice:
     assert spec.vectorizer
     sample, copies = sampling.distinct_texts(examples.examples())
     texts = [str(example.input) for example in sample]
@@ -65,8 +64,7 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, like: Sequence[Lab
         spec = spec.replace(vectorizer=spec.vectorizer.replace(fragments=False))
     if len(sample) < FEWEST or spec.settings.class_prior:
         return Choice(spec, [_TOO_FEW] * (len(sample) < FEWEST))
-    with meter("learning", examples.size) as progress:
-        counts = count(spec, examples.examples(progress), like)
+    counts = count(spec)
     if len(counts.labels) < 2 or not counts.cells.features:
         return Choice(spec, counts=counts)
     left_out = text.LeftOut(counts, texts, labels_of(sample, counts.labels), copies)
