@@ -1,5 +1,7 @@
 """A batch's scores at one revision, and the answers that follow from them."""
 
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -28,20 +30,25 @@ class Scores(NamedTuple):
     likelihoods: F64x2  # by input and class
     lengths: I64
     spam_odds: F64 | None
+    predicted: list[Label | None] | None = None  # if worked out already, for the batch that this is part of
 
     @property
     def joint(self) -> F64x2:
         return self.likelihoods + self.standing.log_prior
 
-    def part(self, start: int, stop: int) -> "Scores":
-        odds = None if self.spam_odds is None else self.spam_odds[start:stop]
-        return Scores(self.standing, self.likelihoods[start:stop], self.lengths[start:stop], odds)
+    def parts(self, sizes: Iterable[int]) -> Iterator["Scores"]:
+        predicted = self.predictions()
+        for part in starmap(slice, pairwise(accumulate(sizes, initial=0))):
+            odds = None if self.spam_odds is None else self.spam_odds[part]
+            yield Scores(self.standing, self.likelihoods[part], self.lengths[part], odds, predicted[part])
 
     def winners(self) -> I64:
         """Indexes into the classes; a tie goes to the first."""
         return self.joint.argmax(axis=1)  # type: ignore[no-any-return]
 
     def predictions(self) -> list[Label | None]:
+        if self.predicted is not None:
+            return self.predicted.copy()
         if not self.standing.learned:
             return [None] * len(self.lengths)
         classes = self.standing.classes

@@ -5,6 +5,7 @@ batch to fill: a request that is alone is scored at the end of its own turn.
 """
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,21 +23,21 @@ class Pool:
 
     def score(self, model: Model, inputs: list[Any]) -> Pending:
         """None if the model was busy or anyone's input was bad. Each then asks alone, for their own error."""
-        loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._score_all)
-        pending: Pending = loop.create_future()
+            self._loop = asyncio.get_running_loop()  # once a turn, since it makes a system call
+            self._loop.call_soon(self._score_all)
+        pending: Pending = self._loop.create_future()
         self._waiting.setdefault(model, []).append((inputs, pending))
         return pending
 
     def _score_all(self) -> None:
         waiting, self._waiting = self._waiting, {}
         for model, requests in waiting.items():
-            scores, start = None, 0
+            answers: Sequence[Scores | None] = [None] * len(requests)
             if model.lock.readable(PATIENCE):
                 with suppress(Exception):
                     scores = model.score([each for inputs, _ in requests for each in inputs])
-            for inputs, pending in requests:
+                    answers = [*scores.parts(len(inputs) for inputs, _ in requests)]
+            for (_, pending), answer in zip(requests, answers, strict=True):
                 if not pending.cancelled():
-                    pending.set_result(scores and scores.part(start, start + len(inputs)))
-                start += len(inputs)
+                    pending.set_result(answer)
