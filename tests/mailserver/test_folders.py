@@ -41,6 +41,13 @@ def test_only_what_is_new_or_has_moved_is_taught(service, boxes):
     assert service.describe("mail")["class_examples"] == [25, 26]
 
 
+def test_a_message_that_is_renamed_meanwhile_waits_for_the_next_run(boxes):
+    reading = open_mail(boxes[:1], []).examples()
+    next(reading)
+    (boxes[0] / "ham-9.eml").rename(boxes[0] / "ham-9.eml:2,S")
+    assert sum(1 for _ in reading) == 23
+
+
 def test_a_message_in_both_stays_as_it_was_taught(service, boxes):
     night(service, boxes)
     write_folder(boxes[1], "ham", [0, 99])

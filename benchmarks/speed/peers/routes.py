@@ -5,6 +5,8 @@ import os
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+QUIET = {"tracing": False, "metrics": False, "logs": False}  # as in Bayeskeep
+
 
 class Question(BaseModel):
     model: str
@@ -16,7 +18,7 @@ class Answer(BaseModel):
 
 
 def nothing() -> FastAPI:
-    app = FastAPI()
+    app = FastAPI(telemetry=QUIET)
 
     @app.post("/predict")
     async def predict(question: Question) -> Answer:
@@ -28,7 +30,7 @@ def nothing() -> FastAPI:
 def pipeline() -> FastAPI:
     import joblib
 
-    app, model = FastAPI(), joblib.load(os.environ["PIPELINE"])
+    app, model = FastAPI(telemetry=QUIET), joblib.load(os.environ["PIPELINE"])
 
     @app.post("/predict")
     async def predict(question: Question) -> Answer:  # faster than handing it to a thread

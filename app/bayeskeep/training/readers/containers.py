@@ -71,7 +71,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     for name, entry in sorted(entries.items()):
         if entry.is_dir():
             yield from _walk(folder / name, above | {real})
-        elif entry.is_file():
+        elif (folder / name).is_file():  # asked anew: a mail server renames a message when it is read
             yield folder / name
 
 
