@@ -7,9 +7,11 @@ import argparse
 import itertools
 import random
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 from tests.datasets import dataset, texts_and_labels
 from tests.servers import Server, run
@@ -18,12 +20,19 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--minutes", type=float, default=30)
 minutes = parser.parse_args().minutes
 texts, labels = texts_and_labels("20newsgroups/train.jsonl.gz")
-requests = itertools.count()
+requests, own = itertools.count(), threading.local()
+
+
+def connect() -> None:
+    """Threads that share a client can close each other's connections."""
+    own.http = httpx.Client(base_url=server.url, headers=server.http.headers, trust_env=False, timeout=60)
 
 
 def call(method: str, path: str, status: int | None = None, **body: object) -> dict:
     next(requests)
-    return server.call(method, path, status, **body)
+    response = own.http.request(method, path, json=body or None)
+    assert response.status_code == status if status else response.is_success, response.text
+    return response.json() if "json" in response.headers.get("content-type", "") else {}
 
 
 def use(seed: int) -> None:
@@ -48,7 +57,7 @@ def manage() -> None:
         call("POST", "/models", name=f"m{turn}", input="text")
         call("POST", "/partial_fit", model=f"m{turn}", inputs=texts[:50], labels=labels[:50])
         call("DELETE", f"/models/m{turn}")
-        server.http.get("/metrics").raise_for_status()
+        call("GET", "/metrics")
         time.sleep(5)
 
 
@@ -63,7 +72,8 @@ with tempfile.TemporaryDirectory() as store:
         "--vectorizer",
         "classic",
     )
-    with Server(store, admin_key="key") as server, ThreadPoolExecutor(4) as pool:
+    with Server(store, admin_key="key") as server, ThreadPoolExecutor(4, initializer=connect) as pool:
+        connect()
         call("PUT", "/models/news/aliases/stable", version=1)
         deadline, worker = time.monotonic() + 60 * minutes, psutil.Process(server.process.pid)
         running = [pool.submit(manage), *(pool.submit(use, seed) for seed in range(3))]

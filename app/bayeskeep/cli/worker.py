@@ -1,5 +1,6 @@
 """One worker process of `bayeskeep serve`: the app, and what only the owner of a process may set."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -19,11 +20,16 @@ from bayeskeep.service.front import Front
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 def create(listening: Listening) -> FastAPI:
     config = Config.from_environment()
     logs.configure(config.log_level)
     sys.setswitchinterval(0.0005)  # how long a thread with long work can keep the event loop waiting
+    # glibc gives each thread a heap of its own, and each would keep the room of a model that it once loaded.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
     @asynccontextmanager
     async def serving(front: Front) -> AsyncIterator[None]:
