@@ -10,7 +10,7 @@ COPY models models
 COPY app app
 RUN python -m venv /opt/bayeskeep \
     && /opt/bayeskeep/bin/pip install --no-cache-dir --constraint constraints.txt .
-RUN cd / && python -c "import bayeskeep.cli.worker"
+RUN cd / && python -c "import bayeskeep.server.worker"
 
 FROM base
 RUN useradd --uid 10001 --user-group --no-create-home bayeskeep \

@@ -2,7 +2,7 @@ PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null &&
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Importing the server compiles its kernels, which are cached from then on.
-COMPILE := echo "Compiling kernels (once)..." && $(BIN)/python -c "import bayeskeep.cli.worker"
+COMPILE := echo "Compiling kernels (once)..." && $(BIN)/python -c "import bayeskeep.server.worker"
 
 .PHONY: run test lint check install starters lock
 

@@ -39,9 +39,9 @@ def whole_command(path: Path, vectorizer: str, jobs: int) -> tuple[float, float]
 
 def counting_stage(path: Path, vectorizer: str, jobs: int) -> float:
     """Seconds from an opened file to summed counts, with the start of the jobs."""
+    from bayeskeep.datasets import ReadOptions, open_source
     from bayeskeep.spec import resolve
     from bayeskeep.training.counting import count
-    from bayeskeep.training.readers import ReadOptions, open_source
     from bayeskeep.training.recipe import Recipe, unmetered
     from bayeskeep.training.sharding import count_in_shards
 

@@ -15,7 +15,7 @@ from sklearn.metrics import classification_report
 from sklearn.model_selection import train_test_split
 
 from bayeskeep import NaiveBayes
-from bayeskeep.training.readers import ReadOptions, open_source
+from bayeskeep.datasets import ReadOptions, open_source
 
 
 def read(path: Path) -> tuple[list[str], list[str]]:

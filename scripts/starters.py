@@ -4,10 +4,10 @@ from pathlib import Path
 
 from sklearn.datasets import load_iris
 
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
-from bayeskeep.training.readers import ReadOptions, open_source
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
 

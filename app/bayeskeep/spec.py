@@ -206,7 +206,7 @@ class Spec(Frozen):
                 raise ValueError(f"column {name!r}: {self.kind} takes only {takes}; mixed takes any")
         return self
 
-    def counts_like(self, other: "Spec") -> bool:
+    def has_features_of(self, other: "Spec") -> bool:
         """Whether an example adds the same counts under both, however they go on to score them."""
         return self._counting() == other._counting()
 

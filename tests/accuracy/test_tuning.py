@@ -7,10 +7,10 @@ import random
 import numpy as np
 import pytest
 
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
-from bayeskeep.training.readers import ReadOptions, open_source
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
 from bayeskeep.training.tuning import tables, text

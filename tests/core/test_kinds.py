@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bayeskeep.model import file
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
-from bayeskeep.model.telling import telling_features
+from bayeskeep.model.top_features import top_features
 from tests.core.cases import CASES, SIZE, WITH_ORACLE, counts_of, make_cases, pick
 
 
@@ -39,7 +39,7 @@ def test_lessons_in_any_order_give_scikit_learns_batch_answers(name, options, we
         assert np.allclose(model.score(case.inputs).probabilities().sum(axis=1), 1)
     case.oracle.fit(case.inputs, case.labels, **{f"{case.oracle.steps[-1][0]}__sample_weight": weights})
     scores = model.score(case.inputs)
-    assert scores.standing.classes == case.oracle.classes_.tolist()
+    assert scores.info.classes == case.oracle.classes_.tolist()
     expected = case.oracle.predict_proba(case.inputs)
     np.testing.assert_allclose(scores.probabilities(), expected, rtol=0, atol=1e-6 if weighted else 1e-9)
     assert scores.predictions() == case.oracle.predict(case.inputs).tolist()
@@ -101,10 +101,10 @@ def test_explanations_add_up_to_the_margin(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_classes_have_telling_features(name):
-    found = telling_features(fitted(CASES[name]), 3)
+    found = top_features(fitted(CASES[name]), 3)
     assert [each["label"] for each in found] == ["c0", "c1", "c2"]
     assert 0 < max(len(each["features"]) for each in found) <= 3
-    assert telling_features(Model(CASES[name].spec), 3) == []
+    assert top_features(Model(CASES[name].spec), 3) == []
 
 
 def test_threads_lose_no_count_and_see_no_half_lesson():

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from bayeskeep.config import Config
+from bayeskeep.datasets import open_mail
 from bayeskeep.errors import NotFound
 from bayeskeep.mailserver import folders
 from bayeskeep.service.service import Service
 from bayeskeep.spec import resolve
-from bayeskeep.training.readers import open_mail
 from tests.mailserver.messages import HAM, SPAM, message, write_folder
 from tests.servers import run
 

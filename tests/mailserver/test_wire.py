@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bayeskeep.errors import Invalid
 from bayeskeep.mailserver import reports
 from bayeskeep.mailserver.listening import Listening, networks
-from bayeskeep.mailserver.ruling import Evidence, Ruling, points
+from bayeskeep.mailserver.ruling import Reason, Ruling, points
 from bayeskeep.mailserver.spamd import _Spamd
 from bayeskeep.mailserver.wire import CHECKS, COMMANDS
 
@@ -121,7 +121,7 @@ def test_the_rounded_score_agrees_with_the_verdict_keeps_rising_and_stays_under_
 @seeded
 @given(st.lists(st.text() | st.just("=?utf-8?q?=0Aa?="), max_size=10))
 def test_no_feature_can_break_out_of_its_header_or_its_line(features):
-    ruling = Ruling("spam", 7.0, 0.99, [Evidence(feature, 1.0) for feature in features])
+    ruling = Ruling("spam", 7.0, 0.99, [Reason(feature, 1.0) for feature in features])
     ours = reports.marked_up(b"To: a\n\nb", ruling).removesuffix(b"To: a\n\nb")
     assert re.fullmatch(rb"(X-Spam-\w+:[ -~]{1,980}\n( [ -~]{1,980}\n)*)+", ours)
     assert b"=0Aa?=" not in ours

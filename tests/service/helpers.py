@@ -1,5 +1,5 @@
 from bayeskeep.model.model import Model
-from bayeskeep.service.lessons import Lesson
+from bayeskeep.service.writing.planning import Lesson
 from tests.core.cases import counts_of
 from tests.service.conftest import SPEC
 

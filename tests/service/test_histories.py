@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bayeskeep.model.model import Model
-from bayeskeep.service import upkeep
-from bayeskeep.service.lessons import Lesson
+from bayeskeep.service.writing import upkeep
+from bayeskeep.service.writing.planning import Lesson
 from tests.core.cases import CASES, SIZE, counts_of
 from tests.service.conftest import service_on
 

@@ -6,10 +6,10 @@ from concurrent.futures import wait
 import pytest
 
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
-from bayeskeep.service.lessons import Lesson
+from bayeskeep.service.writing.planning import Lesson
 from bayeskeep.spec import resolve
 from bayeskeep.store import receipts
-from bayeskeep.store.receipts import Retry
+from bayeskeep.store.receipts import IdempotencyKey
 from tests.service.helpers import forget, fresh, held, teach
 
 
@@ -50,11 +50,11 @@ def test_a_closed_class_outlasts_its_last_example(service):
 
 
 def test_a_key_does_not_outlive_its_model(service):
-    teach(service, ("apple", "fruit"), retry=Retry.of("key", b"body"))
+    teach(service, ("apple", "fruit"), retry=IdempotencyKey.of("key", b"body"))
     spec = service.target("m").model.spec
     service.models.delete("m")
     service.models.create("m", spec)
-    teach(service, ("apple", "fruit"), retry=Retry.of("key", b"body"))
+    teach(service, ("apple", "fruit"), retry=IdempotencyKey.of("key", b"body"))
     assert held(service) == fresh(("apple", "fruit"))
 
 
@@ -66,11 +66,11 @@ def test_unlearning_by_id_works_after_its_counts_went_by_example(service):
 
 
 def test_a_key_makes_a_retry_harmless_on_any_worker_for_a_day(service, open_service, monkeypatch):
-    retry = Retry.of("key", b"body")
+    retry = IdempotencyKey.of("key", b"body")
     first = teach(service, ("apple", "fruit"), retry=retry)
     assert teach(open_service(), ("apple", "fruit"), retry=retry) == first
     with pytest.raises(Conflict, match="different request"):
-        teach(service, ("pear", "fruit"), retry=Retry.of("key", b"other"))
+        teach(service, ("pear", "fruit"), retry=IdempotencyKey.of("key", b"other"))
     assert held(service) == fresh(("apple", "fruit"))
     tomorrow = time.time() + receipts.LIFETIME + 2
     monkeypatch.setattr(receipts.time, "time", lambda: tomorrow)

@@ -9,7 +9,7 @@ import pytest
 from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
-from bayeskeep.service import upkeep
+from bayeskeep.service.writing import upkeep
 from bayeskeep.spec import resolve
 from bayeskeep.store import backup, schema
 from tests.service.conftest import SPEC, service_on

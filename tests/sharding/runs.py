@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bayeskeep.training.readers import ReadOptions, open_source
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
 

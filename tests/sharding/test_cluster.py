@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import pytest
 
 from bayeskeep import Unavailable
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model import file
 from bayeskeep.training import sharding
-from bayeskeep.training.readers import ReadOptions, open_source
 from bayeskeep.training.recipe import Recipe, unmetered
 from tests.datasets import ROOT, missing
 from tests.servers import free_port, run, wait_until

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from bayeskeep import Invalid, Unavailable
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.spec import resolve
-from bayeskeep.training.readers import ReadOptions, open_source
 from bayeskeep.training.recipe import Recipe, unmetered
 from bayeskeep.training.sharding import count_in_shards
 from tests.python.samples import frame

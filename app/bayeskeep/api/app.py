@@ -20,10 +20,10 @@ from bayeskeep.api import (
 )
 from bayeskeep.api.access import Access
 from bayeskeep.api.context import Context
-from bayeskeep.api.gate import Gate
 from bayeskeep.api.metrics import Metrics
+from bayeskeep.api.middleware import RequestMiddleware
 from bayeskeep.config import Config
-from bayeskeep.service.front import Front
+from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service
 
 # Routes are tried in order, so the busiest come first.
@@ -41,7 +41,8 @@ ROUTERS = (
 
 
 def create_app(
-    config: Config | None = None, beside: Callable[[Front], AbstractAsyncContextManager[object]] = nullcontext
+    config: Config | None = None,
+    beside: Callable[[AsyncService], AbstractAsyncContextManager[object]] = nullcontext,
 ) -> FastAPI:
     """With no `config`, it comes from the environment. The server must run the app's lifespan.
 
@@ -52,11 +53,11 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with Service(settings) as service, closing(Front(service)) as front:
+        with Service(settings) as service, closing(AsyncService(service)) as async_service:
             service.start()
-            running[:] = [Context(settings, service, front, Access(settings), Metrics(service))]
+            running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
             app.state.metrics = running[0].metrics
-            async with beside(front):
+            async with beside(async_service):
                 yield
 
     app = FastAPI(
@@ -71,5 +72,5 @@ def create_app(
         app.router.routes.extend(router.routes)
     for error in answers.HANDLED:
         app.add_exception_handler(error, answers.handle)
-    app.add_middleware(Gate, context=lambda: running[0], routes=app.routes)
+    app.add_middleware(RequestMiddleware, context=lambda: running[0], routes=app.routes)
     return app

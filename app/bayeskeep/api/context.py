@@ -11,7 +11,7 @@ from bayeskeep.api.access import Access
 from bayeskeep.api.metrics import Metrics
 from bayeskeep.config import Config
 from bayeskeep.errors import Invalid, TooLarge, Unavailable
-from bayeskeep.service.front import Front
+from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service
 
 
@@ -19,7 +19,7 @@ from bayeskeep.service.service import Service
 class Context:
     config: Config
     service: Service
-    front: Front
+    async_service: AsyncService
     access: Access
     metrics: Metrics
     buffered: int = 0  # bytes of the request bodies in memory

@@ -12,6 +12,7 @@ from bayeskeep.api.bodies import Body, Inputs, Labels, Revision, VersionName, as
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.api.uploads import FILE_BODY, Reading
+from bayeskeep.datasets import Example, open_source
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import check_labels
 from bayeskeep.service import training
@@ -20,7 +21,6 @@ from bayeskeep.service.records import NOTE_CHARACTERS, check_name
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Kind
 from bayeskeep.training.preview import preview
-from bayeskeep.training.readers import Example, open_source
 from bayeskeep.training.recipe import Meter, Recipe
 from bayeskeep.training.stream import options_for
 
@@ -115,7 +115,7 @@ class Preview(BaseModel):
 async def preview_file(request: Request, reading: Annotated[Reading, Query()]) -> Response:
     """How a data file would be read. Nothing is kept."""
     file = await reading.receive(request)
-    return await context(request).front.crunch(lambda: Json(preview(file, reading.options())))
+    return await context(request).async_service.crunch(lambda: Json(preview(file, reading.options())))
 
 
 @router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=FILE_BODY)
@@ -132,7 +132,7 @@ async def train(name: str, request: Request, asked: Annotated[Training, Query()]
             raise Invalid(
                 "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
             )
-        options = options_for((await shared.front.target(name)).model, options)
+        options = options_for((await shared.async_service.target(name)).model, options)
     file = await asked.receive(request)
 
     def work(meter: Meter) -> dict[str, Any]:
@@ -143,14 +143,14 @@ async def train(name: str, request: Request, asked: Annotated[Training, Query()]
             shared.service, name, source, recipe, note, asked.activate, asked.keep_lessons_after, meter
         )
 
-    status = _located(await shared.front.call(shared.service.jobs.start, name, asked.mode, work))
+    status = _located(await shared.async_service.call(shared.service.jobs.start, name, asked.mode, work))
     return Json(status, 202, {"Location": status["status_url"]})
 
 
 @router.get("/jobs/{id}", response_model=Job, openapi_extra=needs("read"))
 async def show_job(id: str, request: Request) -> Response:
     shared = context(request)
-    return Json(_located(await shared.front.call(shared.service.jobs.status, id)))
+    return Json(_located(await shared.async_service.call(shared.service.jobs.status, id)))
 
 
 @router.post("/models/{name}/evaluate", response_model=Comparison, openapi_extra=needs("read"))
@@ -167,7 +167,7 @@ async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
         Example(input, label, None, f"inputs[{i}]")
         for i, (input, label) in enumerate(zip(inputs, body.labels, strict=True))
     )
-    return await context(request).front.crunch(lambda: Json(compare(targets, rows)))
+    return await context(request).async_service.crunch(lambda: Json(compare(targets, rows)))
 
 
 @router.post(
@@ -181,11 +181,11 @@ async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing,
         source = open_source([file], options_for(targets[0].model, asked.options()))
         return Json(compare(targets, source.examples()))
 
-    return await context(request).front.crunch(work)
+    return await context(request).async_service.crunch(work)
 
 
 async def _targets(request: Request, name: str, versions: list[Any]) -> list[Target]:
-    return [await context(request).front.target(name, each) for each in versions]
+    return [await context(request).async_service.target(name, each) for each in versions]
 
 
 def _located(status: dict[str, Any]) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from bayeskeep.api.context import context, header
 from bayeskeep.api.route import carries_message, needs, new_router
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import convert
-from bayeskeep.service.lessons import Lesson
+from bayeskeep.service.writing.planning import Lesson
 from bayeskeep.spec import Label
-from bayeskeep.store.receipts import Retry
+from bayeskeep.store.receipts import IdempotencyKey
 
 router = new_router("Teach")
 _KEY = {
@@ -125,20 +125,20 @@ async def unlearn(body: Unlearning, request: Request) -> Response:
 async def look_up_example(name: str, id: str, request: Request) -> Response:
     """What the live model learned under an id."""
     shared = context(request)
-    return Json(await shared.front.call(shared.service.models.example, name, id))
+    return Json(await shared.async_service.call(shared.service.models.example, name, id))
 
 
 @router.post("/models/{name}/erase", response_model=Erased)
 async def erase(name: str, body: Erasing, request: Request) -> Response:
     """Unlearn ids, remove every trace of their examples from the store, and refuse the ids from now on."""
     shared = context(request)
-    return Json(await shared.front.call(shared.service.erase, name, body.ids, body.delete_versions))
+    return Json(await shared.async_service.call(shared.service.erase, name, body.ids, body.delete_versions))
 
 
 async def _teach(body: Teaching | Unlearning, request: Request, **more: Any) -> Response:
     shared = context(request)
     name = shared.config.default_model if body.model is None else body.model
-    model = (await shared.front.target(name)).model
+    model = (await shared.async_service.target(name)).model
     inputs = (
         []
         if isinstance(body, Unlearning) and body.ids is not None
@@ -147,16 +147,20 @@ async def _teach(body: Teaching | Unlearning, request: Request, **more: Any) -> 
     labels = body.labels or []
     if carries_message(request):
         labels = [convert(label, model.counts.labels) for label in labels]  # from a query, where all is text
-    answer = await shared.front.teach(
+    answer = await shared.async_service.teach(
         Lesson(name, inputs, labels, body.weights, body.ids, retry=_retry(request), **more)
     )
     shared.metrics.count("lessons", name)
     return Json(answer)
 
 
-def _retry(request: Request) -> Retry | None:
+def _retry(request: Request) -> IdempotencyKey | None:
     key, scope = header(request, b"idempotency-key"), request.scope
     if len(key) > limits.NAME_CHARACTERS:
         raise Invalid(f"an Idempotency-Key can be {limits.NAME_CHARACTERS} characters long")
     route = scope["route"].path.encode()
-    return Retry.of(key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"]])) if key else None
+    return (
+        IdempotencyKey.of(key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"]]))
+        if key
+        else None
+    )

@@ -10,7 +10,7 @@ from bayeskeep.api.bodies import Body, Labels, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
-from bayeskeep.model.telling import telling_features
+from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Thresholds
 from bayeskeep.service.records import NAME, Policy
 from bayeskeep.spec import Column, Input, Kind, Label, Settings, Vectorizer, resolve
@@ -124,13 +124,13 @@ class TellingFeatures(BaseModel):
 
 async def described(request: Request, name: str, status: int = 200, **more: Any) -> Response:
     shared = context(request)
-    return Json(await shared.front.call(shared.service.describe, name) | more, status)
+    return Json(await shared.async_service.call(shared.service.describe, name) | more, status)
 
 
 @router.get("/models", response_model=ModelList, openapi_extra=needs("read"))
 async def list_models(request: Request) -> Response:
     shared = context(request)
-    return Json({"models": await shared.front.call(shared.service.describe_all)})
+    return Json({"models": await shared.async_service.call(shared.service.describe_all)})
 
 
 @router.post("/models", status_code=201, response_model=ModelInfo)
@@ -140,7 +140,7 @@ async def create_model(body: NewModel, request: Request) -> Response:
         context(request),
         resolve(body.input, body.kind, body.vectorizer, body.settings, body.columns),
     )
-    await shared.front.call(shared.service.models.create, body.name, spec, body.classes or ())
+    await shared.async_service.call(shared.service.models.create, body.name, spec, body.classes or ())
     return await described(request, body.name, 201)
 
 
@@ -154,7 +154,7 @@ async def change_policy(name: str, body: PolicyChange, request: Request) -> Resp
     """Switch learning, close the classes, or set the feature limit or the verdicts' thresholds."""
     shared = context(request)
     changes = {key: value for key, value in body.model_dump(exclude_unset=True).items() if value is not None}
-    await shared.front.call(shared.service.models.set_policy, name, changes)
+    await shared.async_service.call(shared.service.models.set_policy, name, changes)
     return await described(request, name)
 
 
@@ -162,7 +162,7 @@ async def change_policy(name: str, body: PolicyChange, request: Request) -> Resp
 async def delete_model(name: str, request: Request) -> Response:
     """Delete a model with its versions and its ledger."""
     shared = context(request)
-    await shared.front.call(shared.service.models.delete, name)
+    await shared.async_service.call(shared.service.models.delete, name)
     return Response(status_code=204)
 
 
@@ -170,7 +170,7 @@ async def delete_model(name: str, request: Request) -> Response:
 async def rename_class(name: str, body: Renaming, request: Request) -> Response:
     """Rename a class of the live model, or merge it into another."""
     shared = context(request)
-    await shared.front.call(shared.service.models.rename_class, name, body.old, body.new)
+    await shared.async_service.call(shared.service.models.rename_class, name, body.old, body.new)
     return await described(request, name)
 
 
@@ -179,6 +179,8 @@ async def show_features(
     name: str, request: Request, top: Annotated[int, Query(ge=1, le=200)] = 10, version: str | None = None
 ) -> Response:
     """The features that most set each class apart."""
-    front = context(request).front
-    target = await front.target(name, version)
-    return await front.crunch(lambda: Json({"model": name, "classes": telling_features(target.model, top)}))
+    async_service = context(request).async_service
+    target = await async_service.target(name, version)
+    return await async_service.crunch(
+        lambda: Json({"model": name, "classes": top_features(target.model, top)})
+    )

@@ -74,7 +74,7 @@ class LogProbabilities(Predictions):
     log_probabilities: list[list[float | None]] = Field(description="`null` for a class with no examples.")
 
 
-class Part(BaseModel):
+class Contribution(BaseModel):
     feature: str
     column: str | None
     weight: float
@@ -85,8 +85,8 @@ class Explanation(BaseModel):
     winner: Label
     runner_up: Label
     margin: float = Field(description="The gap between their raw scores: the parts shown plus `remainder`.")
-    for_: list[Part] = Field(alias="for")
-    against: list[Part]
+    for_: list[Contribution] = Field(alias="for")
+    against: list[Contribution]
     remainder: float
     prior: float = Field(description="How much of the remainder is the prior.")
 
@@ -106,7 +106,7 @@ async def predict_proba(body: Question, request: Request) -> Response:
     """The probability of every class."""
 
     def table(scores: Scores) -> Answer:
-        return {"classes": scores.standing.classes, "probabilities": scores.probabilities(body.raw)}
+        return {"classes": scores.info.classes, "probabilities": scores.probabilities(body.raw)}
 
     return await _ask(body, request, table)
 
@@ -116,7 +116,7 @@ async def predict_log_proba(body: Question, request: Request) -> Response:
     """The natural logarithm of every class's probability."""
 
     def table(scores: Scores) -> Answer:
-        return {"classes": scores.standing.classes, "log_probabilities": scores.log_probabilities(body.raw)}
+        return {"classes": scores.info.classes, "log_probabilities": scores.log_probabilities(body.raw)}
 
     return await _ask(body, request, table)
 
@@ -134,7 +134,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
         return Json(_answer(body, target, inputs, scores) | {"explanations": explanations})
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
-    response = await shared.front.compute(target, len(inputs), size, work)
+    response = await shared.async_service.compute(target, len(inputs), size, work)
     shared.metrics.count("predictions", target.name, len(inputs))
     return response
 
@@ -142,7 +142,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 async def _ask(body: Question, request: Request, more: Callable[[Scores], Answer]) -> Response:
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
-    response = await shared.front.score(
+    response = await shared.async_service.score(
         target, inputs, size, lambda scores: Json(_answer(body, target, inputs, scores) | more(scores))
     )
     shared.metrics.count("predictions", target.name, len(inputs))
@@ -151,19 +151,19 @@ async def _ask(body: Question, request: Request, more: Callable[[Scores], Answer
 
 async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     name = shared.config.default_model if body.model is None else body.model
-    target = await shared.front.target(name, body.version, body.min_revision)
+    target = await shared.async_service.target(name, body.version, body.min_revision)
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
 def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -> Answer:
-    standing, predictions = scores.standing, scores.predictions()
+    info, predictions = scores.info, scores.predictions()
     answer: Answer = {
         "model": target.name,
         "version": target.version,
-        "revision": standing.revision,
+        "revision": info.revision,
         "predictions": predictions,
     }
-    if body.min_confidence and standing.learned:
+    if body.min_confidence and info.learned:
         for index in np.flatnonzero(scores.probabilities(body.raw).max(axis=1) < body.min_confidence):
             predictions[index] = None
     if body.top_k:
@@ -171,7 +171,7 @@ def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -
             [{"label": label, "probability": probability} for label, probability in ranked]
             for ranked in scores.top(body.top_k, body.raw)
         ]
-    warnings = standing.warnings + target.model.remarks(inputs)
+    warnings = info.warnings + target.model.remarks(inputs)
     if judged := scores.judged(target.policy.verdicts):
         answer.update(verdicts=judged.verdicts, spam_scores=judged.spam_scores)
         warnings = [*warnings, judged.lacking] if judged.lacking else warnings

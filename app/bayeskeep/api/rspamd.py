@@ -13,7 +13,7 @@ from bayeskeep.api.context import Context, context, header, read_body
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import Conflict, Invalid, NotFound, Unavailable
 from bayeskeep.features.mail import message_id
-from bayeskeep.mailserver.desk import Desk
+from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate
 from bayeskeep.mailserver.reports import reasons
 from bayeskeep.mailserver.ruling import CEILING, REQUIRED, Ruling
@@ -72,7 +72,7 @@ class Statistics(BaseModel):
 async def check_message(request: Request) -> Response:
     """A verdict on a message. Until the model can judge, every message passes."""
     message = await _message(request)
-    return await _desk(request).check(message, partial(_checked, message))
+    return await _filter(request).check(message, partial(_checked, message))
 
 
 @_learning("/learnspam", response_model=Taught)
@@ -92,11 +92,11 @@ async def mail_statistics(request: Request) -> Response:
     """How much mail has been checked and learned."""
     shared = context(request)
     try:
-        model = (await _desk(request).target()).model
+        model = (await _filter(request).target()).model
     except (NotFound, Conflict):
         return Json({"scanned": 0, "learned": 0})
     return Json(
-        {"scanned": await shared.front.call(_scanned, shared), "learned": model.counts.total_examples}
+        {"scanned": await shared.async_service.call(_scanned, shared), "learned": model.counts.total_examples}
     )
 
 
@@ -106,9 +106,9 @@ async def ping() -> str:
     return "pong\r\n"
 
 
-def _desk(request: Request) -> Desk:
+def _filter(request: Request) -> MailFilter:
     shared = context(request)
-    return Desk(shared.front, shared.metrics)
+    return MailFilter(shared.async_service, shared.metrics)
 
 
 async def _message(request: Request) -> bytes:
@@ -118,7 +118,7 @@ async def _message(request: Request) -> bytes:
         return body
     if method != "zstd":
         raise Invalid("the only compression is zstd: use it, or send the message as it is")
-    message = await shared.front.crunch(partial(inflate, body, "zstd"))
+    message = await shared.async_service.crunch(partial(inflate, body, "zstd"))
     shared.buffered += len(message)
     request.scope["bayeskeep.buffered"] += len(message)
     if shared.buffered > limits.BUFFERED_BYTES and len(message) > limits.MiB:
@@ -144,7 +144,7 @@ def _checked(message: bytes, ruling: Ruling) -> Response:
 
 
 async def _learn(request: Request, label: str) -> Response:
-    answer = await _desk(request).learn(await _message(request), label)
+    answer = await _filter(request).learn(await _message(request), label)
     if answer.get("erased_ids"):
         raise Conflict("this message was erased from the model, and cannot be learned again", "erased")
     if not answer["learned"]:

@@ -67,7 +67,9 @@ async def whoami(request: Request) -> Response:
 async def metrics(request: Request) -> Response:
     """Prometheus metrics, summed over this server's workers."""
     shared = context(request)
-    return Response(await shared.front.call(shared.metrics.exposition), media_type=CONTENT_TYPE_LATEST)
+    return Response(
+        await shared.async_service.call(shared.metrics.exposition), media_type=CONTENT_TYPE_LATEST
+    )
 
 
 @router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read"))

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
 from bayeskeep.api.context import header, receive_body
+from bayeskeep.datasets import ReadOptions
+from bayeskeep.datasets.files import File
 from bayeskeep.errors import Invalid, Unavailable
 from bayeskeep.spec import Input
-from bayeskeep.training.readers import ReadOptions
-from bayeskeep.training.readers.files import File
 
 FILE_BODY = {
     "requestBody": {

@@ -56,7 +56,7 @@ class VersionList(BaseModel):
 @router.get("/models/{name}/versions", response_model=VersionList, openapi_extra=needs("read"))
 async def list_versions(name: str, request: Request) -> Response:
     shared = context(request)
-    live = await shared.front.call(shared.service.live, name)
+    live = await shared.async_service.call(shared.service.live, name)
     return Json(
         {"versions": [version.model_dump() for version in live.versions.values()], "aliases": live.aliases}
     )
@@ -66,7 +66,7 @@ async def list_versions(name: str, request: Request) -> Response:
 async def freeze(name: str, body: Freezing, request: Request) -> Response:
     """Keep the live model as it is now, as a new version."""
     shared = context(request)
-    version = await shared.front.call(shared.service.versions.freeze, name, body.note or "")
+    version = await shared.async_service.call(shared.service.versions.freeze, name, body.note or "")
     return Json(version.model_dump(), 201)
 
 
@@ -74,21 +74,21 @@ async def freeze(name: str, body: Freezing, request: Request) -> Response:
 async def delete_version(name: str, version: str, request: Request) -> Response:
     """Refused while an alias names it."""
     shared = context(request)
-    await shared.front.call(shared.service.versions.delete, name, version)
+    await shared.async_service.call(shared.service.versions.delete, name, version)
     return Response(status_code=204)
 
 
 @router.put("/models/{name}/aliases/{alias}", response_model=ModelInfo)
 async def set_alias(name: str, alias: str, body: Pointing, request: Request) -> Response:
     shared = context(request)
-    await shared.front.call(shared.service.versions.alias, name, alias, body.version)
+    await shared.async_service.call(shared.service.versions.alias, name, alias, body.version)
     return await described(request, name)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 async def delete_alias(name: str, alias: str, request: Request) -> Response:
     shared = context(request)
-    await shared.front.call(shared.service.versions.alias, name, alias, None)
+    await shared.async_service.call(shared.service.versions.alias, name, alias, None)
     return Response(status_code=204)
 
 
@@ -96,7 +96,7 @@ async def delete_alias(name: str, alias: str, request: Request) -> Response:
 async def activate(name: str, body: Activating, request: Request) -> Response:
     """Make a version the live model. What was live is frozen first, unless it is a version already."""
     shared = context(request)
-    done = await shared.front.call(
+    done = await shared.async_service.call(
         shared.service.versions.activate, name, body.version, body.keep_lessons_after
     )
     return await described(request, name, **done._asdict())
@@ -106,9 +106,9 @@ async def activate(name: str, body: Activating, request: Request) -> Response:
 async def download(name: str, request: Request, version: str | None = None) -> Response:
     """The live model, or a version, as a model file."""
     shared = context(request)
-    target = await shared.front.call(shared.service.live, name)
+    target = await shared.async_service.call(shared.service.live, name)
     number = None if version is None else target.number(version)
-    data = await shared.front.call(shared.service.versions.export, name, number)
+    data = await shared.async_service.call(shared.service.versions.export, name, number)
     disposition = f'attachment; filename="{file.name_for(name, number)}"'
     return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
 
@@ -127,8 +127,8 @@ async def upload(
 ) -> Response:
     """Add a model file as a new version, creating the model if need be."""
     shared, data = context(request), await read_body(request, limits.UPLOAD_BYTES)
-    model = await shared.front.crunch(lambda: file.load(data))
-    done = await shared.front.call(
+    model = await shared.async_service.crunch(lambda: file.load(data))
+    done = await shared.async_service.call(
         shared.service.versions.publish, name, model, note or "Uploaded", activate=activate
     )
     return Json({"model": name, **done._asdict()}, 201)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.compiled import F64, I64, U32, Bytes, kernel
-from bayeskeep.arrays.machine import signed
+from bayeskeep.arrays.intrinsics import signed
 from bayeskeep.arrays.strings import SEED, Strings, key_of, same, slot_of
 
 FIELD = "\x1f"  # in a table's features, this parts the column's name from the value

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
-from bayeskeep.arrays.machine import load8, scramble, signed, store8
+from bayeskeep.arrays.intrinsics import load8, scramble, signed, store8
 
 PADDING = 8  # kernels read and write eight bytes at a time, so every buffer has this much to spare
 SEED = secrets.randbits(62)  # per process, so that nobody can prepare words that collide

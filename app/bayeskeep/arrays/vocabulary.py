@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
-from bayeskeep.arrays.machine import prefetch, signed
+from bayeskeep.arrays.intrinsics import prefetch, signed
 from bayeskeep.arrays.strings import PADDING, SEED, Strings, copy, key_of, same, slot_of
 
 Array = TypeVar("Array", bound=NDArray[Any])

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.arrays.compiled import F64, I64, U16, U32, F64x2, I64x2, U32x2, inline, kernel
-from bayeskeep.arrays.machine import prefetch, signed
+from bayeskeep.arrays.intrinsics import prefetch, signed
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.arrays.vocabulary import AHEAD, Vocabulary, grown
 from bayeskeep.bayes.tally import UNIT

@@ -33,8 +33,8 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Score a model on labelled examples, without learning them."""
+    from bayeskeep.datasets import ReadOptions
     from bayeskeep.service.evaluating import compare
-    from bayeskeep.training.readers import ReadOptions
     from bayeskeep.training.stream import options_for
 
     with options.open_service(name) as service:

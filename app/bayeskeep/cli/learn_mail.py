@@ -16,8 +16,8 @@ def learn_mail(ham: tuple[Path, ...], spam: tuple[Path, ...], model: str | None,
     if not (ham or spam):
         raise click.UsageError("name the folders with --ham and --spam")
     from bayeskeep.config import Config
+    from bayeskeep.datasets import open_mail
     from bayeskeep.mailserver.folders import learn_folders
-    from bayeskeep.training.readers import open_mail
 
     name, source = model or Config.from_environment().mail_model, open_mail(ham, spam)
     with options.open_service(name) as service:

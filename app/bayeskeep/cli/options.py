@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from bayeskeep.datasets import ReadOptions, Source
     from bayeskeep.service.service import Service
-    from bayeskeep.training.readers import ReadOptions, Source
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -75,7 +75,7 @@ def open_service(*needed: str) -> "Service":
 def open_examples(
     paths: tuple[Path, ...], ham: tuple[Path, ...], spam: tuple[Path, ...], options: "ReadOptions"
 ) -> "Source":
-    from bayeskeep.training.readers import open_mail, open_source
+    from bayeskeep.datasets import open_mail, open_source
 
     if not (ham or spam):
         return open_source(paths, options)

@@ -12,8 +12,8 @@ from bayeskeep.cli import options, terminal
 from bayeskeep.errors import Invalid
 
 if TYPE_CHECKING:
+    from bayeskeep.datasets import Example
     from bayeskeep.service.service import Target
-    from bayeskeep.training.readers import Example
 
 
 @click.command()
@@ -41,7 +41,7 @@ def predict(
 
     For numbers or a table, each is a JSON row. For mail, each is a file, and standard input is one message.
     """
-    from bayeskeep.training.readers import ReadOptions, open_source, write_predictions
+    from bayeskeep.datasets import ReadOptions, open_source, write_predictions
     from bayeskeep.training.stream import options_for
 
     if texts and paths:
@@ -67,7 +67,7 @@ def predict(
                 if as_json
                 else terminal.printable(answer["prediction"])
             )
-    terminal.warn(target.model.standing.warnings)
+    terminal.warn(target.model.info.warnings)
 
 
 def _is_data_file(text: str) -> bool:
@@ -77,7 +77,7 @@ def _is_data_file(text: str) -> bool:
 
 
 def _typed(input: str, texts: tuple[str, ...], encoding: str | None) -> Iterator["Example"]:
-    from bayeskeep.training.readers import Example
+    from bayeskeep.datasets import Example
 
     if input == "mail":
         for name in texts or ("-",):

@@ -1,18 +1,15 @@
 """`bayeskeep serve`."""
 
-import gc
 import os
-import socket
 import tempfile
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 
 import click
 
 from bayeskeep.config import Config
-from bayeskeep.errors import Invalid
 from bayeskeep.mailserver import listening
+from bayeskeep.server import launching
 
 
 @click.command()
@@ -65,65 +62,11 @@ def serve(
             sockets.append(stack.enter_context(listening.on_port(spamd_host, spamd_port)))
         if spamd_socket:
             sockets.append(stack.enter_context(listening.on_path(spamd_socket)))
-        port = _checked_address(host, port, config)
+        port = launching.checked_port(host, port, config)
         logs.configure(config.log_level)
         open_store(config.store).close()  # a fault here is told once and plainly, not by every worker
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ["BAYESKEEP_ADDRESS"] = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         with suppress(KeyboardInterrupt):
-            _run(host, port, workers, listening.Listening(sockets, tell_from, spamd_timeout))
-
-
-def _run(host: str, port: int, workers: int, spamd: listening.Listening) -> None:
-    """`uvicorn.run` takes an app only by name, and so could not hand the workers the spamd sockets."""
-    gc.disable()  # until the worker is ready: starting makes many objects and little garbage
-    import uvicorn
-    from uvicorn.supervisors import Multiprocess
-
-    from bayeskeep.cli import worker  # this compiles the kernels once, if they are not cached yet
-    from bayeskeep.cli.corking import CorkedProtocol
-
-    settings = uvicorn.Config(
-        partial(worker.create, spamd),
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        http=CorkedProtocol,
-        ws="none",
-        timeout_keep_alive=75,  # longer than proxies keep an idle connection, so that they close it first
-        timeout_graceful_shutdown=25,  # inside Kubernetes' 30 seconds
-        timeout_worker_healthcheck=60,
-    )
-    if workers > 1:
-        gc.enable()
-        Multiprocess(settings, sockets=[settings.bind_socket()]).run()
-        return
-    server = uvicorn.Server(settings)
-    server.run()
-    if not server.started:
-        raise click.ClickException("the server could not start: the log above says why")
-
-
-def _checked_address(host: str, port: int, config: Config) -> int:
-    from ipaddress import ip_address
-
-    try:
-        family, *_, address = socket.getaddrinfo(
-            host, port, socket.AF_INET6 if ":" in host else socket.AF_INET
-        )[0]
-        if not (ip_address(address[0]).is_loopback or config.keys or config.allow_no_key):
-            raise Invalid(
-                f"with no key set, anyone who can reach {host} could change or delete every model: "
-                "set BAYESKEEP_ADMIN_KEY, or say --allow-no-key"
-            )
-        with socket.create_server(address, family=family) as trial:
-            return int(trial.getsockname()[1])
-    except OSError as error:
-        reason = listening.reason(error)
-        raise Invalid(f"cannot listen on {host}:{port} ({reason}): choose another --host or --port") from None
+            launching.run(host, port, workers, listening.Listening(sockets, tell_from, spamd_timeout))

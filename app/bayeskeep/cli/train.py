@@ -110,8 +110,8 @@ def _refuse_clashes(flags: dict[str, Any]) -> None:
 
 
 def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
+    from bayeskeep.datasets import ReadOptions
     from bayeskeep.service import training
-    from bayeskeep.training.readers import ReadOptions
     from bayeskeep.training.recipe import Recipe
     from bayeskeep.training.stream import options_for
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
-from bayeskeep.features.cells import infer_type, is_missing
+from bayeskeep.features.cell_values import infer_type, is_missing
 from bayeskeep.features.inputs import Inputs
 from bayeskeep.spec import Input, Kind, Label, column_key
 

@@ -7,15 +7,15 @@ import numpy as np
 from scipy.sparse import issparse
 
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.datasets.source import Example, Progress
 from bayeskeep.estimator.data import type_of
 from bayeskeep.features.inputs import Inputs, reader_for
-from bayeskeep.model.calibration import Calibration, Evidence
+from bayeskeep.model.calibration import Calibration, HeldOutScores
 from bayeskeep.model.examples import count_into, parts_of
-from bayeskeep.model.model import Model, Traits
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.spec import Input, Label, Spec
 from bayeskeep.training import tuning
 from bayeskeep.training.counting import count
-from bayeskeep.training.readers.source import Example, Progress
 from bayeskeep.training.recipe import Recipe
 
 FEWEST_TO_TUNE = 50  # with fewer examples, a search would fit their noise
@@ -66,7 +66,7 @@ def fitted(spec: Spec, recipe: Recipe, taught: Taught) -> Model:
     choice = _choose_for_counts(spec, recipe, taught) if _holds_counts(taught.inputs) else None
     choice = choice or _choose(spec, recipe, taught)
     counts = choice.counts if choice.counts and taught.weights is None else _counted(choice.spec, taught)
-    return Model(choice.spec, counts, Traits(calibration=choice.calibration))
+    return Model(choice.spec, counts, Metadata(calibration=choice.calibration))
 
 
 def _holds_counts(inputs: Inputs) -> bool:
@@ -88,9 +88,14 @@ def _choose(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Choice:
         numeric = {
             name: type_of(row.get(name) for row in taught.inputs) == "number" for name in sorted(names)
         }
-    like = taught.labels[:1]
+    known_labels = taught.labels[:1]
     return tuning.choose(
-        taught, spec.input, numeric, recipe, like, lambda chosen: count(chosen, taught.examples(), like)
+        taught,
+        spec.input,
+        numeric,
+        recipe,
+        known_labels,
+        lambda chosen: count(chosen, taught.examples(), known_labels),
     )
 
 
@@ -105,7 +110,7 @@ def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Cho
     folds = np.random.default_rng(0).permutation(taught.size) % _FOLDS
     weights = np.ones(taught.size) if taught.weights is None else np.array(taught.weights)
     right = np.zeros(len(candidates))
-    evidence: list[list[Evidence]] = [[] for _ in candidates]
+    evidence: list[list[HeldOutScores]] = [[] for _ in candidates]
     for fold in range(min(_FOLDS, 1 + _FOLDS * _ENOUGH_SCORED // taught.size)):
         counts = _counted(spec, replace(taught, weights=(weights * (folds != fold)).tolist()))
         held_out = np.flatnonzero((folds == fold) & (weights > 0))[:_ENOUGH_SCORED]
@@ -120,8 +125,10 @@ def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Cho
         for number, candidate in enumerate(candidates):
             scores = Model(candidate, tally).scores_of(batches)
             right[number] += weights[held_out] @ (scores.winners() == truth)
-            evidence[number].append(Evidence.of(scores.joint, truth, scores.lengths))
+            evidence[number].append(HeldOutScores.of(scores.joint, truth, scores.lengths))
     best = int(right.argmax())
     if not any(len(each.lengths) for each in evidence[best]):
         return tuning.Choice(spec)
-    return tuning.Choice(candidates[best], calibration=Calibration().fitted(Evidence.join(evidence[best])))
+    return tuning.Choice(
+        candidates[best], calibration=Calibration().fitted(HeldOutScores.join(evidence[best]))
+    )

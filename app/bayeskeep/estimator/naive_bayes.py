@@ -107,7 +107,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self._scores(X)
-        return np.array(scores.standing.classes)[scores.winners()]
+        return np.array(scores.info.classes)[scores.winners()]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """By input and class, in the order of `classes_`."""
@@ -169,7 +169,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: Any) -> Scores:
         model = self._model
         scores = model.score(data.inputs_of(self, data.listed(X), model.spec.input, reset=False))
-        if not scores.standing.learned:
+        if not scores.info.learned:
             raise NotFittedError("this NaiveBayes holds no examples: call fit or partial_fit")
         return scores
 

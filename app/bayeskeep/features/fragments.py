@@ -7,7 +7,7 @@ first words, counting the spaces around it.
 import numpy as np
 
 from bayeskeep.arrays.compiled import I64, U8, U32, inline, kernel
-from bayeskeep.arrays.machine import signed
+from bayeskeep.arrays.intrinsics import signed
 from bayeskeep.arrays.strings import Strings, copy
 from bayeskeep.features.words import Words
 

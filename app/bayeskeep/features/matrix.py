@@ -12,7 +12,7 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.errors import BadExample
-from bayeskeep.features import cells
+from bayeskeep.features import cell_values
 from bayeskeep.spec import Spec
 
 
@@ -31,7 +31,9 @@ def as_matrix(rows: Any, names: Sequence[str]) -> F64x2:
             return matrix
     except (TypeError, ValueError, OverflowError):
         pass  # the slow way names the cell at fault
-    return np.array([[cells.number(v, i, names[j]) for j, v in enumerate(row)] for i, row in enumerate(rows)])
+    return np.array(
+        [[cell_values.number(v, i, names[j]) for j, v in enumerate(row)] for i, row in enumerate(rows)]
+    )
 
 
 def from_matrix(matrix: F64x2, names: Sequence[str], features: Strings, spec: Spec) -> Batch:

@@ -11,7 +11,7 @@ from bayeskeep.arrays.bags import FIELD, Bags, bounds_of
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.errors import BadExample, TooLarge
-from bayeskeep.features import cells
+from bayeskeep.features import cell_values
 from bayeskeep.features.matrix import from_matrix
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import COUNTING_KINDS, Spec, column_key
@@ -61,7 +61,7 @@ class TableVectorizer:
                     values = new[first]
                 else:
                     values = new.setdefault(name, [])
-                if not cells.is_missing(row[name]):
+                if not cell_values.is_missing(row[name]):
                     values.append(row[name])
         most = limits.PAIRED_COLUMNS if self._spec.kind == "aode" else limits.COLUMNS
         if len(known) + len(new) > most:
@@ -75,12 +75,13 @@ class TableVectorizer:
         rows = renamed(rows, columns)
         names = sorted(columns.keys() & set().union(*rows))
         present = {
-            (name, columns[name]): np.array([not cells.is_missing(row.get(name)) for row in rows])
+            (name, columns[name]): np.array([not cell_values.is_missing(row.get(name)) for row in rows])
             for name in names
         }
         if self._spec.kind in COUNTING_KINDS:  # as in a sparse matrix, a count that is not given is 0
             counts = [
-                [cells.number(row.get(name, 0), i, name) for name in names] for i, row in enumerate(rows)
+                [cell_values.number(row.get(name, 0), i, name) for name in names]
+                for i, row in enumerate(rows)
             ]
             matrix = np.array(counts).reshape(len(rows), len(names))
             return from_matrix(matrix, names, Strings.of(names), self._spec)._replace(present=present)
@@ -89,14 +90,14 @@ class TableVectorizer:
         categories = [name for name in names if name not in texts and name not in summed]
         bags = [self._categories(rows, categories), *(self._words(rows, name) for name in texts)]
         numbers = {
-            name: np.array([cells.number(row.get(name), i, name) for i, row in enumerate(rows)])
+            name: np.array([cell_values.number(row.get(name), i, name) for i, row in enumerate(rows)])
             for name in summed
         }
         return Batch(Bags.side_by_side(bags), numbers, present)
 
     def _type_of(self, values: Sequence[Any]) -> str:
         if self._spec.kind == "mixed":
-            return cells.infer_type(values)
+            return cell_values.infer_type(values)
         return "category" if self._spec.kind in ("categorical", "aode") else "number"
 
     def _edges(self, name: str) -> tuple[float, ...] | None:
@@ -109,11 +110,11 @@ class TableVectorizer:
         for index, row in enumerate(rows):
             before = len(features)
             for name, edges in columns:
-                if cells.is_missing(value := row.get(name)):
+                if cell_values.is_missing(value := row.get(name)):
                     continue
                 if edges is None:
-                    features.append(f"{name}{FIELD}{cells.text_form(value, index, name)}")
-                elif not cells.is_missing(number := cells.number(value, index, name)):
+                    features.append(f"{name}{FIELD}{cell_values.text_form(value, index, name)}")
+                elif not cell_values.is_missing(number := cell_values.number(value, index, name)):
                     features.append(f"{name}{FIELD}{_bin(number, edges)}")
             lengths.append(len(features) - before)
         return Bags(Strings.of(features), np.ones(len(features)), bounds_of(lengths))
@@ -122,7 +123,10 @@ class TableVectorizer:
         assert self.text is not None
         values = [row.get(name) for row in rows]
         bags = self.text(
-            ["" if cells.is_missing(v) else cells.text_form(v, i, name) for i, v in enumerate(values)]
+            [
+                "" if cell_values.is_missing(v) else cell_values.text_form(v, i, name)
+                for i, v in enumerate(values)
+            ]
         )
         which = np.zeros(bags.features.size, np.int64)
         return bags._replace(features=bags.features.prefixed(Strings.of([name + FIELD]), which))

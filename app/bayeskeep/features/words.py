@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
-from bayeskeep.arrays.machine import load8, signed, store8, trailing_zeros, wrapping_add
+from bayeskeep.arrays.intrinsics import load8, signed, store8, trailing_zeros, wrapping_add
 from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.features import characters
 from bayeskeep.features.characters import (

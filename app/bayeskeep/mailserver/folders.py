@@ -6,12 +6,12 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from bayeskeep import limits
+from bayeskeep.datasets import Example, Source
 from bayeskeep.errors import NotFound
 from bayeskeep.features.mail import identity
-from bayeskeep.mailserver.desk import for_mail, no_mail_model
-from bayeskeep.service.lessons import Lesson
+from bayeskeep.mailserver.filter import for_mail, no_mail_model
 from bayeskeep.service.service import Service
-from bayeskeep.training.readers import Example, Source
+from bayeskeep.service.writing.planning import Lesson
 from bayeskeep.training.recipe import Meter, unmetered
 
 # A lesson holds the store's write lock, and a running server's own lessons wait for it.

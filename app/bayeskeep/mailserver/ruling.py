@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayeskeep.bayes.filter import SLOPE, SPAM_AT
+from bayeskeep.bayes.kinds.filter import SLOPE, SPAM_AT
 from bayeskeep.model.explain import explain
 from bayeskeep.model.verdicts import HAM, SPAM, UNSURE
 from bayeskeep.service.service import Target
@@ -16,7 +16,7 @@ _HALFWAY = 10.0  # points past the threshold that go half of the way to the ceil
 _SHOWN = 5  # features for each side
 
 
-class Evidence(NamedTuple):
+class Reason(NamedTuple):
     feature: str
     weight: float  # log odds: above 0 for spam
 
@@ -25,7 +25,7 @@ class Ruling(NamedTuple):
     verdict: str = UNSURE
     points: float = 0.0
     probability: float = 0.5
-    evidence: Sequence[Evidence] = ()
+    evidence: Sequence[Reason] = ()
     lacking: str | None = None  # why the model cannot judge yet
 
     @property
@@ -47,7 +47,7 @@ def rule(target: Target, message: bytes, explained: bool) -> Ruling:
     scores, (why,) = explain(model, [message], _SHOWN) if explained else (model.score([message]), [None])
     judged = scores.judged(thresholds)
     if judged is None or scores.spam_odds is None:
-        classes = f"{scores.standing.classes!r:.200}"
+        classes = f"{scores.info.classes!r:.200}"
         return Ruling(
             lacking=f"The classes of model {target.name!r} must be {HAM} and {SPAM}, and are {classes}."
         )
@@ -56,7 +56,7 @@ def rule(target: Target, message: bytes, explained: bool) -> Ruling:
     evidence = []
     if why:
         sign = 1 if why["winner"] == SPAM else -1
-        evidence = [Evidence(part["feature"], sign * part["weight"]) for part in why["for"] + why["against"]]
+        evidence = [Reason(part["feature"], sign * part["weight"]) for part in why["for"] + why["against"]]
         evidence.sort(key=lambda each: -abs(each.weight))
     assert thresholds.spam_above
     excess = float(scores.spam_odds[0]) - math.log(thresholds.spam_above / (1 - thresholds.spam_above))

@@ -13,7 +13,7 @@ from typing import Any
 from bayeskeep import limits
 from bayeskeep.errors import BayeskeepError, Forbidden, Invalid, TooLarge, Unavailable
 from bayeskeep.mailserver import wire
-from bayeskeep.mailserver.desk import Desk
+from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate, too_large
 from bayeskeep.mailserver.listening import BACKLOG, Listening
 
@@ -36,9 +36,9 @@ class _Call:
 
 
 @asynccontextmanager
-async def serving(desk: Desk, listening: Listening) -> AsyncIterator[None]:
+async def serving(mail_filter: MailFilter, listening: Listening) -> AsyncIterator[None]:
     """On leaving, it stops accepting and finishes what it has accepted."""
-    spamd = _Spamd(desk, listening)
+    spamd = _Spamd(mail_filter, listening)
     servers = [
         await asyncio.start_server(
             partial(spamd.attend, listener.family), sock=listener, limit=HEAD_BYTES, backlog=BACKLOG
@@ -56,8 +56,8 @@ async def serving(desk: Desk, listening: Listening) -> AsyncIterator[None]:
 
 
 class _Spamd:
-    def __init__(self, desk: Desk, listening: Listening) -> None:
-        self._desk, self._listening = desk, listening
+    def __init__(self, mail_filter: MailFilter, listening: Listening) -> None:
+        self._filter, self._listening = mail_filter, listening
         self.calls: set[asyncio.Task[Any]] = set()
         self._buffered = 0  # bytes of the messages in memory
 
@@ -69,7 +69,7 @@ class _Spamd:
         call = _Call(reader, writer, may_tell)
         try:
             code, reply = await self._outcome(call)
-            self._desk.meter.observe(f"spamd {call.command}", code, time.perf_counter() - started)
+            self._filter.meter.observe(f"spamd {call.command}", code, time.perf_counter() - started)
             await self._send(call, reply, linger=code != 0 and len(self.calls) <= CONNECTIONS)
         finally:
             writer.transport.abort()
@@ -108,12 +108,14 @@ class _Spamd:
         except ConnectionError:
             raise Invalid("the connection broke before the request ended", "incomplete_body") from None
         if request.compressed:
-            message = await self._desk.front.crunch(partial(inflate, message, "zlib"))
+            message = await self._filter.async_service.crunch(partial(inflate, message, "zlib"))
             self._hold(call, len(message))
         if request.command != "TELL":
-            return await self._desk.check(message, partial(wire.checked, request, message), request.explained)
+            return await self._filter.check(
+                message, partial(wire.checked, request, message), request.explained
+            )
         label = request.label
-        answer = await (self._desk.learn(message, label) if label else self._desk.forget(message))
+        answer = await (self._filter.learn(message, label) if label else self._filter.forget(message))
         return wire.told(
             bool(answer.get("learned")), bool(answer.get("unlearned")), answer.get("warnings", [])
         )

@@ -4,14 +4,13 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bayeskeep.bayes import filter
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.bayes.kinds import KINDS
+from bayeskeep.bayes.kinds import KINDS, filter
 from bayeskeep.bayes.tally import Tally
-from bayeskeep.model.examples import Part, count_into
+from bayeskeep.model.examples import LabelledBatch, count_into
 
 
-def together(counts: Counts, parts: Sequence[Part]) -> Tally:
+def together(counts: Counts, parts: Sequence[LabelledBatch]) -> Tally:
     spec = counts.spec
     if KINDS[spec.kind].adaptive:
         return Tally.join([tally for _, tally in one_by_one(counts, parts)]).netted()
@@ -24,8 +23,8 @@ def together(counts: Counts, parts: Sequence[Part]) -> Tally:
 
 
 def one_by_one(
-    counts: Counts, parts: Sequence[Part], removed: Tally | None = None
-) -> Iterator[tuple[Part, Tally]]:
+    counts: Counts, parts: Sequence[LabelledBatch], removed: Tally | None = None
+) -> Iterator[tuple[LabelledBatch, Tally]]:
     """Each example with what it adds, once `removed` has been unlearned."""
     spec = counts.spec
     singles = [part.take([index]) for part in parts for index in range(len(part.labels))]

@@ -22,7 +22,7 @@ RIVALS = 24  # classes kept for each example in fitting: those further behind ho
 _FARTHEST = 1e12
 
 
-class Evidence(NamedTuple):
+class HeldOutScores(NamedTuple):
     """Scores of examples not yet learned: the gaps, the true class's first; and the lengths."""
 
     gaps: F64x2
@@ -58,7 +58,7 @@ class Calibration(Frozen):
         as_they_are = np.isinf(gaps) | (lengths == 0)[:, None]
         return -np.where(as_they_are, gaps, scales * np.minimum(gaps, 1e100) ** self.gap_power)
 
-    def fitted(self, evidence: Evidence) -> "Calibration":
+    def fitted(self, evidence: HeldOutScores) -> "Calibration":
         """The most likely numbers, by Fisher scoring. They are drawn towards these when evidence is scant."""
         gaps = evidence.gaps[:, np.isfinite(evidence.gaps).any(axis=0)]
         behind, possible = gaps > 0, np.isfinite(gaps)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.model.change import Change
-from bayeskeep.model.examples import Part
+from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.spec import Label
 
 
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     serial: int = 0
 
 
-def entry_of(id: str, one: Part, digests: dict[int, bytes], tally: Tally) -> Entry:
+def entry_of(id: str, one: LabelledBatch, digests: dict[int, bytes], tally: Tally) -> Entry:
     """The label is kept apart from the counts, since a class can be renamed."""
     counts = Change(replace(tally, labels=[0])).encode()
     return Entry(id, one.labels[0], float(one.weights[0]), digests[one.places[0]], counts)

@@ -22,7 +22,7 @@ LIGHTEST = 2.0**-32  # a lighter example would add no counts, so it is skipped l
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class LabelledBatch:
     """A few examples, none of weight 0."""
 
     batch: Batch
@@ -30,12 +30,12 @@ class Part:
     weights: F64
     places: Sequence[int]  # in the lesson
 
-    def take(self, which: Sequence[int]) -> "Part":
+    def take(self, which: Sequence[int]) -> "LabelledBatch":
         if len(which) == len(self.labels):
             return self
         index = np.array(which, np.int64)
         labels, places = [self.labels[i] for i in which], [self.places[i] for i in which]
-        return Part(self.batch.take(index), labels, self.weights[index], places)
+        return LabelledBatch(self.batch.take(index), labels, self.weights[index], places)
 
     def tally(self, spec: Spec) -> Tally:
         return Tally.of(KINDS[spec.kind].counted(self.batch), self.labels, self.weights)
@@ -43,7 +43,7 @@ class Part:
 
 def parts_of(
     reader: Reader, known: Columns, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
-) -> Iterator[Part]:
+) -> Iterator[LabelledBatch]:
     size = size_of(inputs)
     for name, values in (("labels", labels), ("weights", weights)):
         if values is not None and len(values) != size:
@@ -55,9 +55,11 @@ def parts_of(
     for batch in reader.batches(inputs, reader.extended(inputs, known)):
         end = start + batch.bags.size
         if weights is None:
-            yield Part(batch, labels[start:end], np.ones(end - start), range(start, end))
+            yield LabelledBatch(batch, labels[start:end], np.ones(end - start), range(start, end))
         else:
-            part = Part(batch, labels[start:end], np.array(weights[start:end], float), range(start, end))
+            part = LabelledBatch(
+                batch, labels[start:end], np.array(weights[start:end], float), range(start, end)
+            )
             if kept := np.flatnonzero(part.weights >= LIGHTEST).tolist():
                 yield part.take(kept)
         start = end

@@ -30,7 +30,7 @@ def explain(model: Model, inputs: Inputs, top: int) -> tuple[Scores, list[dict[s
             names, parts = model.kind.parts(one)
             contests.append((ranked, names, parts[:, order[ranked[0]]] - parts[:, order[ranked[1]]]))
     found: list[dict[str, Any] | None] = []
-    classes, prior = scores.standing.classes, scores.standing.log_prior
+    classes, prior = scores.info.classes, scores.info.log_prior
     for value, joint, contest in zip(inputs, scores.joint, contests, strict=True):
         if contest is None:
             found.append(None)

@@ -21,7 +21,7 @@ from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
 from bayeskeep.model.change import ARRAYS, flatten, unflatten
 from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Model, Traits
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.spec import Frozen, Label, Spec, column_types
 
 FORMAT = 1
@@ -41,7 +41,7 @@ class _Totals(Frozen):
 
 class _Contents(Frozen):
     spec: Spec
-    traits: Traits
+    traits: Metadata
     totals: _Totals
 
 

@@ -7,7 +7,7 @@ from bayeskeep import limits
 from bayeskeep.errors import Invalid
 from bayeskeep.features import mail
 from bayeskeep.features.inputs import Inputs, raw_message
-from bayeskeep.model.examples import Part
+from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.spec import Spec
 
 
@@ -24,7 +24,7 @@ def own_ids(spec: Spec, inputs: Inputs) -> list[str] | None:
     return [mail.identity(raw_message(message, index)) for index, message in enumerate(inputs)]
 
 
-def digests(spec: Spec, inputs: Inputs, parts: Sequence[Part]) -> dict[int, bytes]:
+def digests(spec: Spec, inputs: Inputs, parts: Sequence[LabelledBatch]) -> dict[int, bytes]:
     """A hash of each example's content and weight, by its place in the lesson."""
     identities, found = own_ids(spec, inputs), {}
     for part in parts:

@@ -8,7 +8,7 @@ from bayeskeep.errors import Conflict
 from bayeskeep.features.inputs import width_of
 from bayeskeep.model.examples import count_into
 from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Model, Traits
+from bayeskeep.model.model import Metadata, Model
 
 
 def add_part(counts: Counts, tally: Tally) -> None:
@@ -52,5 +52,5 @@ def merged(models: Sequence[Model]) -> Model:
     return Model(
         spec,
         counts,
-        Traits(declared=tuple(sorted(set(declared))), calibration=largest.calibration, evicted=evicted),
+        Metadata(declared=tuple(sorted(set(declared))), calibration=largest.calibration, evicted=evicted),
     )

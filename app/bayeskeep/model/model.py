@@ -17,17 +17,17 @@ from bayeskeep.features.table import unknown_columns
 from bayeskeep.model import additions, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
-from bayeskeep.model.examples import Part, parts_of
+from bayeskeep.model.examples import LabelledBatch, parts_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.lock import ReadWriteLock
 from bayeskeep.model.quality import Quality, StoredQuality
-from bayeskeep.model.scores import Scores, Standing
+from bayeskeep.model.scores import RevisionInfo, Scores
 from bayeskeep.spec import Frozen, Label, Spec
 
 FEW_EXAMPLES = 5
 
 
-class Traits(Frozen):
+class Metadata(Frozen):
     """What a model has besides its spec and counts."""
 
     declared: tuple[Label, ...] = ()
@@ -41,20 +41,20 @@ class Model:
     """Any number of threads may score while others learn: each batch sees one whole revision."""
 
     def __init__(
-        self, spec: Spec, counts: Counts | Tally | None = None, traits: Traits | None = None
+        self, spec: Spec, counts: Counts | Tally | None = None, metadata: Metadata | None = None
     ) -> None:
-        traits = traits or Traits()
+        metadata = metadata or Metadata()
         self.spec, self.reader = spec, reader_for(spec)
         self.counts = counts if isinstance(counts, Counts) else Counts(spec, counts)
-        self.counts.declare(traits.declared)
+        self.counts.declare(metadata.declared)
         self.kind = KINDS[spec.kind](self.counts)
-        self.calibration = traits.calibration or (default_calibration(spec) if spec.calibrated else None)
-        self.quality = Quality(traits.quality)
-        self.evicted, self.demonstration = traits.evicted, traits.demonstration
+        self.calibration = metadata.calibration or (default_calibration(spec) if spec.calibrated else None)
+        self.quality = Quality(metadata.quality)
+        self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.revision = 0
         self.lock = ReadWriteLock()
         self._teaching = threading.Lock()
-        self._standing: Standing | None = None
+        self._info: RevisionInfo | None = None
 
     # Reading
 
@@ -71,34 +71,31 @@ class Model:
 
     def scores_of(self, batches: Iterable[Batch]) -> Scores:
         """Call it under the lock, unless you are the only thread that changes the model."""
-        standing, order = self.standing, self.counts.order
+        info, order = self.info, self.counts.order
         likelihoods, lengths, odds = [], [], []
         for batch in batches:
-            if standing.learned:
+            if info.learned:
                 likelihoods.append(self.kind.likelihoods(batch).take(order, axis=1))
             else:
                 likelihoods.append(np.zeros((batch.bags.size, len(order))))
             lengths.append(self.kind.lengths(batch, likelihoods[-1]))
-            if standing.gives_verdicts:
+            if info.gives_verdicts:
                 odds.append(verdicts.spam_odds(self.counts, batch, likelihoods[-1], self.calibration))
         if len(lengths) == 1:
-            return Scores(standing, likelihoods[0], lengths[0], odds[0] if odds else None)
+            return Scores(info, likelihoods[0], lengths[0], odds[0] if odds else None)
         if not lengths:
-            return Scores(standing, np.zeros((0, len(order))), np.zeros(0, np.int64), None)
+            return Scores(info, np.zeros((0, len(order))), np.zeros(0, np.int64), None)
         return Scores(
-            standing,
-            np.concatenate(likelihoods),
-            np.concatenate(lengths),
-            np.concatenate(odds) if odds else None,
+            info, np.concatenate(likelihoods), np.concatenate(lengths), np.concatenate(odds) if odds else None
         )
 
     @property
-    def standing(self) -> Standing:
-        if self._standing is None:
+    def info(self) -> RevisionInfo:
+        if self._info is None:
             counts = self.counts
             examples, prior = list(counts.class_examples().values()), self.kind.log_prior[counts.order]
             warnings, judges = self._warnings(examples), verdicts.gives_verdicts(self.spec, counts.labels)
-            self._standing = Standing(
+            self._info = RevisionInfo(
                 self.revision,
                 counts.labels,
                 examples,
@@ -108,12 +105,12 @@ class Model:
                 any(examples),
                 judges,
             )
-        return self._standing
+        return self._info
 
-    def snapshot(self) -> tuple[Tally, Traits]:
+    def snapshot(self) -> tuple[Tally, Metadata]:
         """A copy of everything, to be written out with no lock held."""
         with self.lock:
-            return self.counts.tally(), Traits(
+            return self.counts.tally(), Metadata(
                 declared=tuple(sorted(self.counts.declared)),
                 calibration=self.calibration,
                 quality=self.quality.stored(),
@@ -123,7 +120,7 @@ class Model:
 
     def relabelled(self, old: Label, new: Label) -> "Model":
         """A copy with a class renamed, or merged into another."""
-        (tally, traits), spec = self.snapshot(), self.spec
+        (tally, metadata), spec = self.snapshot(), self.spec
         if spec.settings.class_prior:
             priors: dict[Label, float] = {}
             for each in spec.settings.class_prior:
@@ -131,16 +128,18 @@ class Model:
                 priors[label] = priors.get(label, 0) + each.prior
             listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
             spec = spec.replace(settings=spec.settings.replace(class_prior=listed))
-        declared = sorted({new if label == old else label for label in traits.declared})
-        traits = traits.replace(declared=declared, quality=self.quality.stored({old: new}))
-        return Model(spec, tally.relabelled({old: new}), traits)
+        declared = sorted({new if label == old else label for label in metadata.declared})
+        metadata = metadata.replace(declared=declared, quality=self.quality.stored({old: new}))
+        return Model(spec, tally.relabelled({old: new}), metadata)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.spec, *self.snapshot())
 
     # Changing
 
-    def parts(self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None) -> list[Part]:
+    def parts(
+        self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
+    ) -> list[LabelledBatch]:
         return list(parts_of(self.reader, self.counts.columns, inputs, labels, weights))
 
     def check_classes(self, labels: Sequence[Label], closed: bool = False) -> list[Label]:
@@ -176,7 +175,7 @@ class Model:
         with self._teaching:
             self.apply(self.removal(self.parts(inputs, labels, weights)))
 
-    def removal(self, parts: Sequence[Part]) -> Change:
+    def removal(self, parts: Sequence[LabelledBatch]) -> Change:
         if self.kind.adaptive:
             raise Invalid("a mail filter learns each message by its own amount, so it can unlearn only by id")
         tally = additions.together(self.counts, parts)
@@ -197,7 +196,7 @@ class Model:
             self.calibration = change.calibration or self.calibration
             self.evicted += change.evicted
             self.revision = self.revision + 1 if revision is None else revision
-            self._standing = None
+            self._info = None
         finally:
             self.lock.release_write()
         if self.counts.cells.wasteful:
@@ -207,7 +206,7 @@ class Model:
         counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
         kind = KINDS[self.spec.kind](counts)
         self.lock.acquire_write()
-        self.counts, self.kind, self._standing = counts, kind, None
+        self.counts, self.kind, self._info = counts, kind, None
         self.lock.release_write()
 
     def _warnings(self, examples: list[int]) -> list[str]:

@@ -12,7 +12,7 @@ from bayeskeep.model.verdicts import Judgement, Thresholds, judge
 from bayeskeep.spec import Label
 
 
-class Standing(NamedTuple):
+class RevisionInfo(NamedTuple):
     """What holds for every answer from one revision of a model."""
 
     revision: int
@@ -26,7 +26,7 @@ class Standing(NamedTuple):
 
 
 class Scores(NamedTuple):
-    standing: Standing
+    info: RevisionInfo
     likelihoods: F64x2  # by input and class
     lengths: I64
     spam_odds: F64 | None
@@ -34,13 +34,13 @@ class Scores(NamedTuple):
 
     @property
     def joint(self) -> F64x2:
-        return self.likelihoods + self.standing.log_prior
+        return self.likelihoods + self.info.log_prior
 
     def parts(self, sizes: Iterable[int]) -> Iterator["Scores"]:
         predicted = self.predictions()
         for part in starmap(slice, pairwise(accumulate(sizes, initial=0))):
             odds = None if self.spam_odds is None else self.spam_odds[part]
-            yield Scores(self.standing, self.likelihoods[part], self.lengths[part], odds, predicted[part])
+            yield Scores(self.info, self.likelihoods[part], self.lengths[part], odds, predicted[part])
 
     def winners(self) -> I64:
         """Indexes into the classes; a tie goes to the first."""
@@ -49,20 +49,20 @@ class Scores(NamedTuple):
     def predictions(self) -> list[Label | None]:
         if self.predicted is not None:
             return self.predicted.copy()
-        if not self.standing.learned:
+        if not self.info.learned:
             return [None] * len(self.lengths)
-        classes = self.standing.classes
+        classes = self.info.classes
         return [classes[winner] for winner in self.winners().tolist()]
 
     def log_probabilities(self, raw: bool = False) -> F64x2:
         """Minus infinity for a class that has no examples. With nothing learned, all classes are alike."""
-        if not self.standing.learned:
-            return np.full(self.likelihoods.shape, -np.log(max(len(self.standing.classes), 1)))
+        if not self.info.learned:
+            return np.full(self.likelihoods.shape, -np.log(max(len(self.info.classes), 1)))
         joint = self.joint
         best = np.arange(len(joint)), joint.argmax(axis=1)
         logits = joint - joint[best][:, None]
-        if self.standing.calibration and not raw:
-            logits = self.standing.calibration.logits(-logits, self.lengths)
+        if self.info.calibration and not raw:
+            logits = self.info.calibration.logits(-logits, self.lengths)
         others = np.exp(logits)
         others[best] = 0  # with log1p, a winner of 1 - 1e-30 stays apart from one of 1 - 1e-40
         return logits - np.log1p(others.sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
@@ -75,14 +75,14 @@ class Scores(NamedTuple):
         if self.spam_odds is None:
             return None
         return judge(
-            self.spam_odds, dict(zip(self.standing.classes, self.standing.examples, strict=True)), thresholds
+            self.spam_odds, dict(zip(self.info.classes, self.info.examples, strict=True)), thresholds
         )
 
     def top(self, count: int, raw: bool = False) -> list[list[tuple[Label, float]]]:
         """The likeliest classes, with their probabilities."""
-        ranked = np.argsort(-self.joint, axis=1, kind="stable")[:, : min(count, len(self.standing.classes))]
+        ranked = np.argsort(-self.joint, axis=1, kind="stable")[:, : min(count, len(self.info.classes))]
         shares = np.take_along_axis(self.probabilities(raw), ranked, axis=1)
         return [
-            [(self.standing.classes[place], share) for place, share in zip(places, row, strict=True)]
+            [(self.info.classes[place], share) for place, share in zip(places, row, strict=True)]
             for places, row in zip(ranked.tolist(), shares.tolist(), strict=True)
         ]

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, F64x2
-from bayeskeep.bayes import filter
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kinds import filter
 from bayeskeep.model.calibration import Calibration
 from bayeskeep.spec import Frozen, Label, Spec
 

@@ -8,13 +8,13 @@ from bayeskeep.model.change import Change
 from bayeskeep.model.entries import tally_of
 from bayeskeep.model.identity import check_ids
 from bayeskeep.model.model import Model
-from bayeskeep.service.edit import editing
-from bayeskeep.service.replica import Replica
+from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.versions import delete_version
+from bayeskeep.service.writing.transaction import editing
 from bayeskeep.store import files, ledger
 
 
-def erase(replica: Replica, name: str, ids: Sequence[str], delete_versions: bool) -> dict[str, Any]:
+def erase(replica: ModelCache, name: str, ids: Sequence[str], delete_versions: bool) -> dict[str, Any]:
     """They leave the live model, journal, ledger and checkpoint, and their ids are refused for good.
 
     A version is frozen, so one that holds them is either deleted or barred from going live.

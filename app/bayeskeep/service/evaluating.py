@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from bayeskeep.datasets import Example
 from bayeskeep.model.labels import label_text
 from bayeskeep.service.service import Target
 from bayeskeep.training.evaluation import evaluate
-from bayeskeep.training.readers import Example
 
 
 def compare(targets: Sequence[Target], examples: Iterable[Example]) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.model import file
-from bayeskeep.service.edit import editing
+from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.records import check_name
-from bayeskeep.service.replica import Replica
 from bayeskeep.service.versions import add_version
+from bayeskeep.service.writing.transaction import editing
 from bayeskeep.store import files
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 STARTERS = Path(__file__).parent.parent / "starters"
 
 
-def import_files(replica: Replica, folder: Path, starters: bool) -> None:
+def import_files(replica: ModelCache, folder: Path, starters: bool) -> None:
     """A file that cannot be used is logged and passed over: the other models must still be served."""
     packaged = {path: path.read_bytes() for path in _listed(STARTERS)}
     for path in _listed(folder):
@@ -41,7 +41,7 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"[!.]*{file.SUFFIX}"), key=name_and_number)
 
 
-def _import(replica: Replica, path: Path, data: bytes, starter: bool) -> None:
+def _import(replica: ModelCache, path: Path, data: bytes, starter: bool) -> None:
     name = name_and_number(path)[0]
     check_name(name)
     sources = [files.source_of(name, data), *[f"{name} starter"] * starter]

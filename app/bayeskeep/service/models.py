@@ -15,16 +15,16 @@ from bayeskeep.model.entries import tally_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Model
 from bayeskeep.model.verdicts import thresholds_for
-from bayeskeep.service import upkeep
-from bayeskeep.service.edit import Edit, editing
+from bayeskeep.service.reading.cache import Live, ModelCache
 from bayeskeep.service.records import Policy, check_name
-from bayeskeep.service.replica import Live, Replica
+from bayeskeep.service.writing import upkeep
+from bayeskeep.service.writing.transaction import ModelTransaction, editing
 from bayeskeep.spec import Label, Spec
 from bayeskeep.store import heads, ledger
 
 
 class Models:
-    def __init__(self, replica: Replica) -> None:
+    def __init__(self, replica: ModelCache) -> None:
         self._replica = replica
 
     def create(self, name: str, spec: Spec, classes: Sequence[Label] = ()) -> None:
@@ -97,7 +97,7 @@ class Models:
         }  # fmt: skip
 
 
-def make_room(edit: Edit) -> None:
+def make_room(edit: ModelTransaction) -> None:
     if len(heads.stamps(edit.tx)) >= limits.MODELS:
         raise TooLarge(f"a store can have {limits.MODELS:,} models: delete one first", "too_many_models")
 
@@ -105,7 +105,7 @@ def make_room(edit: Edit) -> None:
 def describe(live: Live) -> dict[str, Any]:
     model, head = live.model, live.head
     with model.lock:
-        counts, standing = model.counts, model.standing
+        counts, info = model.counts, model.info
         return {
             "name": head.name,
             **model.spec.model_dump(exclude={"columns"}),
@@ -115,9 +115,9 @@ def describe(live: Live) -> dict[str, Any]:
                 if type_ != WIDTH
             },
             "width": width_of(counts.columns),
-            "classes": standing.classes,
-            "class_examples": standing.examples,
-            "examples": sum(standing.examples),
+            "classes": info.classes,
+            "class_examples": info.examples,
+            "examples": sum(info.examples),
             "features": counts.cells.features,
             "evicted_features": model.evicted,
             "bytes": counts.cells.stored_bytes,
@@ -130,5 +130,5 @@ def describe(live: Live) -> dict[str, Any]:
             **live.policy.model_dump(),
             "calibration": model.calibration and model.calibration.model_dump(),
             "quality": model.quality.report(),
-            "warnings": standing.warnings,
+            "warnings": info.warnings,
         }

@@ -12,12 +12,12 @@ from bayeskeep.errors import BayeskeepError, NotFound, Unavailable
 from bayeskeep.model.model import Model
 from bayeskeep.service import erasing, imports
 from bayeskeep.service.jobs import Jobs
-from bayeskeep.service.lessons import Lesson
 from bayeskeep.service.models import Models, describe
+from bayeskeep.service.reading.cache import Live, ModelCache
 from bayeskeep.service.records import Policy
-from bayeskeep.service.replica import Live, Replica
-from bayeskeep.service.teacher import Answer, Teacher
 from bayeskeep.service.versions import Versions
+from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.queue import Answer, Teacher
 from bayeskeep.store import receipts
 from bayeskeep.store.schema import open_store
 
@@ -37,12 +37,12 @@ class Target(NamedTuple):
 
 
 class Service:
-    """Its methods block. `front.Front` offers them to an event loop."""
+    """Its methods block. `front.AsyncService` offers them to an event loop."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.store = open_store(config.store)
-        self.replica = Replica(self.store)
+        self.replica = ModelCache(self.store)
         self.models, self.versions = Models(self.replica), Versions(self.replica)
         self.teacher = Teacher(self.replica)
         self.jobs = Jobs(self.store)

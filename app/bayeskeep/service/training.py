@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from bayeskeep import limits
+from bayeskeep.datasets import Source, label_warnings
 from bayeskeep.errors import NotFound, TooLarge
-from bayeskeep.service.lessons import Lesson
 from bayeskeep.service.records import check_name
 from bayeskeep.service.service import Service
+from bayeskeep.service.writing.planning import Lesson
 from bayeskeep.store import ledger
-from bayeskeep.training.readers import Source, label_warnings
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.stream import labels_of, placed
 from bayeskeep.training.trainer import train
@@ -35,14 +35,14 @@ def retrain(
     except NotFound:
         before = None
     if before and keep_after is not None:
-        recipe = replace(recipe, counts_like=before.spec)
+        recipe = replace(recipe, features_from=before.spec)
 
     def erased(ids: Sequence[str]) -> set[str]:
         with service.store.read() as tx:
             return ledger.erased_among(tx, name, ids)
 
-    like = before.counts.labels if before and not before.demonstration else ()
-    with train(source, recipe, like, erased, meter) as trained:
+    known_labels = before.counts.labels if before and not before.demonstration else ()
+    with train(source, recipe, known_labels, erased, meter) as trained:
         model = trained.model
         done = service.versions.publish(name, model, note, trained.entries, activate, keep_after)
     return {

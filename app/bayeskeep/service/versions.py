@@ -15,11 +15,11 @@ from bayeskeep.model import file
 from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry, tally_of
 from bayeskeep.model.model import Model
-from bayeskeep.service import upkeep
-from bayeskeep.service.edit import Edit, editing
 from bayeskeep.service.models import make_room
+from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.records import ALIAS, Version, check_name
-from bayeskeep.service.replica import Replica
+from bayeskeep.service.writing import upkeep
+from bayeskeep.service.writing.transaction import ModelTransaction, editing
 from bayeskeep.store import files, ledger
 from bayeskeep.store.files import LIVE
 
@@ -33,7 +33,7 @@ class Activation(NamedTuple):
 
 
 class Versions:
-    def __init__(self, replica: Replica) -> None:
+    def __init__(self, replica: ModelCache) -> None:
         self._replica = replica
 
     def freeze(self, name: str, note: str = "") -> Version:
@@ -109,7 +109,7 @@ class Versions:
 
 
 def add_version(
-    edit: Edit,
+    edit: ModelTransaction,
     model: Model,
     data: bytes,
     note: str,
@@ -129,7 +129,7 @@ def add_version(
     return _go_live(edit, version, model, data, previous, keep_after)
 
 
-def delete_version(edit: Edit, number: int) -> None:
+def delete_version(edit: ModelTransaction, number: int) -> None:
     if named := [alias for alias, version in edit.live.aliases.items() if version == number]:
         raise Conflict(
             f"version {number} is named by the alias {named[0]!r}: move or delete that first",
@@ -142,7 +142,7 @@ def delete_version(edit: Edit, number: int) -> None:
         edit.head.frozen_as = 0
 
 
-def _store(edit: Edit, model: Model, data: bytes, note: str, lessons: int) -> Version:
+def _store(edit: ModelTransaction, model: Model, data: bytes, note: str, lessons: int) -> Version:
     head = edit.head
     if edit.found and len(edit.found.versions) >= limits.VERSIONS:
         raise TooLarge(f"a model can have {limits.VERSIONS:,} versions: delete old ones first")
@@ -163,14 +163,14 @@ def _store(edit: Edit, model: Model, data: bytes, note: str, lessons: int) -> Ve
     return version
 
 
-def _freeze(edit: Edit, note: str) -> Version:
+def _freeze(edit: ModelTransaction, note: str) -> Version:
     version = _store(edit, edit.live.model, file.dump(edit.live.model), note, edit.head.lessons)
     ledger.copy(edit.tx, edit.head.name, LIVE, version.version)
     edit.head.frozen_as = version.version
     return version
 
 
-def _set_aside(edit: Edit) -> int | None:
+def _set_aside(edit: ModelTransaction) -> int | None:
     """The version that equals the live model, frozen now if there is none. An untaught model needs none."""
     if edit.head.frozen_as or not (edit.head.lessons or edit.live.model.counts.labels):
         return edit.head.frozen_as or None
@@ -178,7 +178,12 @@ def _set_aside(edit: Edit) -> int | None:
 
 
 def _go_live(
-    edit: Edit, version: Version, model: Model, data: bytes, previous: int | None, keep_after: int | None
+    edit: ModelTransaction,
+    version: Version,
+    model: Model,
+    data: bytes,
+    previous: int | None,
+    keep_after: int | None,
 ) -> Activation:
     head = edit.head
     # It was frozen from this live model.
@@ -197,7 +202,7 @@ def _go_live(
     return Activation(version.version, True, previous, max(set_aside - kept_lessons, 0), len(carried))
 
 
-def _carry(edit: Edit, model: Model, version: int, after: int) -> list[Entry]:
+def _carry(edit: ModelTransaction, model: Model, version: int, after: int) -> list[Entry]:
     """Teach a model that is not yet live the ids that the live one learned or unlearned after a revision."""
     entries = ledger.taught_after(edit.tx, edit.head.name, after, version)
     if not entries:
@@ -207,7 +212,7 @@ def _carry(edit: Edit, model: Model, version: int, after: int) -> list[Entry]:
     clash = any(theirs.get(name, type_) != type_ for name, type_ in added.columns) or (
         model.spec.input == "numbers" and theirs and any(name not in theirs for name, _ in added.columns)
     )
-    if clash or not model.spec.counts_like(edit.live.model.spec):
+    if clash or not model.spec.has_features_of(edit.live.model.spec):
         raise Conflict(
             "the lessons cannot be carried over: they are kept as features, and this version makes other "
             "features. Train it with --keep-lessons-after, which keeps the live model's features",

@@ -12,18 +12,18 @@ from bayeskeep.store.database import Transaction
 LIFETIME = 24 * 3600
 
 
-class Retry(NamedTuple):
+class IdempotencyKey(NamedTuple):
     """What makes a lesson safe to send again: hashes of its key and of the request."""
 
     key: bytes
     request: bytes
 
     @classmethod
-    def of(cls, key: str, request: bytes) -> "Retry":
+    def of(cls, key: str, request: bytes) -> "IdempotencyKey":
         return cls(hashlib.sha256(key.encode()).digest(), hashlib.sha256(request).digest())
 
 
-def find(tx: Transaction, retry: Retry) -> dict[str, Any] | None:
+def find(tx: Transaction, retry: IdempotencyKey) -> dict[str, Any] | None:
     sql = "SELECT request_hash, answer FROM receipts WHERE key_hash = ? AND expires > ?"
     row = tx.one(sql, retry.key, int(time.time()))
     if row and row[0] != retry.request:
@@ -31,7 +31,7 @@ def find(tx: Transaction, retry: Retry) -> dict[str, Any] | None:
     return orjson.loads(row[1]) if row else None
 
 
-def keep(tx: Transaction, retry: Retry, answer: dict[str, Any]) -> None:
+def keep(tx: Transaction, retry: IdempotencyKey, answer: dict[str, Any]) -> None:
     now = int(time.time())
     kept = tx.run(
         """INSERT INTO receipts VALUES (?, ?, ?, ?, ?) ON CONFLICT (key_hash) DO UPDATE

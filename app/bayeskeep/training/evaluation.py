@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bayeskeep.datasets import Example
 from bayeskeep.errors import Conflict, Invalid
 from bayeskeep.features import mail
 from bayeskeep.model.labels import label_text
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label
-from bayeskeep.training.readers import Example
 from bayeskeep.training.stream import chunks, labels_of, placed
 
 BINS = 15

@@ -3,13 +3,13 @@
 from itertools import islice
 from typing import Any
 
+from bayeskeep.datasets import ReadOptions, Source, open_source
+from bayeskeep.datasets.files import File
+from bayeskeep.datasets.opening import open_path
+from bayeskeep.datasets.rows import Rows
+from bayeskeep.datasets.source import Share
 from bayeskeep.errors import Invalid
 from bayeskeep.training.evaluation import excerpt
-from bayeskeep.training.readers import ReadOptions, Source, open_source
-from bayeskeep.training.readers.files import File
-from bayeskeep.training.readers.opening import open_path
-from bayeskeep.training.readers.rows import Rows
-from bayeskeep.training.readers.source import Share
 
 ROWS, COLUMNS = 8, 200
 

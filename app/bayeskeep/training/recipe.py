@@ -23,7 +23,9 @@ class Recipe:
     vectorizer: Mapping[str, Any] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     columns: Mapping[str, Any] = field(default_factory=dict)  # declared types or edges
-    counts_like: Spec | None = None  # make the same features as this, so that its lessons can be carried over
+    features_from: Spec | None = (
+        None  # make the same features as this, so that its lessons can be carried over
+    )
     spec: Spec | None = None  # use just this, and tune nothing
     test_size: float | None = None
     seed: int | None = None
@@ -36,7 +38,9 @@ class Recipe:
 
     def resolved(self, input: Input, kind: Kind | None, columns: Mapping[str, Any]) -> Spec:
         """The spec before any tuning."""
-        vectorizer = self.counts_like.vectorizer if self.counts_like else dict(self.vectorizer or {}) or None
+        vectorizer = (
+            self.features_from.vectorizer if self.features_from else dict(self.vectorizer or {}) or None
+        )
         spec = resolve(input, kind, vectorizer, dict(self.settings), dict(columns))
         return spec.replace(calibrated=self.kind is None)
 

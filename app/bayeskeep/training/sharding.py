@@ -24,7 +24,7 @@ CLUSTER_WAIT = 15  # seconds, for the scheduler to answer and then for its first
 
 
 def count_in_shards(
-    spec: Spec, examples: Examples, like: Sequence[Label], recipe: Recipe, meter: Meter
+    spec: Spec, examples: Examples, known_labels: Sequence[Label], recipe: Recipe, meter: Meter
 ) -> tuple[Counts, str]:
     """The counts that one process would make, and a note of where they were made."""
     with _dask(recipe.cluster) if recipe.cluster else _cores(recipe.jobs) as workers:
@@ -32,9 +32,9 @@ def count_in_shards(
         total = len(shards)
         # Taking a shard here spares a process, and the cost of sending and adding that shard's counts.
         own = None if recipe.cluster else shards.pop()
-        tasks = [partial(_tally, spec, shard, like) for shard in shards]
+        tasks = [partial(_tally, spec, shard, known_labels) for shard in shards]
         with _started(tasks, workers) as tallies, meter("learning", own.size if own else total) as progress:
-            counts = count(spec, own.examples(progress) if own else (), like)
+            counts = count(spec, own.examples(progress) if own else (), known_labels)
             for tally in tallies:
                 add_part(counts, tally)
                 if progress and not own:
@@ -44,8 +44,8 @@ def count_in_shards(
     return counts, f"counted in {total} shards" + (" on the cluster" if recipe.cluster else "")
 
 
-def _tally(spec: Spec, shard: Examples, like: Sequence[Label]) -> Tally:
-    return count(spec, shard.examples(), like).tally()
+def _tally(spec: Spec, shard: Examples, known_labels: Sequence[Label]) -> Tally:
+    return count(spec, shard.examples(), known_labels).tally()
 
 
 @contextmanager

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeskeep.arrays.batch import WIDTH
+from bayeskeep.datasets import Example, ReadOptions
+from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import BadExample, Invalid
 from bayeskeep.features.inputs import CHUNK
 from bayeskeep.model.labels import check_labels, convert
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label
-from bayeskeep.training.readers import Example, ReadOptions
-from bayeskeep.training.readers.source import Progress
 
 
 class Examples(Protocol):

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.datasets import Source, label_warnings
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
-from bayeskeep.model.model import Model, Traits
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.spec import Label, Spec, resolve
 from bayeskeep.training import tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.evaluation import evaluate
-from bayeskeep.training.identified import Erased, Spool
-from bayeskeep.training.readers import Source, label_warnings
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
+from bayeskeep.training.spool import Erased, Spool
 from bayeskeep.training.stream import Examples, split
 
 _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in order, so they do not shard"
@@ -35,11 +35,11 @@ class Trained:
 def train(
     source: Source,
     recipe: Recipe,
-    like: Sequence[Label] = (),
+    known_labels: Sequence[Label] = (),
     erased: Erased = lambda ids: set(),
     meter: Meter = unmetered,
 ) -> Iterator[Trained]:
-    """Labels are converted to the type of those in `like`. The entries can be read inside the block."""
+    """Labels take the type of those in `known_labels`. The entries can be read inside the block."""
     with ExitStack() as stack:
         examples: Examples = source
         held_out = None
@@ -55,29 +55,29 @@ def train(
             with meter("reading", examples.size) as progress:
                 spool.fill(resolve(source.input), examples.examples(progress), erased)
             examples, notes = spool, _passed_over(spool)
-        like = like or ([first.label] if first.label is not None else [])
+        known_labels = known_labels or ([first.label] if first.label is not None else [])
 
         def count_all(spec: Spec) -> Counts:
             if spool or not recipe.sharded:
                 with meter("learning", examples.size) as progress:
-                    return count(spec, examples.examples(progress), like)
+                    return count(spec, examples.examples(progress), known_labels)
             from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import
 
-            counts, where = count_in_shards(spec, examples, like, recipe, meter)
+            counts, where = count_in_shards(spec, examples, known_labels, recipe, meter)
             notes.append(where)
             return counts
 
-        choice = tuning.choose(examples, source.input, source.features, recipe, like, count_all)
+        choice = tuning.choose(examples, source.input, source.features, recipe, known_labels, count_all)
         if spool:
-            model = _learned_by_id(spool, choice, like, meter)
+            model = _learned_by_id(spool, choice, known_labels, meter)
             notes += [_ONE_PROCESS] if recipe.sharded else []
         else:
             counts = choice.counts or count_all(choice.spec)
-            model = Model(choice.spec, counts, Traits(calibration=choice.calibration))
+            model = Model(choice.spec, counts, Metadata(calibration=choice.calibration))
         if (priors := choice.spec.settings.class_prior) and len(model.counts.labels) > len(priors):
             raise Invalid(f"class_prior must name every class in the files: {model.counts.labels!r:.300}")
         report = evaluate([model], held_out.examples())[0] if held_out else None
-        warnings = [*label_warnings(model.counts.labels), *model.standing.warnings]
+        warnings = [*label_warnings(model.counts.labels), *model.info.warnings]
         entries = spool.entries() if spool else ()
         yield Trained(model, entries, notes + choice.notes, warnings, choice.expected_accuracy, report)
 
@@ -91,8 +91,8 @@ def _passed_over(spool: Spool) -> list[str]:
     return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]
 
 
-def _learned_by_id(spool: Spool, choice: tuning.Choice, like: Sequence[Label], meter: Meter) -> Model:
+def _learned_by_id(spool: Spool, choice: tuning.Choice, known_labels: Sequence[Label], meter: Meter) -> Model:
     with meter("learning", spool.size) as progress:
-        model = spool.learn(choice.spec, like, progress)
-    traits = Traits(calibration=choice.calibration or model.calibration, quality=model.quality.stored())
-    return Model(choice.spec, model.counts, traits)
+        model = spool.learn(choice.spec, known_labels, progress)
+    metadata = Metadata(calibration=choice.calibration or model.calibration, quality=model.quality.stored())
+    return Model(choice.spec, model.counts, metadata)

@@ -70,12 +70,12 @@ async def v2_model_version(name: str, version: str, request: Request) -> Respons
 @router.get("/v2/models/{name}/ready", openapi_extra=_READ)
 async def v2_model_ready(name: str, request: Request) -> Response:
     """A model is ready once it has learned something."""
-    return _readiness(await context(request).front.target(name))
+    return _readiness(await context(request).async_service.target(name))
 
 
 @router.get("/v2/models/{name}/versions/{version}/ready", openapi_extra=_READ)
 async def v2_model_version_ready(name: str, version: str, request: Request) -> Response:
-    return _readiness(await context(request).front.target(name, version))
+    return _readiness(await context(request).async_service.target(name, version))
 
 
 @router.post("/v2/repository/index", openapi_extra=_READ)
@@ -86,7 +86,7 @@ async def v2_index(request: Request) -> Response:
         {"state": "READY", "reason": ""},
         {"state": "UNAVAILABLE", "reason": "it has learned nothing"},
     )
-    models = await shared.front.call(shared.service.describe_all)
+    models = await shared.async_service.call(shared.service.describe_all)
     return Json([{"name": each["name"], **(ready if each["examples"] else empty)} for each in models])
 
 
@@ -109,7 +109,7 @@ async def _metadata(request: Request, name: str, version: str | None) -> Respons
             "outputs": signature.described_outputs(model),
         }
 
-    return Json(await shared.front.call(describe))
+    return Json(await shared.async_service.call(describe))
 
 
 async def _infer(request: Request, name: str, version: str | None) -> Response:
@@ -117,10 +117,12 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
     if header(request, b"content-encoding") not in ("", "identity"):
         raise Invalid("compressed requests are not read: switch the client's request compression off")
     parse = partial(decode, body, header(request, HEADER_LENGTH.lower().encode()))
-    asked, tensors = parse() if len(body) <= _SMALL else await shared.front.crunch(parse)
-    target = await shared.front.target(name, version, (asked.parameters or Parameters()).min_revision)
+    asked, tensors = parse() if len(body) <= _SMALL else await shared.async_service.crunch(parse)
+    target = await shared.async_service.target(name, version, (asked.parameters or Parameters()).min_revision)
     size = signature.count_inputs(target.model, tensors)
-    response = await shared.front.compute(target, size, len(body), partial(_respond, target, asked, tensors))
+    response = await shared.async_service.compute(
+        target, size, len(body), partial(_respond, target, asked, tensors)
+    )
     shared.metrics.count("predictions", name, size)
     return response
 

@@ -30,14 +30,14 @@ def described_inputs(model: Model) -> Metadata:
 def described_outputs(model: Model) -> Metadata:
     """The number of classes is left open, since a lesson can add one."""
     with model.lock:
-        standing = model.standing
-    labels = datatype_of(_labels(standing.classes))
+        info = model.info
+    labels = datatype_of(_labels(info.classes))
     outputs = [
         _described("predict", labels, -1),
         _described("predict_proba", "FP64", -1, -1),
         _described("classes", labels, -1),
     ]
-    return outputs + [_described("verdict", "BYTES", -1)] * standing.gives_verdicts
+    return outputs + [_described("verdict", "BYTES", -1)] * info.gives_verdicts
 
 
 def count_inputs(model: Model, tensors: Mapping[str, Tensor]) -> int:
@@ -68,10 +68,10 @@ def not_ready(target: Target) -> Conflict:
 def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Every output, and the answer's parameters."""
     scores = target.model.score(_inputs(target.model, tensors))
-    standing = scores.standing
-    if not standing.learned:
+    info = scores.info
+    if not info.learned:
         raise not_ready(target)
-    classes = _labels(standing.classes)
+    classes = _labels(info.classes)
     outputs = {
         "predict": classes[scores.winners()],
         "predict_proba": scores.probabilities(),
@@ -79,8 +79,8 @@ def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Ten
     }
     if judged := scores.judged(target.policy.verdicts):
         outputs["verdict"] = np.array(judged.verdicts, object)
-    warnings = {"warnings": " ".join(standing.warnings)} if standing.warnings else {}
-    return outputs, {"revision": standing.revision, **warnings}
+    warnings = {"warnings": " ".join(info.warnings)} if info.warnings else {}
+    return outputs, {"revision": info.revision, **warnings}
 
 
 def _inputs(model: Model, tensors: Mapping[str, Tensor]) -> Inputs:

@@ -30,14 +30,14 @@ Field = tuple[bytes, bytes]
 
 
 @dataclass(slots=True)
-class Part:
+class MimePart:
     fields: list[Field]
     """Names as they were written, with their unfolded values, in order."""
     first: dict[bytes, bytes]
     """The first value of each field, by its name in lower case."""
     media_type: str
     body: bytes
-    children: list["Part"]
+    children: list["MimePart"]
 
     @property
     def charset(self) -> str:
@@ -100,16 +100,16 @@ def parameter(value: bytes, name: bytes) -> bytes:
     return decode_text(joined, charset.decode("latin-1").lower()).encode() if charset else joined
 
 
-def parse(message: bytes) -> Part:
+def parse(message: bytes) -> MimePart:
     """The tree of a canonical message. A container past the limits is left whole, with no children."""
     parts_left = MAX_PARTS
 
-    def part_of(entity: bytes, depth: int) -> Part:
+    def part_of(entity: bytes, depth: int) -> MimePart:
         nonlocal parts_left
         fields, body = split(entity)
         first = {name.lower(): value for name, value in reversed(fields)}
         kind = _MEDIA_TYPE.match(first.get(b"content-type", b""))
-        part = Part(fields, first, kind[0].decode().lower() if kind else "text/plain", body, [])
+        part = MimePart(fields, first, kind[0].decode().lower() if kind else "text/plain", body, [])
         if depth < MAX_DEPTH and parts_left and (entities := _inner_entities(part, parts_left)):
             parts_left -= len(entities)
             part.body = b""
@@ -119,7 +119,7 @@ def parse(message: bytes) -> Part:
     return part_of(message, 0)
 
 
-def _inner_entities(part: Part, limit: int) -> list[bytes]:
+def _inner_entities(part: MimePart, limit: int) -> list[bytes]:
     if part.media_type in ("message/rfc822", "message/global"):
         return [canonical(part.content(len(part.body)))]
     if not part.media_type.startswith("multipart/"):

@@ -25,7 +25,7 @@ class Message:
     links: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
     filenames: list[str] = field(default_factory=list)
-    parts: list[mime.Part] = field(default_factory=list)
+    parts: list[mime.MimePart] = field(default_factory=list)
     hides_text: bool = False
 
 
@@ -59,11 +59,11 @@ def untagged(subject: str) -> str:
     return _FILTER_TAG.sub("", subject.strip())
 
 
-def _flatten(part: mime.Part) -> list[mime.Part]:
+def _flatten(part: mime.MimePart) -> list[mime.MimePart]:
     return [part, *(inner for child in part.children for inner in _flatten(child))]
 
 
-def _shown(part: mime.Part) -> list[mime.Part]:
+def _shown(part: mime.MimePart) -> list[mime.MimePart]:
     """The text parts on display. Of alternatives that is one alone: the others can be decoys."""
     if not part.children:
         is_text = part.media_type in ("text/plain", "text/html", "text/enriched")

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeskeep.arrays.bags import Bags, bounds_of, collect
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
-from bayeskeep.arrays.machine import signed
+from bayeskeep.arrays.intrinsics import signed
 from bayeskeep.arrays.strings import PADDING, Strings, copy
 from bayeskeep.features.mail import evidence
 from bayeskeep.features.mail.reading import read

@@ -22,7 +22,7 @@ from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.model.examples import count_into
 from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Model, Traits
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.spec import COUNTING_KINDS, Kind, Label, Spec, resolve
 from bayeskeep.training.scikit import specs, tallies
 from bayeskeep.training.scikit.tallies import inexact
@@ -69,7 +69,7 @@ def _converted(vectorizer: Any, estimator: Any) -> Model:
         tally = tallies.with_counts(classes, estimator, vectorizer.get_feature_names_out().tolist())
     counts = Counts(spec)
     count_into(counts, tally)
-    model = Model(spec, counts, Traits(declared=tuple(sorted(set(labels) - set(tally.labels)))))
+    model = Model(spec, counts, Metadata(declared=tuple(sorted(set(labels) - set(tally.labels)))))
     _compare(model, vectorizer, estimator)
     return model
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.features.cells import infer_type, is_missing
+from bayeskeep.datasets import Example
+from bayeskeep.features.cell_values import infer_type, is_missing
 from bayeskeep.features.table import renamed
-from bayeskeep.model.calibration import Calibration, Evidence, default_calibration
+from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Column, Input, Label, Spec
-from bayeskeep.training.readers import Example
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
 from bayeskeep.training.tuning import sampling, tables, text
@@ -41,14 +41,14 @@ def choose(
     input: Input,
     numeric: Mapping[str, bool],
     recipe: Recipe,
-    like: Sequence[Label],
+    known_labels: Sequence[Label],
     count: Callable[[Spec], Counts],
 ) -> Choice:
     """`numeric` says which of a table's columns hold numbers in the files. `count` counts every example."""
     if recipe.spec:
         return Choice(recipe.spec)
     if input in ("numbers", "table") and recipe.kind in (None, "mixed", "aode"):
-        return _for_rows(examples, input, numeric, recipe, like)
+        return _for_rows(examples, input, numeric, recipe, known_labels)
     spec = recipe.resolved(input, recipe.kind, recipe.columns)
     if spec.kind == "weighted" and spec.calibrated:
         return _for_text(examples, spec, recipe, count)
@@ -59,7 +59,7 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
     assert spec.vectorizer
     sample, copies = sampling.distinct_texts(examples.examples())
     texts = [str(example.input) for example in sample]
-    free = not recipe.counts_like and "fragments" not in (recipe.vectorizer or {})
+    free = not recipe.features_from and "fragments" not in (recipe.vectorizer or {})
     if free and texts and median(len(each.split()) for each in texts) > _LONG_TEXT:
         spec = spec.replace(vectorizer=spec.vectorizer.replace(fragments=False))
     if len(sample) < FEWEST or spec.settings.class_prior:
@@ -72,18 +72,22 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
     counts.spec, settings = best.spec, best.spec.settings
     detail = f", concentration {settings.concentration:.2g}" * (best.spec.kind == "weighted")
     estimate = Estimate(
-        best.accuracy, len(best.truth), Evidence.of(best.scores, best.truth, left_out.lengths)
+        best.accuracy, len(best.truth), HeldOutScores.of(best.scores, best.truth, left_out.lengths)
     )
     return _chosen(best.spec, f"alpha {settings.alpha:.2g}{detail}", estimate, "leave-one-out", counts)
 
 
 def _for_rows(
-    examples: Examples, input: Input, numeric: Mapping[str, bool], recipe: Recipe, like: Sequence[Label]
+    examples: Examples,
+    input: Input,
+    numeric: Mapping[str, bool],
+    recipe: Recipe,
+    known_labels: Sequence[Label],
 ) -> Choice:
     first: Any = next(examples.examples()).input
     width = len(numeric) or len(first)
     sample = sampling.reservoir(examples.examples(), width)
-    kept, inputs = recipe.counts_like, [example.input for example in sample]
+    kept, inputs = recipe.features_from, [example.input for example in sample]
     with placed(sample):
         rows = _rows(sample, input)
         if (
@@ -101,7 +105,7 @@ def _for_rows(
         if recipe.kind or spec.settings.class_prior or not width:
             return Choice(spec)
         Model(spec).score(inputs)  # names any bad cell by its place
-    labels = labels_of(sample, like)
+    labels = labels_of(sample, known_labels)
     keep = np.random.default_rng(0).permutation(tables.without_copies(rows, labels))
     keep = keep[: _EVIDENCE // (width * len(set(labels)))]
     classes, truth = np.unique([labels[i] for i in keep], return_inverse=True)
@@ -120,7 +124,7 @@ def _for_rows(
 
 
 def _spec_for(input: Input, rows: Sequence[tables.Row], declared: dict[str, Column], recipe: Recipe) -> Spec:
-    if (recipe.kind or (recipe.counts_like and recipe.counts_like.kind)) != "aode":
+    if (recipe.kind or (recipe.features_from and recipe.features_from.kind)) != "aode":
         return recipe.resolved(input, "mixed", declared)
     declared |= {name: Column(type="category") for name, each in declared.items() if each.type == "text"}
     return recipe.resolved(input, "aode", tables.with_edges(declared, rows))
@@ -144,7 +148,7 @@ def _rows(sample: Sequence[Example], input: Input) -> list[tables.Row]:
 
 
 def _declared(rows: Sequence[tables.Row], numeric: Mapping[str, bool], recipe: Recipe) -> dict[str, Column]:
-    kept = recipe.counts_like.columns if recipe.counts_like else {}
+    kept = recipe.features_from.columns if recipe.features_from else {}
     declared = {
         name: Column.parse(each.model_dump(exclude={"weight"}))
         for name, each in kept.items()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.compiled import I64
-from bayeskeep.model.calibration import Evidence
+from bayeskeep.model.calibration import HeldOutScores
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Spec
 
@@ -20,7 +20,7 @@ _FOLDS, _ENOUGH = 8, 4000
 class Estimate(NamedTuple):
     accuracy: float
     examples: int
-    evidence: Evidence
+    evidence: HeldOutScores
 
 
 def cross_validate(inputs: list[Any], truth: I64, search: Callable[[I64], Spec]) -> Estimate:
@@ -31,8 +31,8 @@ def cross_validate(inputs: list[Any], truth: I64, search: Callable[[I64], Spec])
         model = Model(search(seen))
         model.learn([inputs[i] for i in seen], truth[seen].tolist(), classes=range(truth.max() + 1))
         scores = model.score([inputs[i] for i in unseen])
-        found.append(Evidence.of(scores.joint, truth[unseen], scores.lengths))
+        found.append(HeldOutScores.of(scores.joint, truth[unseen], scores.lengths))
         right, scored = right + int((scores.winners() == truth[unseen]).sum()), scored + len(unseen)
         if scored >= _ENOUGH:
             break
-    return Estimate(right / scored, scored, Evidence.join(found))
+    return Estimate(right / scored, scored, HeldOutScores.join(found))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from bayeskeep.training.readers import Example
+from bayeskeep.datasets import Example
 
 _CHARACTERS = 3_000_000
 _CELLS = 600_000

@@ -9,7 +9,7 @@ import scipy  # its parts load when they are first used
 
 from bayeskeep import limits
 from bayeskeep.arrays.compiled import F64, I64, F64x2
-from bayeskeep.features import cells
+from bayeskeep.features import cell_values
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Column, Spec
 from bayeskeep.training.recipe import Recipe
@@ -22,7 +22,7 @@ _PAIR_WORK = 20_000_000  # rows · columns² · classes
 
 
 def numbers_in(rows: Sequence[Row], name: str) -> F64:
-    return np.array([cells.number(row.get(name), i, name) for i, row in enumerate(rows)])
+    return np.array([cell_values.number(row.get(name), i, name) for i, row in enumerate(rows)])
 
 
 def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
@@ -35,7 +35,7 @@ def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
 
 def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Spec:
     """`spec` is `mixed` and declares every column. `aode` is slower, so it must be clearly better."""
-    truth, fixed = np.unique(truth, return_inverse=True)[1], recipe.counts_like is not None
+    truth, fixed = np.unique(truth, return_inverse=True)[1], recipe.features_from is not None
     starts = [spec]
     if "alpha" not in recipe.settings and any(column.type == "text" for column in spec.columns.values()):
         starts.append(spec.replace(settings=spec.settings.replace(alpha=0.1)))  # words are sparse
@@ -100,7 +100,10 @@ class Table:
 
     def _texts(self, name: str) -> list[str]:
         values = (row.get(name) for row in self._rows)
-        return ["" if cells.is_missing(v) else cells.text_form(v, i, name) for i, v in enumerate(values)]
+        return [
+            "" if cell_values.is_missing(v) else cell_values.text_form(v, i, name)
+            for i, v in enumerate(values)
+        ]
 
     def _codes(self, name: str, column: Column) -> I64:
         if column.edges is not None:

@@ -1,0 +1,88 @@
+"""What every request passes through: an id, a log line and the metrics.
+
+A JSON route with a fixed path is called from here. It needs nothing of the router and the middleware
+on the way to it, which take longer than a prediction.
+"""
+
+import itertools
+import logging
+import re
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Iterable
+
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bayeskeep.api.answers import Json, error_response
+from bayeskeep.api.context import Context
+from bayeskeep.api.route import Route
+from bayeskeep.errors import BayeskeepError
+
+log = logging.getLogger(__name__)
+
+_USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
+
+
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, context: Callable[[], Context], routes: Iterable[BaseRoute]) -> None:
+        self._app, self._context = app, context
+        self._direct = {
+            ("POST", route.path): route
+            for route in routes
+            if isinstance(route, Route)
+            and route.body_type
+            and route.methods == {"POST"}
+            and not route.param_convertors
+        }
+        self._worker, self._numbers = secrets.token_hex(6).encode(), itertools.count()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status = time.perf_counter(), 0
+        shared = scope["bayeskeep"] = self._context()
+        headers = scope["bayeskeep.headers"] = dict(scope["headers"])
+        scope["bayeskeep.buffered"] = 0
+        id = headers.get(b"x-request-id")
+        if id is None or not _USABLE_ID.fullmatch(id):
+            id = b"%s-%x" % (self._worker, next(self._numbers))
+
+        def stamped(message: Message) -> Awaitable[None]:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", id)]
+            return send(message)
+
+        try:
+            if direct := self._direct.get((scope["method"], scope["path"])):
+                scope["route"], scope["path_params"] = direct, {}
+                await direct.app(scope, receive, stamped)
+            else:
+                await self._app(scope, receive, stamped)
+        except BayeskeepError as error:
+            await error_response(error)(scope, receive, stamped)
+        except Exception:
+            log.exception("request failed", extra={"request_id": id.decode()})
+            if not status:
+                fault = f"the server failed: please report this, with the log lines of request {id.decode()}"
+                await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)
+        finally:
+            shared.buffered -= scope["bayeskeep.buffered"]
+            seconds, route = time.perf_counter() - started, scope.get("route")
+            path = getattr(route, "path", "other")  # the template: a real path may hold an id
+            shared.metrics.observe(path, status, seconds)
+            # Predictions and lessons come by the thousand, and the metrics count them.
+            level = (
+                logging.INFO if status >= 400 or getattr(route, "role", None) == "admin" else logging.DEBUG
+            )
+            if log.isEnabledFor(level):
+                facts = {
+                    "method": scope["method"],
+                    "route": path,
+                    "status": status,
+                    "ms": round(seconds * 1000, 2),
+                }
+                log.log(level, "request", extra={"request_id": id.decode(), **facts})

@@ -1,0 +1,23 @@
+"""The kinds by name."""
+
+from bayeskeep.bayes.kinds.aode import Aode
+from bayeskeep.bayes.kinds.bernoulli import Bernoulli
+from bayeskeep.bayes.kinds.complement import Complement
+from bayeskeep.bayes.kinds.filter import Filter
+from bayeskeep.bayes.kinds.gaussian import Gaussian
+from bayeskeep.bayes.kinds.kind import Kind
+from bayeskeep.bayes.kinds.mixed import Mixed
+from bayeskeep.bayes.kinds.multinomial import Multinomial
+from bayeskeep.bayes.kinds.weighted import Weighted
+
+KINDS: dict[str, type[Kind]] = {
+    "multinomial": Multinomial,
+    "complement": Complement,
+    "bernoulli": Bernoulli,
+    "gaussian": Gaussian,
+    "categorical": Multinomial,  # over counts that are kept column by column
+    "mixed": Mixed,
+    "aode": Aode,
+    "weighted": Weighted,
+    "filter": Filter,
+}

@@ -1,0 +1,16 @@
+"""Examples from files as people have them, and predictions back into files."""
+
+from bayeskeep.datasets.labels import label_warnings
+from bayeskeep.datasets.opening import open_mail, open_source
+from bayeskeep.datasets.predictions import write_predictions
+from bayeskeep.datasets.source import Example, ReadOptions, Source
+
+__all__ = [
+    "Example",
+    "ReadOptions",
+    "Source",
+    "label_warnings",
+    "open_mail",
+    "open_source",
+    "write_predictions",
+]

@@ -1,0 +1,109 @@
+"""Folders, tar files and zip files, each as a series of named files."""
+
+import os
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple, Protocol, cast
+
+from bayeskeep.datasets.files import File, reading
+from bayeskeep.datasets.source import Progress, Share
+from bayeskeep.errors import Invalid
+
+_CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "maildirfolder", "subscriptions")
+
+
+class Member(NamedTuple):
+    parts: tuple[str, ...]
+    open: Callable[[], AbstractContextManager[IO[bytes]]]  # valid until the next entry is taken
+
+
+class Container(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def entries(self, share: Share, progress: Progress) -> Iterator[Member]: ...
+
+
+def _is_clutter(parts: tuple[str, ...]) -> bool:
+    """What desktops and mail programs keep beside people's files."""
+    return (
+        not parts
+        or any(part.startswith(".") or part in _CLUTTER for part in parts)
+        or parts[-1].startswith(("dovecot-", "dovecot.", "courierimap"))
+        or parts[-1].endswith(".msf")
+    )
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    name: str
+    size: int
+
+    @classmethod
+    def at(cls, path: Path) -> "Folder":
+        with reading(str(path)):
+            return cls(path.absolute(), str(path), sum(file.stat().st_size for file in _walk(path)))
+
+    def entries(self, share: Share, progress: Progress) -> Iterator[Member]:
+        with reading(self.name):
+            for path in share.stride(_walk(self.path)):
+                parts = path.parts[len(self.path.parts) :]
+                yield Member(parts, partial(File(path, "/".join((self.name, *parts))).open, progress))
+
+
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link back up the tree
+        return
+    with os.scandir(folder) as listing:
+        entries = {entry.name: entry for entry in listing if not _is_clutter((entry.name,))}
+    if all(name in entries and entries[name].is_dir() for name in ("cur", "new")):
+        entries = {name: entries[name] for name in ("cur", "new")}  # a Maildir: "tmp" is half-written mail
+    for name, entry in sorted(entries.items()):
+        if entry.is_dir():
+            yield from _walk(folder / name, above | {real})
+        elif (folder / name).is_file():  # asked anew: a mail server renames a message when it is read
+            yield folder / name
+
+
+@dataclass(frozen=True)
+class Archive:
+    file: File
+    zipped: bool
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
+    def size(self) -> int:
+        return self.file.size
+
+    def entries(self, share: Share, progress: Progress) -> Iterator[Member]:
+        with self.file.open(progress) as stream:
+            members = self._zip(stream) if self.zipped else self._tar(stream)
+            yield from share.stride(entry for entry in members if not _is_clutter(entry.parts))
+
+    def _zip(self, stream: IO[bytes]) -> Iterator[Member]:
+        with zipfile.ZipFile(stream) as archive:
+            for member in archive.infolist():
+                if member.flag_bits & 1:
+                    raise Invalid(f"{self.name} is locked with a password: unpack it first")
+                if not member.is_dir():
+                    yield Member(PurePosixPath(member.filename).parts, partial(archive.open, member))
+
+    def _tar(self, stream: IO[bytes]) -> Iterator[Member]:
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for member in archive:
+                if member.isfile():
+                    content = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
+                    yield Member(PurePosixPath(member.name).parts, content)

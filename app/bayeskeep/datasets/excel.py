@@ -1,0 +1,99 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from bayeskeep.datasets.files import MIB, File
+from bayeskeep.datasets.header import Header, Line, filled, find_header
+from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.source import Progress, ReadOptions, Share
+from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table, no_examples
+from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.spec import column_key
+
+MAX_CELLS = 50_000_000
+_CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,10})["']""")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet(Table):
+    sheet: str
+    header: Header
+
+    def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
+        with _workbook(self.file) as book:
+            yield from self.header.rows(share.stride(_lines(book, self.sheet)), f"{self.file.name} row")
+        if progress:
+            progress(self.file.size)
+
+
+def open_excel(file: File, options: ReadOptions) -> Table:
+    _check_extent(file)
+    with _workbook(file) as book:
+        names = book.sheet_names
+        if options.sheet is None:
+            chosen = [name for name in names if any(_lines(book, name))]
+            if not chosen:
+                raise no_examples(file.name)
+        else:
+            chosen = [name for name in names if column_key(name) == column_key(options.sheet)]
+        if len(chosen) != 1:
+            raise Invalid(f"{file.name} has the sheets {quoted(names)}: choose one of them with --sheet")
+        header = find_header(list(islice(_lines(book, chosen[0]), SAMPLE_ROWS)), file.name, options)
+    return Sheet(
+        file=file,
+        columns=header.names,
+        unit="row",
+        unnamed=header.unnamed,
+        notes=header.notes,
+        sheet=chosen[0],
+        header=header,
+    )
+
+
+def _check_extent(file: File) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell in a far corner would exhaust memory."""
+    with file.open() as stream:
+        if not zipfile.is_zipfile(stream):
+            return
+        with zipfile.ZipFile(stream) as archive:
+            for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+                width, height, block = 0, 0, b""
+                with archive.open(name) as sheet:
+                    while more := sheet.read(MIB):
+                        block = block[-32:] + more
+                        places = _CELL.findall(block)
+                        width = max([width, *map(_column_number, {letters for letters, _ in places})])
+                        height = max([height, *(int(row) for _, row in places)])
+                if width * height > MAX_CELLS:
+                    raise TooLarge(
+                        f"{file.name} has a sheet of {height:,} rows by {width:,} columns, over the limit of "
+                        f"{MAX_CELLS:,} cells: delete the cells outside the table, or save it as CSV"
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+@contextmanager
+def _workbook(file: File) -> Iterator[CalamineWorkbook]:
+    try:
+        with file.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+            yield book
+    except CalamineError as error:
+        raise Invalid(
+            f"{file.name} cannot be read as a workbook ({error}): save it again, or as CSV"
+        ) from None
+
+
+def _lines(book: CalamineWorkbook, name: str) -> Iterator[Line]:
+    sheet = book.get_sheet_by_name(name)
+    if sheet.start is not None:
+        yield from ((number, list(row)) for number, row in enumerate(sheet.iter_rows(), 1) if filled(row))

@@ -1,0 +1,165 @@
+"""A file's bytes and lines, whether it is plain, gzipped or a pipe."""
+
+import codecs
+import gzip
+import io
+import math
+import shutil
+import sys
+import tarfile
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, AnyStr, cast
+
+from charset_normalizer import from_bytes
+
+from bayeskeep.datasets.source import Progress
+from bayeskeep.errors import Invalid, TooLarge
+
+MIB = 1 << 20
+MAX_EXAMPLE_BYTES = 64 * MIB  # above what any mail server accepts as one message
+MAX_DOCUMENT_BYTES = 256 * MIB  # for formats that can only be parsed whole
+GZIP_MAGIC = b"\x1f\x8b"
+
+UNICODE = ("ascii", "utf_8", "utf_16", "utf_32")
+# Offered every code page, the detector takes "£" for a Central European "Ł", and Chinese for Korean.
+USUAL_ENCODINGS = (*UNICODE, "cp1252", "latin_1", "cp1251", "gb18030", "big5", "cp932")
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str  # as the user knows it
+
+    @classmethod
+    def at(cls, path: Path) -> "File":
+        if str(path) == "-":
+            return cls.copy_of(sys.stdin.buffer, "standard input")
+        if path.is_file():
+            return cls(path.absolute(), str(path))
+        with reading(str(path)), path.open("rb") as pipe:
+            return cls.copy_of(pipe, str(path))
+
+    @classmethod
+    def copy_of(cls, stream: IO[bytes], name: str) -> "File":
+        """Keep a stream on disk for as long as the `File` lives, because a source is read more than once."""
+        with tempfile.NamedTemporaryFile(prefix="bayeskeep-", delete=False) as copy:
+            file = cls(Path(copy.name), name)
+            weakref.finalize(file, file.path.unlink, missing_ok=True)
+            shutil.copyfileobj(stream, copy)
+        return file
+
+    @property
+    def size(self) -> int:
+        with reading(self.name):
+            return self.path.stat().st_size
+
+    @property
+    def ending(self) -> str:
+        return Path(self.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def gzipped(self) -> bool:
+        with reading(self.name), self.path.open("rb") as stream:
+            return stream.read(2) == GZIP_MAGIC
+
+    @contextmanager
+    def open(self, progress: Progress = None) -> Iterator[IO[bytes]]:
+        with reading(self.name), io.BufferedReader(_Metered(self.path, progress), 1 << 16) as stream:
+            if stream.peek(2).startswith(GZIP_MAGIC):
+                with io.BufferedReader(cast(Any, gzip.GzipFile(fileobj=stream)), 1 << 16) as unpacked:
+                    yield unpacked
+            else:
+                yield stream
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def encoding(self, given: str | None, candidates: Sequence[str] = USUAL_ENCODINGS) -> str:
+        sample = self.head(4 * MIB)
+        if len(sample) == 4 * MIB and b"\0" not in sample:
+            sample = sample[: sample.rfind(b"\n")]  # never half a character
+        return encoding_of(sample, self.name, given, candidates)
+
+    def lines(self, encoding: str, progress: Progress = None) -> Iterator[str]:
+        number = 0
+        with self.open(progress) as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+            try:
+                for number, line in enumerate(bounded_lines(text, self.name), 1):
+                    yield line.removeprefix("\ufeff") if number == 1 else line
+            except UnicodeDecodeError as error:
+                number += error.object[: error.start].count(b"\n") + 1
+                raise undecodable(f"{self.name} line {number}", encoding) from None
+            except UnicodeError:
+                raise undecodable(self.name, encoding) from None
+
+
+class _Metered(io.FileIO):
+    def __init__(self, path: Path, progress: Progress) -> None:
+        super().__init__(path)
+        self._progress = progress
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        if count and self._progress:
+            self._progress(count)
+        return count
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile) as error:
+        raise Invalid(f"{name} is damaged or cut short ({error}): copy or download it again") from None
+    except OSError as error:
+        raise Invalid(f"cannot read {name}: {error.strerror or error}; check the path") from None
+
+
+def bounded_lines(stream: IO[AnyStr], name: str) -> Iterator[AnyStr]:
+    for number, line in enumerate(iter(partial(stream.readline, MAX_EXAMPLE_BYTES + 1), stream.read(0)), 1):
+        if len(line) > MAX_EXAMPLE_BYTES:
+            raise oversized(f"{name} line {number}")
+        yield line
+
+
+def bounded_read(stream: IO[bytes], name: str) -> bytes:
+    content = bytearray()
+    while block := stream.read(1 << 16):
+        content += block
+        if len(content) > MAX_EXAMPLE_BYTES:
+            raise oversized(name)
+    return bytes(content)
+
+
+def oversized(where: str) -> TooLarge:
+    return TooLarge(f"{where} is over the {MAX_EXAMPLE_BYTES // MIB} MiB limit for one example: leave it out")
+
+
+def encoding_of(
+    data: bytes, name: str, given: str | None, candidates: Sequence[str] = USUAL_ENCODINGS
+) -> str:
+    if given:
+        try:
+            "".encode(given)
+        except (LookupError, UnicodeError):
+            raise Invalid(f'--encoding "{given}" is unknown: use a name such as cp1252 or gb18030') from None
+        return codecs.lookup(given).name
+    # Markup and emoji look like noise to the detector, so no amount of noise rules an encoding out.
+    matches = from_bytes(data, cp_isolation=list(candidates), threshold=math.inf, preemptive_behaviour=False)
+    fitting = [encoding for match in matches for encoding in match.could_be_from_charset]
+    if not fitting:
+        raise Invalid(f"cannot tell the encoding of {name}: save it as UTF-8, or give --encoding")
+    return "utf-8" if {"ascii", "utf_8"} & set(fitting) else codecs.lookup(fitting[0]).name
+
+
+def undecodable(where: str, encoding: str) -> Invalid:
+    return Invalid(f"{where} is not {encoding} text: give the file's encoding, such as --encoding cp1252")

@@ -1,0 +1,130 @@
+"""Telling what a path holds, by its content first, because an upload or a pipe has no ending."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from bayeskeep.datasets.containers import Archive, Container, Folder
+from bayeskeep.datasets.delimited import open_delimited
+from bayeskeep.datasets.files import MIB, UNICODE, File, reading
+from bayeskeep.datasets.jsondocument import open_json_document
+from bayeskeep.datasets.jsonlines import open_json_lines
+from bayeskeep.datasets.mailboxes import Mailbox, is_mail
+from bayeskeep.datasets.rows import table_source
+from bayeskeep.datasets.source import Origin, ReadOptions, Share, Source
+from bayeskeep.datasets.tables import Table
+from bayeskeep.datasets.trees import Tree, tree_source
+from bayeskeep.errors import Invalid, TooLarge
+
+MAX_UNPACKED_BYTES = 2048 * MIB  # of a workbook, or of the one data file in a zip
+LINES_ENDINGS = (".jsonl", ".ndjson")
+ZIP_MAGIC, OLD_EXCEL_MAGIC, PARQUET_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7-Zip"}
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*,))')
+
+
+def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
+    """Decide how to read the paths. A fault further on in a file is raised when `examples` reaches it."""
+    if not paths:
+        raise Invalid("there is nothing to read: give a file, a folder, or - for standard input")
+    opened = [open_path(path, options) for path in paths]
+    tables = [item for item in opened if isinstance(item, Table)]
+    sources = [table_source(tables, options)] if tables else []
+    sources += [item for item in opened if isinstance(item, Source)]
+    if len(inputs := sorted({source.input for source in sources})) > 1:
+        raise Invalid(f"the paths hold both {' and '.join(inputs)}: choose one with --input")
+    return Source(
+        sources[0].input,
+        list(dict.fromkeys(column for source in sources for column in source.columns)),
+        [note for source in sources for note in source.notes],
+        [piece for source in sources for piece in source.pieces],
+        sources[0].features,
+    )
+
+
+def open_mail(ham: Sequence[Path], spam: Sequence[Path]) -> Source:
+    parts = [_mail(Path(path), label) for label, paths in (("ham", ham), ("spam", spam)) for path in paths]
+    return Source("mail", ["file"], [], [(part, Share()) for part in parts])
+
+
+def _mail(path: Path, label: str) -> Origin:
+    found = _locate(path)
+    if not isinstance(found, File):
+        return Tree(found, mail=True, label=label)
+    start = found.head(8192)
+    if start and not is_mail(found.name, start) and not re.match(rb"[\w-]+:", start):
+        raise Invalid(f"{found.name} is not mail: --{label} takes an mbox, a Maildir or a folder of messages")
+    return Mailbox(found, label)
+
+
+def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
+    file = _locate(path)
+    if not isinstance(file, File):
+        return tree_source(file, options)
+    start = file.head(8192)
+    # The libraries of these two formats are slow to import.
+    if start.startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC)):
+        from bayeskeep.datasets.excel import open_excel
+
+        return open_excel(file, options)
+    if start.startswith(PARQUET_MAGIC):
+        from bayeskeep.datasets.parquet import open_parquet
+
+        return open_parquet(file)
+    if file.ending not in (".csv", ".tsv"):
+        # Without its marks and zeros, the start of UTF-16 reads as ASCII.
+        if file.ending in (".json", *LINES_ENDINGS) or _JSON_START.match(
+            start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
+        ):
+            return _json(file, options)
+        if options.input in (None, "mail") and is_mail(file.name, start):
+            if options.labelled:
+                raise Invalid(f"{file.name} is mail, which carries no label: give it with --ham or --spam")
+            return Source("mail", ["file"], [], [(Mailbox(file, None), Share())])
+    return open_delimited(file, options)
+
+
+def _locate(path: Path | File) -> File | Container:
+    if not isinstance(path, File) and str(path) != "-" and Path(path).is_dir():
+        return Folder.at(Path(path))
+    file = path if isinstance(path, File) else File.at(Path(path))
+    start = file.head(512)
+    for magic, packing in OTHER_PACKING.items():
+        if start.startswith(magic):
+            raise Invalid(f"{file.name} is packed with {packing}: unpack it, or use gzip")
+    if start[257:262] == b"ustar":
+        return Archive(file, zipped=False)
+    return _unzip(file) if start.startswith(ZIP_MAGIC) else file
+
+
+def _unzip(file: File) -> File | Container:
+    """A zip file is a workbook, one data file, or a tree."""
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        names, size = set(archive.namelist()), sum(member.file_size for member in archive.infolist())
+    if size > MAX_UNPACKED_BYTES:
+        raise TooLarge(f"{file.name} unpacks to over {MAX_UNPACKED_BYTES // MIB} MiB: unpack it, or use CSV")
+    if names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
+        return file
+    tree = Archive(file, zipped=True)
+    if len(list(islice(tree.entries(Share(), None), 2))) == 1:
+        for entry in tree.entries(Share(), None):
+            with reading(file.name), entry.open() as stream:
+                return File.copy_of(stream, "/".join((file.name, *entry.parts)))
+    return tree
+
+
+def _json(file: File, options: ReadOptions) -> Table:
+    # JSON has no legacy encodings unless the user says so.
+    encoding = file.encoding(options.encoding, UNICODE)
+    start = file.head(4 * MIB).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
+    first, *rest = re.split(r"[\r\n]", start.rstrip(), maxsplit=1)
+    try:
+        orjson.loads(first)
+        lines = bool(rest) or (file.ending in LINES_ENDINGS and not first.startswith("["))
+    except orjson.JSONDecodeError:
+        lines = not first or (file.ending in LINES_ENDINGS and not first.startswith("[") and first != "{")
+    return open_json_lines(file, encoding) if lines else open_json_document(file, encoding)

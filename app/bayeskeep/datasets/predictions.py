@@ -1,0 +1,103 @@
+"""Writing answers beside the input's own columns."""
+
+import csv
+import gzip
+import io
+import sys
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+import orjson
+
+from bayeskeep.datasets import cell_types
+from bayeskeep.datasets.source import Example
+from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
+
+Answered = Iterable[tuple[Example, Mapping[str, Any]]]
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
+
+
+def write_predictions(path: Path | None, columns: Sequence[str], answered: Answered) -> int:
+    """Write each example's cells and then its answers, and return how many rows that made.
+
+    `columns` is the source's. With no path, or "-", CSV goes to standard output.
+    """
+    if path is None or str(path) == "-":
+        sys.stdout.flush()
+        return _write_table(sys.stdout.buffer, "utf-8", ",", columns, answered)
+    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+    if ending not in SEPARATORS:
+        raise Invalid(f"cannot tell what to write to {path}: end its name with .csv, .tsv or .jsonl")
+    with _replacing(path) as stream:
+        if separator := SEPARATORS[ending]:
+            # Without a byte-order mark, Excel reads UTF-8 as the system's code page.
+            return _write_table(stream, "utf-8-sig", separator, columns, answered)
+        return _write_lines(stream, columns, answered)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears whole or not at all, so it may even be the input."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with gzip.open(draft, "wb") if path.suffix.lower() == ".gz" else draft.open("wb") as stream:
+            yield cast(IO[bytes], stream)
+        draft.replace(path)
+    except OSError as error:
+        raise Invalid(f"cannot write {path}: {error.strerror}; choose another place") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _write_table(
+    stream: IO[bytes], encoding: str, separator: str, columns: Sequence[str], answered: Answered
+) -> int:
+    text = io.TextIOWrapper(stream, encoding, errors="replace", newline="")
+    writer = csv.writer(text, delimiter=separator)
+    count = 0
+    try:
+        for count, (example, answers) in enumerate(answered, 1):
+            if count == 1:
+                writer.writerow(map(_inert, [*columns, *_beside(columns, answers)]))
+            writer.writerow(map(_inert, [*map(example.cells.get, columns), *answers.values()]))
+    finally:
+        text.detach()
+    return count
+
+
+def _write_lines(stream: IO[bytes], columns: Sequence[str], answered: Answered) -> int:
+    count = 0
+    for count, (example, answers) in enumerate(answered, 1):
+        if count == 1:
+            names = _beside(columns, answers)
+        stream.write(_json({**example.cells, **dict(zip(names, answers.values(), strict=True))}) + b"\n")
+    return count
+
+
+def _beside(columns: Sequence[str], answers: Iterable[str]) -> list[str]:
+    """Names for the answers that hide none of the input's columns."""
+    taken = set(map(column_key, columns))
+    names = []
+    for name in answers:
+        while column_key(name) in taken:
+            name = f"predicted_{name}"
+        names.append(name)
+    return names
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _inert(cell: Any) -> str:
+    """A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text."""
+    if isinstance(cell, list | dict):
+        return _json(cell).decode()
+    text = cell if isinstance(cell, str) else cell_types.text_form(cell)
+    risky = text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    return f"'{text}" if risky and not cell_types.is_number(text) else text

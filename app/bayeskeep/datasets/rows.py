@@ -1,0 +1,182 @@
+"""Turning the rows of any table into examples."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from bayeskeep.datasets import cell_types
+from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.roles import Roles, find_roles
+from bayeskeep.datasets.source import Example, Input, Label, Progress, ReadOptions, Share, Source
+from bayeskeep.datasets.survey import Survey, not_a_number, numeric_columns
+from bayeskeep.datasets.tables import Row, Table
+from bayeskeep.errors import Invalid
+from bayeskeep.spec import column_key
+
+
+class Feature(NamedTuple):
+    name: str  # in the model
+    column: str | None  # in this file
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    roles: Roles
+    features: Sequence[Feature] = ()
+    decimal: str = "."
+
+    @property
+    def size(self) -> int:
+        return self.table.file.size
+
+    @property
+    def seekable(self) -> bool:
+        return self.table.seekable
+
+    def examples(self, share: Share, progress: Progress) -> Iterator[Example]:
+        whole, label_column, id_column = self.roles.whole, self.roles.label, self.roles.id
+        is_text, place = self.roles.input == "text", f"{self.table.file.name} {self.table.unit} "
+        labels: dict[str, Label] = {}
+        for number, row in self.table.rows(share, progress):
+            where = f"{place}{number}"
+            value = row.get(whole) if whole else None
+            if not (is_text and type(value) is str):
+                value = self._input(row, where)
+            label = None
+            if label_column:
+                cell = row.get(label_column)
+                if type(cell) is not str:
+                    label = self._label(cell, where)
+                elif (label := labels.get(cell)) is None:
+                    label = labels[cell] = self._label(cell, where)
+            yield Example(
+                value, label, self._id(row.get(id_column), where) if id_column else None, where, row
+            )
+
+    def _input(self, row: Row, where: str) -> Input:
+        if self.roles.input == "table":
+            return {feature.name: self._value(feature, row, where) for feature in self.features}
+        column = self.roles.whole
+        if column is None:
+            return [
+                self._number(row.get(f.column) if f.column else None, f.name, where) for f in self.features
+            ]
+        cell = row.get(column)
+        if self.roles.input == "numbers":
+            if not isinstance(cell, list):
+                raise Invalid(
+                    f"{where} has no list of numbers in {quoted([column])}: add it, or remove the row"
+                )
+            return [self._number(item, column, where) for item in cell]
+        if isinstance(cell, bytes) and self.roles.input == "mail":
+            return cell
+        if cell is None or isinstance(cell, list | dict | bytes):
+            raise Invalid(f"{where} has no text in {quoted([column])}: add it, or remove the row")
+        text = cell if isinstance(cell, str) else cell_types.text_form(cell)
+        return text.encode() if self.roles.input == "mail" else text
+
+    def _value(self, feature: Feature, row: Row, where: str) -> str | float | None:
+        cell = row.get(feature.column) if feature.column else None
+        if feature.numeric:
+            return self._number(cell, feature.name, where)
+        if isinstance(cell, list | dict | bytes):
+            raise Invalid(
+                f"{where}, column {quoted([feature.name])} holds neither a number nor a category: "
+                "flatten it, or list it in --ignore-columns"
+            )
+        return None if cell_types.is_missing(cell) else cell_types.text_form(cell)
+
+    def _number(self, cell: Any, column: str, where: str) -> float | None:
+        value = float(cell) if isinstance(cell, bool) else cell_types.number(cell, self.decimal)
+        if value is None and not cell_types.is_missing(cell, cell_types.NO_NUMBER):
+            raise not_a_number(where, column, cell)
+        return value
+
+    def _label(self, cell: Any, where: str) -> Label:
+        if cell_types.is_blank(cell) or (isinstance(cell, float) and cell_types.is_missing(cell)):
+            raise Invalid(f"{where} has no label in {quoted([self.roles.label])}: add one, or remove the row")
+        if not self.table.typed:
+            return cell_types.text_form(cell)
+        if isinstance(cell, str):
+            return unicodedata.normalize("NFC", cell)
+        if isinstance(cell, int):
+            return cell
+        if isinstance(cell, float) and cell.is_integer():
+            return int(cell)
+        raise Invalid(f"{where} has the label {quoted([cell])}: give one string, integer or boolean")
+
+    def _id(self, cell: Any, where: str) -> str:
+        if cell_types.is_blank(cell) or isinstance(cell, list | dict):
+            raise Invalid(
+                f"{where} has no id in {quoted([self.roles.id])}: add one, or leave out --id-column"
+            )
+        return cell_types.text_form(cell)
+
+
+def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
+    first = find_roles(tables[0], options)
+    alike = replace(options, input=first.input)
+    parts = [Rows(tables[0], first), *(Rows(table, find_roles(table, alike)) for table in tables[1:])]
+    notes = [note for part in parts for note in (*part.table.notes, part.roles.note()) if note]
+    features: dict[str, bool] = {}
+    if any((part.roles.whole is None) != (first.whole is None) for part in parts):
+        raise Invalid("some files hold their numbers in lists and others in columns: save them alike")
+    if first.whole is None:
+        surveys = [Survey.of(part.table, part.roles.left_out) for part in parts]
+        features = _features(surveys, alike, notes)
+        parts = [
+            _bound(part, survey, features, alike, notes) for part, survey in zip(parts, surveys, strict=True)
+        ]
+        count = sum(features.values())
+        notes.append(f"{first.input}: {count} numeric and {len(features) - count} other columns")
+    columns = list(dict.fromkeys(name for table in tables for name in table.columns))
+    return Source(
+        first.input, columns, list(dict.fromkeys(notes)), [(part, Share()) for part in parts], features
+    )
+
+
+def _features(surveys: list[Survey], options: ReadOptions, notes: list[str]) -> dict[str, bool]:
+    if options.known_columns:
+        return dict(options.known_columns)
+    name = surveys[0].table.file.name
+    keys = dict.fromkeys((column_key(column) for survey in surveys for column in survey.profiles), True)
+    if options.input == "numbers":
+        return keys
+    categories = {column_key(column) for column in options.category_columns}
+    if unknown := categories - keys.keys():
+        raise Invalid(
+            f"{name} has no column {quoted(sorted(unknown))}: --category-columns takes {quoted(keys)}"
+        )
+    features, close_calls = numeric_columns(surveys, categories)
+    if not features:
+        raise Invalid(f"{name} has nothing to learn from: the columns {quoted(keys)} are empty")
+    notes += close_calls
+    return features
+
+
+def _bound(
+    part: Rows, survey: Survey, features: dict[str, bool], options: ReadOptions, notes: list[str]
+) -> Rows:
+    """The part, with each feature tied to the file's own column for it."""
+    name = part.table.file.name
+    own: dict[str, str] = {}
+    for column in survey.profiles:
+        if (other := own.setdefault(column_key(column), column)) != column:
+            raise Invalid(f"{name} has both {quoted([other, column])} as keys: spell them alike")
+    bound = [Feature(feature, own.get(column_key(feature)), numeric) for feature, numeric in features.items()]
+    absent = [feature.name for feature in bound if feature.column is None]
+    if len(absent) == len(bound) and options.input == "numbers" and len(own) == len(bound):
+        bound = [feature._replace(column=column) for feature, column in zip(bound, own.values(), strict=True)]
+    elif len(absent) == len(bound):
+        raise Invalid(f"{name} has none of the columns {quoted(absent)}: its own are {quoted(own.values())}")
+    elif absent:
+        notes.append(f"{name} lacks the columns {quoted(absent)}, which count as missing values")
+    if options.known_columns and (extra := set(own.values()) - {feature.column for feature in bound}):
+        notes.append(f"{name}: the model does not use the columns {quoted(sorted(extra))}")
+    decimal = options.decimal or survey.decimal([f.column for f in bound if f.numeric and f.column])
+    if decimal == "," and not options.decimal:
+        notes.append(f"{name}: numbers have decimal commas")
+    return replace(part, features=bound, decimal=decimal)

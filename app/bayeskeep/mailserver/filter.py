@@ -1,0 +1,91 @@
+"""What every mail protocol asks of the mail model: check, learn and forget."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from bayeskeep.errors import Conflict, Invalid, NotFound
+from bayeskeep.mailserver.ruling import Ruling, rule
+from bayeskeep.service.asynchronous import AsyncService
+from bayeskeep.service.service import Service, Target
+from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.queue import Answer
+from bayeskeep.spec import resolve
+
+Reply = TypeVar("Reply")
+
+_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom [^\n]{1,300} \d{4}\r?\n[\w-]{1,80}:")
+
+
+class Meter(Protocol):
+    def observe(self, route: str, status: int, seconds: float) -> None: ...
+
+    def count(self, what: str, model: str, amount: int = 1) -> None: ...
+
+
+class MailFilter:
+    def __init__(self, async_service: AsyncService, meter: Meter) -> None:
+        self.async_service, self.meter = async_service, meter
+        self.name = async_service.service.config.mail_model
+
+    async def check(self, message: bytes, reply: Callable[[Ruling], Reply], explained: bool = True) -> Reply:
+        """`reply` runs where the scoring does, so for a heavy message off the event loop."""
+        try:
+            target = await self.target()
+        except (NotFound, Conflict) as error:  # mail keeps flowing while the filter is being set up
+            passed = Ruling(lacking=str(error))
+            return await self.async_service.crunch(lambda: reply(passed))
+        answer = await self.async_service.compute(
+            target, 1, len(message), lambda: reply(rule(target, message, explained))
+        )
+        self.meter.count("predictions", self.name)
+        return answer
+
+    async def learn(self, message: bytes, label: str) -> Answer:
+        if not message or message.isspace():
+            raise Invalid("the message is empty: send the whole message, with its header")
+        if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
+            raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
+        return await self._teach(Lesson(self.name, [message], [label]))
+
+    async def forget(self, message: bytes) -> Answer:
+        return await self._teach(Lesson(self.name, [message], unlearn=True))
+
+    async def target(self) -> Target:
+        try:
+            return for_mail(await self.async_service.target(self.name))
+        except NotFound:
+            raise no_mail_model(self.name) from None
+
+    async def _teach(self, lesson: Lesson) -> Answer:
+        await self.target()
+        answer = await self.async_service.teach(lesson)
+        self.meter.count("lessons", self.name)
+        return answer
+
+
+def create_mail_model(service: Service) -> None:
+    """An empty one, unless there is one: spamd's clients can teach a model, but have no way to create it."""
+    if service.config.mail_model not in service.replica.models:
+        with suppress(Conflict):  # another worker was first
+            service.models.create(service.config.mail_model, resolve("mail"))
+
+
+def for_mail(target: Target) -> Target:
+    if target.model.spec.input != "mail":
+        raise Conflict(
+            f"model {target.name!r} reads {target.model.spec.input}, not mail: "
+            "set BAYESKEEP_MAIL_MODEL to a model that was trained with --ham and --spam",
+            "not_a_mail_model",
+        )
+    return target
+
+
+def no_mail_model(name: str, store: str = "this server's store") -> NotFound:
+    return NotFound(
+        f"there is no model {name!r} in {store}: "
+        f"create it with `bayeskeep train {name} --ham PATH --spam PATH`, "
+        f"""or with POST /models {{"name": "{name}", "input": "mail"}}""",
+        "model_not_found",
+    )

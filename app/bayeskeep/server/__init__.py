@@ -1,0 +1,1 @@
+"""The processes of `bayeskeep serve`."""

@@ -1,0 +1,123 @@
+"""The service for transports that run on an event loop: quick work on the loop, the rest on threads."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from bayeskeep import limits
+from bayeskeep.errors import TooLarge, Unavailable
+from bayeskeep.model.model import Model
+from bayeskeep.model.scores import Scores
+from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher
+from bayeskeep.service.reading.cache import Live
+from bayeskeep.service.service import Service, Target
+from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.queue import Answer
+
+Result = TypeVar("Result")
+
+REVISION_WAIT = 3.0  # seconds
+# Work below this takes under a millisecond or so, less than handing it to a thread would disturb the loop.
+_QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
+
+
+def _is_quick(model: Model, inputs: int, size: int) -> bool:
+    return size <= _QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+
+
+class AsyncService:
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self._waiting = 0
+        self._pool = MicroBatcher()
+        self._checked: set[str] = set()  # models found up to date in this turn of the loop
+        # Apart, so that calls stuck on the store cannot hold up predictions.
+        self._computing = ThreadPoolExecutor(4, "bayeskeep-compute")
+        self._storing = ThreadPoolExecutor(16, "bayeskeep-store")
+
+    def close(self) -> None:
+        self._computing.shutdown()
+        self._storing.shutdown()
+
+    async def target(
+        self, name: str, version: int | str | None = None, min_revision: int | None = None
+    ) -> Target:
+        if min_revision is not None:
+            await self._reach(name, min_revision)
+        live = self._current(name)
+        target = live and self.service.target_at_hand(live, version)
+        return target or await self.call(self.service.target, name, version)
+
+    async def score(
+        self, target: Target, inputs: list[Any], size: int, finish: Callable[[Scores], Result]
+    ) -> Result:
+        """Score inputs that came in `size` bytes, and make something of the scores."""
+        model = target.model
+        if (
+            inputs
+            and _is_quick(model, len(inputs), size)
+            and (scores := await self._pool.score(model, inputs))
+        ):
+            return finish(scores)
+        return await self.compute(target, len(inputs), size, lambda: finish(model.score(inputs)))
+
+    async def compute(self, target: Target, inputs: int, size: int, work: Callable[[], Result]) -> Result:
+        """Do some scoring of `inputs` inputs that came in `size` bytes."""
+        if inputs * len(target.model.counts.labels) > limits.ANSWER_NUMBERS:
+            raise TooLarge(
+                f"inputs times classes is over {limits.ANSWER_NUMBERS:,}: send fewer inputs at a time"
+            )
+        if _is_quick(target.model, inputs, size) and target.model.lock.readable(PATIENCE):
+            return work()
+        return await self.crunch(work)
+
+    async def crunch(self, work: Callable[[], Result]) -> Result:
+        """Do long work that needs only the processor."""
+        if self._waiting >= limits.WAITING_JOBS:
+            raise Unavailable(
+                "too many large requests are waiting: send this one again shortly", "overloaded"
+            )
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._computing, work)
+        finally:
+            self._waiting -= 1
+
+    async def call(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
+        """Call something that may wait for the store."""
+        return await asyncio.get_running_loop().run_in_executor(
+            self._storing, partial(function, *args, **options)
+        )
+
+    async def teach(self, lesson: Lesson) -> Answer:
+        await asyncio.sleep(0)  # a turn's lessons then reach the teacher together, and share a commit
+        return await asyncio.wrap_future(self.service.teacher.submit(lesson))
+
+    def _current(self, name: str) -> Live | None:
+        """A turn's requests all arrived before it began, so one look at the store serves them all."""
+        replica = self.service.replica
+        if name in self._checked:
+            return replica.models.get(name)
+        if live := replica.current(name):
+            if not self._checked:
+                asyncio.get_running_loop().call_soon(self._checked.clear)
+            self._checked.add(name)
+        return live
+
+    async def _reach(self, name: str, revision: int) -> None:
+        deadline = time.monotonic() + REVISION_WAIT
+        live = self.service.replica.models.get(name)
+        while live is None or live.head.revision < revision:
+            try:
+                live = await asyncio.wait_for(self.call(self.service.live, name), deadline - time.monotonic())
+            except TimeoutError:
+                raise Unavailable(
+                    f"model {name!r} has not reached revision {revision} here: "
+                    "try again, or leave out min_revision",
+                    "revision_not_reached",
+                ) from None
+            if live.head.revision < revision:
+                await asyncio.sleep(0.1)

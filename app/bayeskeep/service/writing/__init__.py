@@ -1,0 +1,1 @@
+"""Changing models: each change is on disk before it is in memory."""
