@@ -76,5 +76,5 @@ def test_files_together_agree_on_each_columns_type(tmp_path):
 )
 def test_public_tables_read_whole(path, label, rows, numeric, categorical):
     source = open_source([dataset(path)], ReadOptions(label_column=label))
-    assert sorted(source.features.cell_values()) == [False] * categorical + [True] * numeric
+    assert sorted(source.features.values()) == [False] * categorical + [True] * numeric
     assert sum(1 for _ in source.examples()) == rows
