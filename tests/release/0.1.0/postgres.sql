@@ -1,0 +1,15 @@
+CREATE TABLE migrations (number BIGINT PRIMARY KEY);
+CREATE TABLE heads ( name TEXT PRIMARY KEY, alive BIGINT NOT NULL, revision BIGINT NOT NULL, edition BIGINT NOT NULL, checkpoint BIGINT NOT NULL, checkpoint_size BIGINT NOT NULL, backlog BIGINT NOT NULL, activated BIGINT NOT NULL, lessons BIGINT NOT NULL, frozen_as BIGINT NOT NULL, last_version BIGINT NOT NULL, last_serial BIGINT NOT NULL, aliases TEXT NOT NULL, policy TEXT NOT NULL );
+CREATE TABLE journal ( model TEXT NOT NULL, revision BIGINT NOT NULL, change BYTEA NOT NULL, PRIMARY KEY (model, revision) );
+CREATE TABLE blobs ( model TEXT NOT NULL, version BIGINT NOT NULL, part BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (model, version, part) );
+CREATE TABLE versions ( model TEXT NOT NULL, version BIGINT NOT NULL, summary TEXT NOT NULL, PRIMARY KEY (model, version) );
+CREATE TABLE examples ( model TEXT NOT NULL, serial BIGINT NOT NULL, id BYTEA NOT NULL, revision BIGINT NOT NULL, weight DOUBLE PRECISION NOT NULL, digest BYTEA NOT NULL, counts BYTEA, PRIMARY KEY (model, serial) );
+CREATE INDEX examples_by_id ON examples (model, id);
+CREATE INDEX examples_by_content ON examples (model, digest);
+CREATE TABLE holdings ( model TEXT NOT NULL, version BIGINT NOT NULL, id BYTEA NOT NULL, serial BIGINT NOT NULL, label TEXT NOT NULL, PRIMARY KEY (model, version, id) );
+CREATE INDEX holdings_by_serial ON holdings (model, serial);
+CREATE TABLE erased (model TEXT NOT NULL, id_hash BYTEA NOT NULL, PRIMARY KEY (model, id_hash));
+CREATE TABLE receipts ( key_hash BYTEA PRIMARY KEY, request_hash BYTEA NOT NULL, model TEXT NOT NULL, answer TEXT NOT NULL, expires BIGINT NOT NULL );
+CREATE INDEX receipts_by_age ON receipts (expires);
+CREATE TABLE imports (source TEXT PRIMARY KEY);
+CREATE TABLE jobs (id TEXT PRIMARY KEY, status TEXT NOT NULL, updated BIGINT NOT NULL);

@@ -1,0 +1,56 @@
+"""Recording what a server answers, and comparing a later release's answers with that."""
+
+import json
+import math
+
+TOLERANCE = 1e-9
+# Only the type of these is promised: a size in bytes, and the wording of an error.
+_FREE = ("bytes", "error")
+
+
+def exchange(server, method, path, body=None, key=None):
+    """A request with its answer. The body's bytes are always the same, as an idempotency key demands."""
+    headers = {"Content-Type": "application/json"} | ({"Idempotency-Key": key} if key else {})
+    content = None if body is None else json.dumps(body)
+    response = server.http.request(method, path, content=content, headers=headers)
+    return {
+        "request": {"method": method, "path": path, "body": body, "key": key},
+        "status": response.status_code,
+        "answer": response.json() if response.content else None,
+    }
+
+
+def replay(server, exchanges):
+    """Send recorded requests in order, and list how the answers differ."""
+    assert exchanges
+    found = []
+    for then in exchanges:
+        request = then["request"]
+        model = (request["body"] or {}).get("model", "")
+        where = f"{request['method']} {request['path']} {model}".strip()
+        found += differences(then, exchange(server, **request), f"{where}: ")
+    return found
+
+
+def differences(then, now, where=""):
+    """What has gone or changed. An object may gain fields, and an answer may gain warnings."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            if key not in now:
+                yield f"{where}.{key} has gone"
+            elif key in _FREE and type(value) is type(now[key]):
+                continue
+            elif key == "warnings":
+                yield from (f"{where} no longer warns: {each}" for each in value if each not in now[key])
+            else:
+                yield from differences(value, now[key], f"{where}.{key}")
+                if key in ("features", "aliases", "columns") and isinstance(value, dict):  # data, not fields
+                    yield from (f"{where}.{key} gained {new!r}" for new in now[key] if new not in value)
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{where}[{index}]")
+    elif isinstance(then, float) and type(now) in (int, float):
+        if not math.isclose(then, now, rel_tol=0, abs_tol=TOLERANCE):
+            yield f"{where} was {then!r}, and is {now!r}"
+    elif type(then) is not type(now) or then != now:
+        yield f"{where} was {then!r:.200}, and is {now!r:.200}"

@@ -1,0 +1,79 @@
+"""A release's store gives the same answers today, and goes on working, however it arrives."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.release.answers import replay
+from tests.release.stores import RELEASES, backup_copy, pinned_json, postgres_copy, sqlite_copy
+from tests.servers import Server, run
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def answers(release):
+    return pinned_json("answers", release)
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres", "backup-to-sqlite", "backup-to-postgres"])
+def opened(request, release, answers, tmp_path_factory):
+    """A server on the release's store, and how its answers differed before any test could change it."""
+    folder, on_sqlite = tmp_path_factory.mktemp("release"), request.param.endswith("sqlite")
+    store = folder / "store" if on_sqlite else request.getfixturevalue("postgres").new_database()
+    if request.param.startswith("backup"):
+        run(store, "restore", backup_copy(folder / "backup.db", release))
+    else:
+        (sqlite_copy if on_sqlite else postgres_copy)(store, release)
+    with Server(store, starters="off") as server:
+        yield server, replay(server, answers["reading"])
+
+
+@pytest.fixture
+def differences(opened, answers):
+    return lambda part: replay(opened[0], answers["later"][part])
+
+
+def test_models_versions_examples_and_jobs_answer_as_they_did(opened):
+    assert opened[1] == []
+
+
+def test_a_lesson_sent_again_gets_its_first_answer_and_changes_nothing(opened, answers):
+    server = opened[0]
+    before = server.get("/models")
+    assert replay(server, answers["receipts"]) == []
+    assert server.get("/models") == before
+
+
+def test_every_kind_unlearns_an_old_id(differences):
+    assert differences("unlearning") == []
+
+
+def test_tuned_models_learn_on_and_replace_rows_of_their_files(differences):
+    assert differences("teaching") == []
+
+
+def test_a_rollback_carries_old_lessons_and_brings_back_old_class_names(differences):
+    assert differences("rollback") == []
+
+
+def test_erased_ids_and_the_versions_that_hold_them_stay_barred(differences):
+    assert differences("erasure") == []
+
+
+def test_policies_still_refuse_lessons(differences):
+    assert differences("policy") == []
+
+
+def test_a_deleted_model_never_reuses_its_revisions_or_version_numbers(differences):
+    assert differences("deletion") == []
+
+
+def test_the_pinned_store_has_rows_in_its_journal_ledger_and_receipts(release, tmp_path):
+    with closing(sqlite3.connect(f"{sqlite_copy(tmp_path, release)}/bayeskeep.db")) as store:
+        for table in ("journal", "examples", "holdings", "erased", "receipts", "jobs"):
+            assert store.execute(f"SELECT count(*) FROM {table}").fetchone()[0], table
