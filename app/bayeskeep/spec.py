@@ -7,6 +7,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     StrictBool,
     StrictInt,
     StrictStr,
@@ -35,6 +36,8 @@ _KINDS: dict[Input, tuple[Kind, ...]] = {  # the first of each is the general de
 # The best all-round settings in leave-one-out trials on news posts, headlines, queries and SMS.
 _WEIGHTED_TEXT = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
 _OWN_ALPHA = {"weighted": 0.015, "filter": 10.0}
+
+_NEWEST = {"standard": "standard/2", "mail": "mail/2"}  # of the vectorizers that have several versions
 
 
 class Frozen(BaseModel):
@@ -65,7 +68,7 @@ def faults_in_words(faults: Any) -> str:
 class Vectorizer(Frozen):
     """How text becomes features. Options that scikit-learn also has carry its names."""
 
-    name: Literal["classic/1", "standard/1", "mail/1"] = "standard/1"
+    name: Literal["classic/1", "standard/1", "standard/2", "mail/1", "mail/2"] = "standard/1"
     ngram_range: tuple[Annotated[int, Field(ge=1, le=5)], Annotated[int, Field(ge=1, le=5)]] = (1, 2)
     binary: bool = Field(False, description="Count a feature once in each text.")
     stop_words: tuple[str, ...] = Field((), max_length=10_000, description='A list, or "english".')
@@ -75,15 +78,26 @@ class Vectorizer(Frozen):
         False, description="Also count pieces of the first words, which helps short texts."
     )
 
-    @model_validator(mode="before")
+    @property
+    def family(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def version(self) -> int:
+        return int(self.name.partition("/")[2])
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _expand(cls, value: Any) -> Any:
+    def _expand(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if isinstance(value, str):
             value = {"name": value}
-        if isinstance(value, dict) and isinstance(name := value.get("name"), str):
-            name = name if "/" in name else f"{name}/1"
-            value = {"ngram_range": (1, 1 if name == "classic/1" else 2), **value, "name": name}
-        return value
+        if not (isinstance(value, dict) and isinstance(given := value.get("name"), str)):
+            return validate(value)
+        name = given if "/" in given else f"{given}/1"
+        parsed = validate({"ngram_range": (1, 1 if name == "classic/1" else 2), **value, "name": name})
+        if given in _NEWEST:  # the version was not named, so `versioned` may choose it
+            parsed.model_fields_set.discard("name")
+        return parsed
 
     @field_validator("stop_words", mode="before")
     @classmethod
@@ -194,9 +208,13 @@ class Spec(Frozen):
             raise ValueError(f"{self.kind} cannot read {self.input}: use {', '.join(_KINDS[self.input])}")
         if (self.vectorizer is not None) != _reads_text(self.input, self.kind):
             raise ValueError("a vectorizer belongs to text, mail and mixed models, and only to them")
-        if self.vectorizer and (self.vectorizer.name == "mail/1") != (self.input == "mail"):
+        if self.vectorizer and (self.vectorizer.family == "mail") != (self.input == "mail"):
             raise ValueError("the mail input and the mail vectorizer only go with each other")
-        if self.input == "mail" and self.vectorizer != Vectorizer.parse("mail"):
+        if (
+            self.vectorizer
+            and self.input == "mail"
+            and self.vectorizer != Vectorizer.parse(self.vectorizer.name)
+        ):
             raise ValueError("the mail vectorizer has no options")
         if self.columns and self.input in ("text", "mail"):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
@@ -216,6 +234,23 @@ class Spec(Frozen):
         edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
         return self.input, family, self.vectorizer, threshold, edges
 
+    def upgraded(self) -> Self:
+        """This spec, reading its inputs as a new model would. A named kind keeps its versions."""
+        if not (self.vectorizer and self.calibrated):
+            return self
+        name = _NEWEST.get(self.vectorizer.family, self.vectorizer.name)
+        return self.replace(vectorizer=self.vectorizer.replace(name=name))
+
+
+def _versioned(vectorizer: Vectorizer, calibrated: bool, before: Spec | None) -> Vectorizer:
+    """A model keeps its version. A new one gets the newest, or the first if its kind was named."""
+    if "name" in vectorizer.model_fields_set:
+        return vectorizer
+    name = _NEWEST[vectorizer.family] if calibrated else vectorizer.name
+    if before and before.vectorizer and before.vectorizer.family == vectorizer.family:
+        name = before.vectorizer.name
+    return vectorizer.model_copy(update={"name": name})
+
 
 def _reads_text(input: Input, kind: Kind) -> bool:
     return input in ("text", "mail") or kind == "mixed"
@@ -233,14 +268,23 @@ def resolve(
     vectorizer: Vectorizer | dict[str, Any] | str | None = None,
     settings: Settings | dict[str, Any] | None = None,
     columns: dict[str, Any] | None = None,
+    *,
+    tuned: bool = False,
+    before: Spec | None = None,
 ) -> Spec:
-    """A named kind is the textbook estimator. With none, the best general default is calibrated."""
+    """A named kind is the textbook estimator. With none, the best general default is calibrated.
+
+    `tuned` says that the kind is Bayeskeep's choice. `before` is the spec of a model that is being retrained.
+    """
     if input not in _KINDS:
         raise Invalid(f"input must be one of {', '.join(_KINDS)}, not {input!r}")
     chosen = kind or _KINDS[input][0]
     named = Settings.parse(settings or {})
     if vectorizer is None and _reads_text(input, chosen):
         vectorizer = "mail" if input == "mail" else "standard"
+    calibrated = kind is None or tuned
+    if vectorizer is not None:
+        vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
     if chosen in _OWN_ALPHA and "alpha" not in named.model_fields_set:
         named = named.replace(alpha=_OWN_ALPHA[chosen])
     if chosen == "weighted":
@@ -252,5 +296,5 @@ def resolve(
         "vectorizer": vectorizer,
         "settings": named,
         "columns": columns or {},
-        "calibrated": kind is None,
+        "calibrated": calibrated,
     })  # fmt: skip

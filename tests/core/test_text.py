@@ -94,7 +94,12 @@ def test_places_are_in_code_points():
 
 
 @pytest.mark.parametrize(
-    ("options", "digest"), [("classic", "93686b0769cccb94"), (resolve("text").vectorizer, "1c699d06207ceb79")]
+    ("options", "digest"),
+    [
+        ("classic", "93686b0769cccb94"),
+        (resolve("text", None, "standard/1").vectorizer, "1c699d06207ceb79"),
+        (resolve("text", None, "standard/2").vectorizer, "d6a62a9ee01b68f0"),
+    ],
 )
 def test_released_vectorizers_never_change(options, digest):
     """Stored counts depend on them. To change one, add a new version."""

@@ -16,8 +16,8 @@ from tests.datasets import dataset
 HTML = b"Content-Type: text/html\n\n"
 
 
-def features(raw):
-    return set(vectorize([raw]).features.texts())
+def features(raw, version=2):
+    return set(vectorize([raw], version).features.texts())
 
 
 def multipart(kind, *parts):
@@ -107,7 +107,7 @@ def test_words_after_long_padding_are_read():
 
 
 def test_the_features_of_mail_1_never_change():
-    assert features(b"Subject: Hi\nReceived: by mx\n\nWin, now") == {
+    assert features(b"Subject: Hi\nReceived: by mx\n\nWin, now", 1) == {
         *("header: Subject", "subject: hi", "win", "now", "win now", "Win, ", ", now"),
         *("indent: 0", "subject shape: a"),
         *("part: text/plain", "part: text/plain in no charset", "part: text/plain as it is"),

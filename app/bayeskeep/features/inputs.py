@@ -65,7 +65,9 @@ class TextReader(Reader):
 
 class MailReader(Reader):
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
-        return Batch(mail.vectorize([raw_message(message, index) for index, message in enumerate(inputs)]))
+        assert self.spec.vectorizer is not None
+        messages = [raw_message(message, index) for index, message in enumerate(inputs)]
+        return Batch(mail.vectorize(messages, self.spec.vectorizer.version))
 
 
 def raw_message(message: Any, index: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The bundled text vectorizers, `classic/1` and `standard/1`."""
+"""The bundled text vectorizers, `classic` and `standard`."""
 
 import math
 import unicodedata
@@ -11,6 +11,7 @@ from bayeskeep.arrays.compiled import F64, I64, U32, kernel
 from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.arrays.vocabulary import Vocabulary
 from bayeskeep.features.fragments import fragments
+from bayeskeep.features.lookalikes import undisguised
 from bayeskeep.features.words import Words, split
 from bayeskeep.spec import Vectorizer
 
@@ -21,12 +22,12 @@ _EDGE_WORTH, _PIECE_WORTH = 0.75, 0.5  # of the first and last word, and of a ru
 class TextVectorizer:
     def __init__(self, options: Vectorizer) -> None:
         self.options = options
-        self._tokenizer = options.name.partition("/")[0]
+        self._tokenizer = options.family
         self._stop_words = Vocabulary()
         if self._tokenizer == "classic":  # scikit-learn takes the list as it is
             self._stop_words.intern(Strings.of(options.stop_words))
         else:
-            self._stop_words.intern(split(options.stop_words, self._tokenizer).strings)
+            self._stop_words.intern(split(self._as_read(options.stop_words), self._tokenizer).strings)
 
     def __call__(self, texts: Sequence[str]) -> Bags:
         options, words = self.options, self._words(texts)
@@ -47,7 +48,10 @@ class TextVectorizer:
         tokens = _tokens(words, 1, self.options.ngram_range[1], 1.0, None)[0]
         first = words.strings.starts.searchsorted(tokens.starts)
         last = words.strings.ends.searchsorted(tokens.ends)
-        leads = np.frombuffer(text.encode("utf-8", "replace") + b"\0", np.uint8) & 0xC0 != 0x80
+        leads = (
+            np.frombuffer(self._as_read([text])[0].encode("utf-8", "replace") + b"\0", np.uint8) & 0xC0
+            != 0x80
+        )
         position = leads.cumsum() - 1
         starts, ends = position[words.sources[2 * first]], position[words.sources[2 * last + 1]]
         places: dict[str, list[tuple[int, int]]] = {}
@@ -63,8 +67,11 @@ class TextVectorizer:
         pieces, _, homes = fragments(words)
         return dict(zip(pieces.texts()[::-1], words.strings.take(homes).texts()[::-1], strict=True))
 
+    def _as_read(self, texts: Sequence[str]) -> Sequence[str]:
+        return undisguised(texts) if self.options.version > 1 else texts
+
     def _words(self, texts: Sequence[str]) -> Words:
-        words = split(texts, self._tokenizer)
+        words = split(self._as_read(texts), self._tokenizer)
         if not self._stop_words.size:
             return words
         kept = np.flatnonzero(self._stop_words.find(words.strings) < 0)

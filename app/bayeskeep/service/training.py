@@ -34,6 +34,8 @@ def retrain(
         before = service.live(name).model
     except NotFound:
         before = None
+    if before and not before.demonstration:
+        recipe = replace(recipe, before=before.spec)
     if before and keep_after is not None:
         recipe = replace(recipe, features_from=before.spec)
 

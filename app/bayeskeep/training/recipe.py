@@ -26,6 +26,7 @@ class Recipe:
     features_from: Spec | None = (
         None  # make the same features as this, so that its lessons can be carried over
     )
+    before: Spec | None = None  # of the model that is being retrained, whose versions are kept
     spec: Spec | None = None  # use just this, and tune nothing
     test_size: float | None = None
     seed: int | None = None
@@ -41,8 +42,10 @@ class Recipe:
         vectorizer = (
             self.features_from.vectorizer if self.features_from else dict(self.vectorizer or {}) or None
         )
-        spec = resolve(input, kind, vectorizer, dict(self.settings), dict(columns))
-        return spec.replace(calibrated=self.kind is None)
+        tuned = self.kind is None
+        return resolve(
+            input, kind, vectorizer, dict(self.settings), dict(columns), tuned=tuned, before=self.before
+        )
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any], **more: Any) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bayeskeep.features.mail import html, mime
 from bayeskeep.features.mail.decoding import decode_header, decode_text
 
+NEWEST = 2  # the version of the `mail` vectorizer
 MAX_MESSAGE_BYTES = 4 << 20  # what comes after is nearly always the rest of an attachment
 MAX_TEXT_BYTES = 512 << 10  # of all text parts together, before decoding
 
@@ -29,7 +30,7 @@ class Message:
     hides_text: bool = False
 
 
-def read(raw: bytes) -> Message:
+def read(raw: bytes, version: int = NEWEST) -> Message:
     """Read any bytes as a message. Nothing in it is fetched or run."""
     root = mime.parse(mime.canonical(raw[:MAX_MESSAGE_BYTES]))
     message = Message(fields=root.fields, parts=_flatten(root))
@@ -43,7 +44,7 @@ def read(raw: bytes) -> Message:
         text = decode_text(part.content(bytes_left), part.charset)
         bytes_left -= min(bytes_left, len(part.body))
         if part.media_type == "text/html" or _LOOKS_LIKE_HTML.match(text):
-            page = html.render(text)
+            page = html.render(text, version)
             text = page.text
             message.links += page.links
             message.images += page.images

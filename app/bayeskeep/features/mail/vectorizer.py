@@ -1,4 +1,4 @@
-"""The vectorizer `mail/1`."""
+"""The vectorizers `mail/1` and `mail/2`."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -9,8 +9,9 @@ from bayeskeep.arrays.bags import Bags, bounds_of, collect
 from bayeskeep.arrays.compiled import I64, U8, U32, Bytes, inline, kernel
 from bayeskeep.arrays.intrinsics import signed
 from bayeskeep.arrays.strings import PADDING, Strings, copy
+from bayeskeep.features.lookalikes import undisguised
 from bayeskeep.features.mail import evidence
-from bayeskeep.features.mail.reading import read
+from bayeskeep.features.mail.reading import NEWEST, read
 from bayeskeep.features.words import split
 
 MAX_FEATURES = 4000  # of one message
@@ -20,27 +21,30 @@ _LONGEST_PUNCTUATED = 40  # bytes
 _SPACE = ord(" ")
 
 
-def vectorize(messages: Sequence[bytes]) -> Bags:
+def vectorize(messages: Sequence[bytes], version: int = NEWEST) -> Bags:
     """Each message's distinct features, all with the value 1: repeating a word adds nothing."""
     passages: list[list[tuple[str, str]]] = []
     facts: list[list[str]] = []
-    for message in map(read, messages):
+    as_read = undisguised if version > 1 else list
+    for raw in messages:
+        message = read(raw, version)
+        [message.subject] = as_read([message.subject])
         passages.append(evidence.passages(message))
         facts.append(evidence.facts(message))
     whole = Strings.of([fact for found in facts for fact in found])
     labels = Strings.of([label for found in passages for label, _ in found])
-    texts = [text for found in passages for _, text in found]
+    texts = as_read([text for found in passages for _, text in found])
     words, written = split(texts, "standard"), Strings.of(["\0".join(texts)]).data
 
-    # A word stands in at most three tokens after a label, and in two as it was written.
+    # A word stands in at most three tokens after a label, and in two with its punctuation.
     label_bytes = 2 * int(labels.lengths @ (words.bounds[1:] - words.bounds[:-1]))
-    word_bytes = 3 * (int(words.strings.ends[-1]) + 1 if words.strings.size else 0)
+    word_bytes = 5 * (int(words.strings.ends[-1]) + 1 if words.strings.size else 0)
     out = np.empty(len(whole.data) + label_bytes + word_bytes + 2 * len(written) + PADDING, np.uint8)
     offsets = np.zeros(whole.size + 4 * words.strings.size + 1, np.uint32)
     bounds = np.zeros(len(messages) + 1, np.int64)
     count = _list_tokens(
         *whole, _ends(facts), *labels, _ends(passages), *words.strings, words.bounds,
-        written, words.sources, out, offsets, bounds,
+        written, words.sources, version == 1, out, offsets, bounds,
     )  # fmt: skip
     return _capped(collect(Strings(out, offsets[:count], offsets[1 : count + 1]), bounds, once=True))
 
@@ -68,7 +72,7 @@ def _list_tokens(
     facts: Bytes, fact_starts: U32, fact_ends: U32, fact_bounds: I64,
     labels: Bytes, label_starts: U32, label_ends: U32, text_bounds: I64,
     words: Bytes, starts: U32, ends: U32, word_bounds: I64,
-    written: Bytes, sources: U32, out: U8, offsets: U32, bounds: I64,
+    written: Bytes, sources: U32, as_written: bool, out: U8, offsets: U32, bounds: I64,
 ) -> int:  # fmt: skip
     """For each message: its facts; each passage's first words and its pairs; the body's punctuated words."""
     count = at = 0
@@ -91,9 +95,18 @@ def _list_tokens(
                 gap = signed(sources[2 * word + 2]) - signed(sources[2 * word + 1])
                 start, end = signed(sources[2 * word + side]), signed(sources[2 * word + 2 + side])
                 marked = gap > (written[sources[2 * word + 1]] == _SPACE)
-                if marked and 0 < end - start <= _LONGEST_PUNCTUATED:
+                normal = signed(ends[word + side]) - signed(starts[word + side])
+                if not (marked and 0 < (end - start if as_written else normal + gap) <= _LONGEST_PUNCTUATED):
+                    continue
+                if as_written:
                     at = _write(written, start, end, out, at)
-                    count += 1
-                    offsets[count] = at
+                elif side:
+                    at = _write(written, start, start + gap, out, at)
+                    at = _write(words, starts[word + 1], ends[word + 1], out, at)
+                else:
+                    at = _write(words, starts[word], ends[word], out, at)
+                    at = _write(written, end - gap, end, out, at)
+                count += 1
+                offsets[count] = at
         bounds[message + 1] = count
     return count
