@@ -1,16 +1,22 @@
 PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# pip compiles thousands of modules that are never imported. In CI, Python compiles just the others, once.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/python -m pip install --quiet $(if $(CI),--no-compile) --constraint constraints.txt
 # Importing the server compiles its kernels, which are cached from then on.
 COMPILE := echo "Compiling kernels (once)..." && $(BIN)/python -c "import bayeskeep.server.worker"
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test lint check install starters lock
+.PHONY: run test test-slow lint check install starters lock
 
 run: install  ## Serve on http://127.0.0.1:8000; ARGS="--port 9000" passes flags on
 	$(BIN)/bayeskeep serve $(ARGS)
 
-test: .venv/dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+test: .venv/dev  ## The quick tests
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/dev  ## Those that need a browser, mail clients, a cluster or large data sets
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff format --check .

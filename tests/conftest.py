@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,15 @@ from tests.datasets import missing
 from tests.servers import Postgres, Server
 
 _numbers = itertools.count()
+# Every test in these needs a browser, or a wheel with kernels of its own.
+_SLOW_FOLDERS = {Path(__file__).parent / name for name in ("console", "packaging")}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent in _SLOW_FOLDERS:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

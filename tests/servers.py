@@ -1,5 +1,6 @@
 """Real processes for tests and benchmarks: Bayeskeep servers, its command line, and PostgreSQL."""
 
+import gc
 import itertools
 import os
 import shutil
@@ -8,12 +9,16 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import psycopg
+from click.testing import CliRunner
+
+from bayeskeep.cli import main
 
 BAYESKEEP = [sys.executable, "-m", "bayeskeep"]
 
@@ -39,13 +44,26 @@ def environment(store, **settings):
     return clean | {f"BAYESKEEP_{key.upper()}": str(value) for key, value in settings.items()}
 
 
-def run(store, *arguments, input=None, check=True, **settings):
-    """Run a `bayeskeep` command."""
-    command = [*BAYESKEEP, *map(str, arguments)]
-    text = not isinstance(input, bytes)
-    done = subprocess.run(
-        command, env=environment(store, **settings), input=input, capture_output=True, text=text
+def run(store, *arguments, input=None, check=True, process=False, **settings):
+    """Run a `bayeskeep` command: in this process, which spares it seconds of imports, unless `process`.
+
+    `serve` and a command on another thread always get a process, as the environment and streams are shared.
+    """
+    arguments, env, text = (
+        list(map(str, arguments)),
+        environment(store, **settings),
+        not isinstance(input, bytes),
     )
+    if process or arguments[:1] == ["serve"] or threading.current_thread() is not threading.main_thread():
+        done = subprocess.run([*BAYESKEEP, *arguments], env=env, input=input, capture_output=True, text=text)
+    else:
+        env, collecting = dict.fromkeys(os.environ) | env, gc.get_threshold()  # None unsets a variable
+        result = CliRunner().invoke(
+            main, arguments, input, env, catch_exceptions=False, prog_name="bayeskeep"
+        )
+        gc.set_threshold(*collecting)
+        output = (result.stdout, result.stderr) if text else (result.stdout_bytes, result.stderr_bytes)
+        done = subprocess.CompletedProcess(arguments, result.exit_code, *output)
     assert "Traceback" not in str(done.stderr), done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

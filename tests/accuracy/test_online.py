@@ -7,6 +7,7 @@ from tests.datasets import texts_and_labels
 from tests.servers import Server
 
 
+@pytest.mark.slow
 def test_a_taught_model_calibrates_itself_alike_on_every_replica(server, name):
     (texts, labels), (tests, truth) = (texts_and_labels(f"thucnews/{x}.jsonl.gz") for x in ("train", "test"))
     server.post("/models", name=name, input="text")
@@ -49,6 +50,7 @@ def test_verdicts_are_unsure_until_there_is_enough_of_both(server, name):
 
 @pytest.mark.parametrize("kind", [None, "multinomial"])
 @pytest.mark.parametrize(("ham", "spam"), [(12, 450), (3000, 12), (400, 400)])
+@pytest.mark.slow
 def test_lopsided_teaching_blocks_next_to_no_good_message(server, name, kind, ham, spam):
     verdicts = taught(server, name, kind, ham, spam)["verdicts"]
     assert verdicts.count("spam") <= 0.005 * len(verdicts)

@@ -99,6 +99,7 @@ def test_columns_that_tell_only_together_get_aode(tmp_path):
         "adult": 0.855,
     }.items(),
 )
+@pytest.mark.slow
 def test_public_sets_are_learned_well_and_calibrated(name, least):
     taught, tried = (source(next(dataset(name).glob(f"{part}.*"))) for part in ("train", "test"))
     with train(taught, Recipe()) as trained:

@@ -203,6 +203,7 @@ def test_an_idempotency_key_replays_the_answer(server, model, name):
     assert server.get(f"/models/{name}")["examples"] == 1
 
 
+@pytest.mark.slow
 def test_20_newsgroups_label_for_label_as_scikit_learn(server, model, name):
     (texts, labels), (tests, truth) = (
         texts_and_labels(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test")

@@ -81,6 +81,7 @@ def test_evaluating_learns_nothing(server):
     assert server.get("/models/iris") == before
 
 
+@pytest.mark.slow
 def test_creating_and_deleting_models_leaves_memory_flat(tmp_path):
     def cycles(count):
         for _ in range(count):

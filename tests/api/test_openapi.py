@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.servers import Server
 
 # A revision that never comes is a wait and then a 503, by design.
@@ -34,6 +36,7 @@ def test_every_example_in_the_document_works(tmp_path):
     assert tried >= 15
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500(tmp_path):
     """One run with made-up names, and one against a real model, which it may not delete."""
     with Server(tmp_path / "store") as server:

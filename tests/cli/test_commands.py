@@ -1,4 +1,4 @@
-"""The command line, as a process."""
+"""The command line."""
 
 import csv
 import gzip
@@ -28,6 +28,7 @@ def test_help_loads_no_numeric_library():
     assert "click" in modules and not modules & {"numpy", "numba", "sklearn", "fastapi"}
 
 
+@pytest.mark.slow
 def test_a_test_size_holds_out_scikit_learns_rows(tmp_path):
     texts, labels = texts_and_labels("banking77/train.jsonl.gz")
     train, test, train_labels, test_labels = train_test_split(texts, labels, test_size=0.25, random_state=33)
@@ -39,6 +40,7 @@ def test_a_test_size_holds_out_scikit_learns_rows(tmp_path):
     assert (report["accuracy"], report["examples"]) == (pytest.approx(expected), len(test))
 
 
+@pytest.mark.slow
 def test_standard_reads_chinese(tmp_path):
     run(tmp_path, "train", "m", dataset("thucnews/train.jsonl.gz"), "--kind", "multinomial")
     assert as_json(tmp_path, "evaluate", "m", dataset("thucnews/test.jsonl.gz"))["accuracy"] >= 0.80
@@ -46,7 +48,9 @@ def test_standard_reads_chinese(tmp_path):
 
 def test_the_starters_predict_from_arguments_and_standard_input(tmp_path):
     assert (
-        run(tmp_path, "predict", "spam", input="claim your free prize\r\nlunch at noon?\n").stdout
+        run(
+            tmp_path, "predict", "spam", input="claim your free prize\r\nlunch at noon?\n", process=True
+        ).stdout
         == "spam\nham\n"
     )
     assert (

@@ -54,12 +54,14 @@ def test_first_models(server):
     ]
 
 
+@pytest.mark.slow
 def test_moderation_asks_less_as_it_learns(server):
     printed = output(server, sys.executable, "examples/moderation.py", server.url)
     asked = [int(count) for count in re.findall(r"(\d+) sent to a moderator", printed)]
     assert asked[-1] < asked[0] and printed.count(", 0 of them wrongly") == len(asked)
 
 
+@pytest.mark.slow
 def test_newsgroups(server):
     parts = (dataset(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test"))
     assert re.search(r"accuracy +0.83977", output(server, sys.executable, "examples/newsgroups.py", *parts))

@@ -16,10 +16,25 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
 
 
+def routes_in(text):
+    """The routes that are written `GET /path`, or `GET /path`, `PUT` where methods share a path."""
+    method = "GET|POST|PUT|PATCH|DELETE"
+    found = re.findall(rf"`({method}) (/[^`? ]*)[^`]*`((?:, `(?:{method})`)*)", text)
+    return {(each, path) for first, path, more in found for each in (first, *re.findall(method, more))}
+
+
 def test_every_route_is_in_the_manual():
     paths = create_app(config.Config()).openapi()["paths"]
-    manual = page("http") + page("mail")
-    assert [path for path in paths if not path.startswith("/v2") and path not in manual] == []
+    offered = {
+        (method.upper(), path) for path in paths for method in paths[path] if not path.startswith("/v2")
+    }
+    assert sorted(offered - routes_in("\n".join(path.read_text() for path in PAGES))) == []
+
+
+def test_a_longer_path_or_another_method_does_not_stand_for_a_route():
+    assert routes_in("`POST /predict_proba`, `GET /file?x=1`, `PUT` and `/predict`") == {
+        ("POST", "/predict_proba"), ("GET", "/file"), ("PUT", "/file")
+    }  # fmt: skip
 
 
 def test_every_command_is_in_the_manual():

@@ -11,6 +11,8 @@ from tests.datasets import ROOT, missing
 from tests.mailserver.conftest import program
 from tests.mailserver.messages import HAM, SPAM
 
+pytestmark = pytest.mark.slow
+
 RECIPES = ROOT / "examples" / "mail"
 
 

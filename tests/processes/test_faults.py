@@ -6,6 +6,7 @@ import signal
 import socket
 from pathlib import Path
 
+import pytest
 from benchmarks import durability
 
 from tests.servers import Postgres, Server, wait_until
@@ -13,10 +14,12 @@ from tests.servers import Postgres, Server, wait_until
 LESSON = {"inputs": "a long lesson " + " ".join(f"word{n}" for n in range(2000)), "labels": "ham"}
 
 
+@pytest.mark.slow
 def test_no_acknowledged_lesson_is_lost_or_doubled_by_kill_9(store):
     assert "exactly once" in durability.crashes(store, kills=4)
 
 
+@pytest.mark.slow
 def test_three_replicas_agree_through_a_database_crash(postgres):
     with Postgres() as own:
         assert "each equals a fit" in durability.replicas(own, lessons=300)
@@ -31,6 +34,7 @@ def assert_reads_but_cannot_learn(server):
     assert server.get("/readyz")["status"] == "ready"
 
 
+@pytest.mark.slow
 def test_with_the_database_down_predictions_go_on_and_lessons_come_back(postgres):
     with Postgres() as own, Server(own.new_database()) as server:
         server.call("PUT", "/models/spam/aliases/stable", version=1)

@@ -84,6 +84,7 @@ def test_metrics_are_summed_over_workers(workers, name):
     assert f'bayeskeep_predictions_total{{model="{name}"}} 80.0' in workers.http.get("/metrics").text
 
 
+@pytest.mark.slow
 def test_the_compose_files_replicas_and_proxy_as_plain_processes(postgres, tmp_path):
     nginx = shutil.which("nginx") or missing("nginx is not installed")
     store, port = postgres.new_database(), free_port()

@@ -117,6 +117,7 @@ def test_retries_end(waits):
     assert len(waits) == 2
 
 
+@pytest.mark.slow
 def test_another_replica_answers_with_what_the_client_taught(postgres, tmp_path):
     store = postgres.new_database()
     with Server(store) as first, Server(store) as second:

@@ -20,7 +20,15 @@ def answers(release):
     return pinned_json("answers", release)
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres", "backup-to-sqlite", "backup-to-postgres"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        "sqlite",
+        "postgres",
+        pytest.param("backup-to-sqlite", marks=pytest.mark.slow),
+        pytest.param("backup-to-postgres", marks=pytest.mark.slow),
+    ],
+)
 def opened(request, release, answers, tmp_path_factory):
     """A server on the release's store, and how its answers differed before any test could change it."""
     folder, on_sqlite = tmp_path_factory.mktemp("release"), request.param.endswith("sqlite")

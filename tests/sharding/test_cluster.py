@@ -41,11 +41,12 @@ def cluster(tmp_path):
         yield address, workers
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_counts_of_one_process_even_if_a_worker_dies(cluster, texts, tmp_path):
     address, workers = cluster
     (spec, expected), _ = trained(texts, kind="multinomial")
     store, exported = tmp_path / "store", tmp_path / "model"
-    done = run(store, "train", "topics", texts, "--kind", "multinomial", "--cluster", address)
+    done = run(store, "train", "topics", texts, "--kind", "multinomial", "--cluster", address, process=True)
     assert "counted in 2 shards on the cluster" in done.stdout
     run(store, "models", "export", "topics", exported)
     assert file.load(exported.read_bytes()).counts.tally().as_dict() == expected

@@ -23,6 +23,7 @@ def test_jobs_give_the_spec_and_counts_of_one_process(texts, kind, jobs):
     assert f"counted in {jobs} shards" in notes
 
 
+@pytest.mark.slow
 def test_so_do_gzipped_files_tables_and_runs_that_hold_rows_out(texts, tmp_path):
     packed, table = tmp_path / "texts.jsonl.gz", tmp_path / "table.csv"
     packed.write_bytes(gzip.compress(texts.read_bytes()))
@@ -57,6 +58,7 @@ def test_a_bad_row_in_any_shard_is_named_by_its_line(texts, line):
         trained(texts, kind="multinomial", jobs=2)
 
 
+@pytest.mark.slow
 def test_a_job_that_is_killed_fails_the_run(texts, tmp_path):
     examples = Fatal(open_source([texts], ReadOptions()), tmp_path / "killed", os.getpid())
     with pytest.raises(Unavailable, match="a job was killed"):
