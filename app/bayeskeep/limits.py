@@ -25,8 +25,14 @@ COUNT = 2_000_000_000  # one feature's weighted count over all classes, to fit 6
 MAGNITUDE = 1e100  # a number in a row; its square must still be a float
 WEIGHT = 1e9
 
+HEAD_BYTES = 256 * 1024  # a request's header; mail servers send a line for each recipient
+HEAD_FIELDS = 5000
+JSON_FIELDS = 100  # of a large body itself; the longest has a dozen
+JSON_CONTAINERS = 1_000_000  # lists and objects in one body: ten for each input
 BUFFERED_BYTES = 512 * MiB  # request bodies that one worker holds at once
-STALL_SECONDS = 30  # between two pieces of a body
+WORKING_BYTES = 1024 * MiB  # what one worker makes of them at once: parsed values, scores and sheets
+STALL_SECONDS = 30  # for a header to arrive, and between two pieces of a body or an answer
+SLOWEST_BODY = 1024  # bytes a second, on average, once those seconds have passed
 WAITING_LESSONS = 2000  # queued for the store in one worker
 WAITING_UPLOADS = 8  # files queued for training in one worker
-WAITING_JOBS = 64  # large requests queued for a thread in one worker
+WAITING_JOBS = 64  # large requests about one model, queued for a thread in one worker

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from importlib.metadata import version
+from typing import cast
 
 from fastapi import FastAPI
 
@@ -53,6 +54,7 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        _refuse_what_would_be_passed_over(app)
         with Service(settings) as service, closing(AsyncService(service)) as async_service:
             service.start()
             running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
@@ -74,3 +76,10 @@ def create_app(
         app.add_exception_handler(error, answers.handle)
     app.add_middleware(RequestMiddleware, context=lambda: running[0], routes=app.routes)
     return app
+
+
+def _refuse_what_would_be_passed_over(app: FastAPI) -> None:
+    if app.router.dependencies:
+        raise RuntimeError("the app's dependencies would not reach its routes: give them to the routers")
+    if cast(object, app.user_middleware[-1].cls) is not RequestMiddleware:
+        raise RuntimeError("the hot routes would skip a middleware: add it after RequestMiddleware")

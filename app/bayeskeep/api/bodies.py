@@ -8,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, S
 
 from bayeskeep import limits
 from bayeskeep.api.context import context
-from bayeskeep.errors import BadExample, Invalid, TooLarge
+from bayeskeep.api.parsing import too_many_inputs
+from bayeskeep.errors import BadExample, Invalid
 from bayeskeep.spec import Input
 
 
@@ -25,6 +26,7 @@ def _ids(value: Any) -> Any:
     return [str(id) if type(id) is int else id for id in _listed(value)]
 
 
+_NO_SPACE = {point: None for point in range(0x3001) if chr(point).isspace()}
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _ROWS = {"type": "array", "items": _CELL}, {"type": "object", "additionalProperties": _CELL}
 
@@ -40,10 +42,15 @@ Inputs = Annotated[
 Labels = Annotated[
     list[Any], BeforeValidator(_listed), _one_or_many({"type": ["string", "integer", "boolean"]})
 ]
-Weights = Annotated[list[float], BeforeValidator(_listed), _one_or_many({"type": "number", "minimum": 0})]
+Weights = Annotated[
+    list[float],
+    Field(fail_fast=True),
+    BeforeValidator(_listed),
+    _one_or_many({"type": "number", "minimum": 0}),
+]
 Ids = Annotated[
     list[StrictStr],
-    Field(max_length=limits.BATCH),
+    Field(max_length=limits.BATCH, fail_fast=True),
     BeforeValidator(_ids),
     _one_or_many({"type": ["string", "integer"]}),
 ]
@@ -70,7 +77,7 @@ def as_batch(inputs: Any, input: Input) -> list[Any]:
     if not isinstance(inputs, list) or (input == "numbers" and inputs and not isinstance(inputs[0], list)):
         inputs = [inputs]
     if len(inputs) > limits.BATCH:
-        raise TooLarge(f"a request can hold {limits.BATCH:,} inputs, and this has {len(inputs):,}")
+        raise too_many_inputs(len(inputs))
     if input == "mail":
         return [_decoded(message, index) for index, message in enumerate(inputs)]
     return inputs  # type: ignore[no-any-return]
@@ -82,7 +89,7 @@ def _decoded(message: Any, index: int) -> Any:
     ):
         return message
     try:
-        return base64.b64decode("".join(message["base64"].split()), validate=True)
+        return base64.b64decode(message["base64"].translate(_NO_SPACE), validate=True)
     except ValueError:
         raise BadExample(index, "this is not valid base64") from None
 

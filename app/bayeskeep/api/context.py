@@ -1,16 +1,20 @@
 """What a running app has, and how a route reaches it."""
 
 import asyncio
+import io
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from fastapi import Request
+from starlette.types import Receive
 
 from bayeskeep import limits
 from bayeskeep.api.access import Access
 from bayeskeep.api.metrics import Metrics
+from bayeskeep.budget import Budget
 from bayeskeep.config import Config
-from bayeskeep.errors import Invalid, TooLarge, Unavailable
+from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service
 
@@ -22,7 +26,6 @@ class Context:
     async_service: AsyncService
     access: Access
     metrics: Metrics
-    buffered: int = 0  # bytes of the request bodies in memory
 
 
 def context(request: Request) -> Context:
@@ -31,6 +34,20 @@ def context(request: Request) -> Context:
 
 def header(request: Request, name: bytes) -> str:
     return request.scope["bayeskeep.headers"].get(name, b"").decode("latin-1")  # type: ignore[no-any-return]
+
+
+def budget_of(request: Request) -> Budget:
+    return request.scope["bayeskeep.budget"]  # type: ignore[no-any-return]
+
+
+def watch_for_hang_up(budget: Budget, receive: Receive) -> None:
+    """From here on the request's long work stops if its client goes, and nothing else may read its body."""
+
+    async def hang_up() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    budget.hang_up = hang_up
 
 
 def _too_long(limit: int) -> TooLarge:
@@ -42,8 +59,9 @@ async def receive_body(request: Request, limit: int, take: Callable[[bytes], obj
     declared = header(request, b"content-length")
     if declared.isdecimal() and (len(declared) > 18 or int(declared) > limit):
         raise _too_long(limit)
-    size = 0
-    message = await request.receive()  # most bodies come in one piece, and a timer would cost more than it
+    size, started = 0, time.monotonic()
+    # Most bodies come in one piece, and a timer would cost more than it. The server times that first piece.
+    message = await request.receive()
     while message["type"] == "http.request":
         piece = message.get("body", b"")
         size += len(piece)
@@ -51,26 +69,28 @@ async def receive_body(request: Request, limit: int, take: Callable[[bytes], obj
             raise _too_long(limit)
         take(piece)
         if not message.get("more_body"):
+            watch_for_hang_up(budget_of(request), request.receive)
             return
+        ahead = size / limits.SLOWEST_BODY - (time.monotonic() - started)
         try:
-            message = await asyncio.wait_for(request.receive(), limits.STALL_SECONDS)
+            async with asyncio.timeout(limits.STALL_SECONDS + min(ahead, 0)):
+                message = await request.receive()
         except TimeoutError:
-            raise Invalid(f"the body stalled for {limits.STALL_SECONDS} seconds", "incomplete_body") from None
+            raise Invalid(
+                f"the body stalled for {limits.STALL_SECONDS} seconds, or fell that far behind "
+                f"{limits.SLOWEST_BODY:,} bytes a second",
+                "incomplete_body",
+            ) from None
     raise Invalid("the connection closed before the body ended", "incomplete_body")
 
 
 async def read_body(request: Request, limit: int = limits.BODY_BYTES) -> bytes:
-    """The whole body. Its bytes count against the worker's allowance until the answer has gone."""
-    shared, scope, pieces = context(request), request.scope, []
+    """The whole body. Its bytes count against the worker's memory until the answer has gone."""
+    budget, body = budget_of(request), io.BytesIO()
 
     def keep(piece: bytes) -> None:
-        shared.buffered += len(piece)
-        scope["bayeskeep.buffered"] += len(piece)
-        if scope["bayeskeep.buffered"] > limits.MiB and shared.buffered > max(limits.BUFFERED_BYTES, limit):
-            raise Unavailable(
-                "too many large requests are in progress: send this one again shortly", "overloaded"
-            )
-        pieces.append(piece)
+        budget.buffer(len(piece))
+        body.write(piece)
 
     await receive_body(request, limit, keep)
-    return b"".join(pieces)
+    return body.getvalue()

@@ -1,9 +1,9 @@
-"""What every request passes through: an id, a log line and the metrics.
+"""What every request passes through: an id, a budget, a log line and the metrics.
 
-A JSON route with a fixed path is called from here. It needs nothing of the router and the middleware
-on the way to it, which take longer than a prediction.
+A hot route is called from here, past FastAPI's router, which takes longer than a prediction.
 """
 
+import asyncio
 import itertools
 import logging
 import re
@@ -14,8 +14,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bayeskeep import budget
 from bayeskeep.api.answers import Json, error_response
-from bayeskeep.api.context import Context
+from bayeskeep.api.context import Context, watch_for_hang_up
 from bayeskeep.api.route import Route
 from bayeskeep.errors import BayeskeepError
 
@@ -27,14 +28,7 @@ _USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
 class RequestMiddleware:
     def __init__(self, app: ASGIApp, context: Callable[[], Context], routes: Iterable[BaseRoute]) -> None:
         self._app, self._context = app, context
-        self._direct = {
-            ("POST", route.path): route
-            for route in routes
-            if isinstance(route, Route)
-            and route.body_type
-            and route.methods == {"POST"}
-            and not route.param_convertors
-        }
+        self._hot = {route.path: route for route in routes if isinstance(route, Route) and route.is_hot}
         self._worker, self._numbers = secrets.token_hex(6).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -44,7 +38,8 @@ class RequestMiddleware:
         started, status = time.perf_counter(), 0
         shared = scope["bayeskeep"] = self._context()
         headers = scope["bayeskeep.headers"] = dict(scope["headers"])
-        scope["bayeskeep.buffered"] = 0
+        mine = scope["bayeskeep.budget"] = budget.Budget(shared.async_service.memory)
+        outer = budget.current.set(mine)
         id = headers.get(b"x-request-id")
         if id is None or not _USABLE_ID.fullmatch(id):
             id = b"%s-%x" % (self._worker, next(self._numbers))
@@ -57,20 +52,29 @@ class RequestMiddleware:
             return send(message)
 
         try:
-            if direct := self._direct.get((scope["method"], scope["path"])):
-                scope["route"], scope["path_params"] = direct, {}
-                await direct.app(scope, receive, stamped)
+            if scope["method"] == "POST" and (hot := self._hot.get(scope["path"])):
+                scope["route"], scope["path_params"] = hot, {}
+                await hot.serve_hot(scope, receive, stamped)
             else:
+                if scope["method"] == "GET":  # others are watched once their body has been read
+                    watch_for_hang_up(mine, receive)
                 await self._app(scope, receive, stamped)
         except BayeskeepError as error:
-            await error_response(error)(scope, receive, stamped)
+            if not status:
+                await error_response(error)(scope, receive, stamped)
+        except asyncio.CancelledError:  # the server is stopping, and has waited long enough
+            if not status:
+                await error_response(budget.Abandoned())(scope, receive, stamped)
+            raise
         except Exception:
             log.exception("request failed", extra={"request_id": id.decode()})
             if not status:
                 fault = f"the server failed: please report this, with the log lines of request {id.decode()}"
                 await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)
         finally:
-            shared.buffered -= scope["bayeskeep.buffered"]
+            budget.current.reset(outer)
+            mine.close()
+            scope.pop("bayeskeep.body", None)  # an idle connection keeps its last scope
             seconds, route = time.perf_counter() - started, scope.get("route")
             path = getattr(route, "path", "other")  # the template: a real path may hold an id
             shared.metrics.observe(path, status, seconds)

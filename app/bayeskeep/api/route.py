@@ -1,25 +1,27 @@
-"""The class of every route. It checks the caller's key, and parses a JSON body in one step.
+"""The class of every route. It checks the caller's key, and reads a JSON body within the limits.
 
-FastAPI's own handler decodes JSON, resolves dependencies and validates in three passes, which takes
-longer than a prediction. An endpoint with a `body` takes only that, `request` and its path's strings.
+FastAPI does the rest, except on the hot routes, where its routing and its solving of dependencies take
+longer than a prediction. A hot route that asks anything of FastAPI is served by FastAPI like any other.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
+from bayeskeep.api import parsing
 from bayeskeep.api.answers import Error
-from bayeskeep.api.context import header, read_body
+from bayeskeep.api.context import context, header, read_body
 from bayeskeep.config import Role
 from bayeskeep.errors import Invalid
-from bayeskeep.spec import faults_in_words
 
-_BOM = b"\xef\xbb\xbf"
+HOT = ("/predict", "/predict_proba", "/predict_log_proba", "/partial_fit")
 
 
 def needs(role: Role | None) -> dict[str, Any]:
@@ -37,44 +39,82 @@ class Route(APIRoute):
         options["operation_id"] = options.get("operation_id") or endpoint.__name__
         super().__init__(path, endpoint, **options)
         self.role: Role | None = options["openapi_extra"]["x-role"]
-        body = inspect.signature(endpoint).parameters.get("body")
-        self.body_type: Any = body and body.annotation
-        self._usual, self.app = self.app, self._serve
+        self.body_type: Any = self.body_field and self.body_field.field_info.annotation
+        if self.body_field and not (
+            [field.field_info.annotation for field in self.dependant.body_params] == [self.body_type]
+            and isinstance(self.body_type, type)
+            and issubclass(self.body_type, BaseModel)
+        ):
+            raise TypeError(f"{path} must take its JSON as one parameter, whose type is a pydantic model")
+        self.is_hot = (
+            path in HOT
+            and self.methods == {"POST"}
+            and not self.dependant.dependencies
+            and options.get("max_body_size") is None
+            and inspect.iscoroutinefunction(endpoint)
+            and list(inspect.signature(endpoint).parameters) == ["body", "request"]
+        )
 
-    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        usual = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            self._admit(request.scope)
+            return await usual(_Parsed(request, await self._read(request)) if self.body_type else request)
+
+        return handler
+
+    async def serve_hot(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._admit(scope)
+        request = Request(scope, receive)
+        response = await self.endpoint(await self._read(request), request)
+        await response(scope, receive, send)
+
+    def _admit(self, scope: Scope) -> None:
         if self.role:
             peer = (scope.get("client") or ("",))[0]
             scope["bayeskeep.role"] = scope["bayeskeep"].access.require(
                 self.role, scope["bayeskeep.headers"], peer
             )
-        if self.body_type is None:
-            await self._usual(scope, receive, send)
-            return
-        request = Request(scope, receive)
-        raw = scope["bayeskeep.body"] = await read_body(request)
-        response = await self.endpoint(
-            body=self._parse(request, raw), request=request, **scope["path_params"]
-        )
-        await response(scope, receive, send)
 
-    def _parse(self, request: Request, raw: bytes) -> Any:
+    async def _read(self, request: Request) -> Any:
         """Any other content type is read as JSON, since `curl -d` calls its body a form."""
-        try:
-            if carries_message(request):
+        raw = request.scope["bayeskeep.body"] = await read_body(request)
+        if carries_message(request):
+            try:
                 return self.body_type.from_message(raw, request)
-            if request.scope["query_string"]:
-                self._refuse_fields_in_query(request)
-            return self.body_type.model_validate_json(raw.removeprefix(_BOM) or b"{}")
-        except ValidationError as error:
-            faults = error.errors(include_url=False, include_input=False)
-            raise Invalid(
-                faults_in_words(faults), "invalid_json" if faults[0]["type"] == "json_invalid" else None
-            ) from None
+            except ValidationError as error:
+                raise parsing.refusal(error) from None
+        if request.scope["query_string"]:
+            self._refuse_fields_in_query(request)
+        if len(raw) <= parsing.PIECE:
+            return parsing.parse(self.body_type, raw)
+        work = partial(parsing.parse, self.body_type, raw)
+        return await parsing.off_the_loop(context(request).async_service, len(raw), work)
 
     def _refuse_fields_in_query(self, request: Request) -> None:
         """Passing over `?model=` would teach the default model in place of the one that was meant."""
         if misplaced := request.query_params.keys() & self.body_type.model_fields.keys():
             raise Invalid(f"{min(misplaced)}: with a JSON body, put this in the body and not in the query")
+
+
+class _Parsed(Request):
+    """A request whose body has been read, for FastAPI to take as it is."""
+
+    def __init__(self, request: Request, parsed: BaseModel) -> None:
+        super().__init__(request.scope, request.receive)
+        self._parsed, self._as_json = parsed, request.headers.mutablecopy()
+        self._as_json["content-type"] = "application/json"
+
+    @property
+    def headers(self) -> Headers:
+        return self._as_json
+
+    async def body(self) -> bytes:
+        return self.scope["bayeskeep.body"] or b"{}"
+
+    async def json(self) -> BaseModel:
+        return self._parsed
 
 
 def new_router(tag: str) -> APIRouter:

@@ -7,11 +7,10 @@ from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from bayeskeep import limits
 from bayeskeep.api.answers import Error, Json
-from bayeskeep.api.context import Context, context, header, read_body
+from bayeskeep.api.context import Context, budget_of, context, header, read_body
 from bayeskeep.api.route import needs, new_router
-from bayeskeep.errors import Conflict, Invalid, NotFound, Unavailable
+from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.features.mail import message_id
 from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate
@@ -119,12 +118,7 @@ async def _message(request: Request) -> bytes:
     if method != "zstd":
         raise Invalid("the only compression is zstd: use it, or send the message as it is")
     message = await shared.async_service.crunch(partial(inflate, body, "zstd"))
-    shared.buffered += len(message)
-    request.scope["bayeskeep.buffered"] += len(message)
-    if shared.buffered > limits.BUFFERED_BYTES and len(message) > limits.MiB:
-        raise Unavailable(
-            "too many large requests are in progress: send this one again shortly", "overloaded"
-        )
+    budget_of(request).buffer(len(message))
     return message
 
 

@@ -3,6 +3,9 @@
 A kernel is compiled for exactly the types in its annotations when its module is imported, so no
 request waits for the compiler. It runs without the GIL and allocates nothing: callers pass the
 outputs in, which spares the inner loops numba's reference counting.
+
+The cache classes and `_nrt` are private to numba, so pyproject.toml bounds its version.
+docs/architecture.md says what each saves.
 """
 
 import hashlib
@@ -48,7 +51,8 @@ class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
     """Unlike numba's own locators, this one reads a cache that it cannot write, as in an image."""
 
     def get_cache_path(self) -> str:
-        return str(_cache_folder())
+        # numba's key for a kernel leaves out whether it checks bounds.
+        return str(_cache_folder() / "checked" if numba.config.BOUNDSCHECK else _cache_folder())
 
     def get_source_stamp(self) -> object:
         return super().get_source_stamp(), _INLINED

@@ -1,10 +1,13 @@
-"""The few machine instructions that kernels need and numba does not offer. None checks bounds."""
+"""The few machine instructions that kernels need and numba does not offer.
+
+Like indexing, the loads and stores check their bounds only under NUMBA_BOUNDSCHECK=1.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -20,12 +23,20 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, of: Any) -> 
     return builder.bitcast(builder.gep(data, [args[1]]), of.as_pointer())
 
 
+def _word_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if config.BOUNDSCHECK:
+        size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
+        for index in (args[1], builder.add(args[1], _I64(7))):
+            cgutils.do_boundscheck(context, builder, index, size)
+    return _address(context, builder, signature, args, _I64)
+
+
 @_instruction
 def load8(_: Any, array: Any, index: Any) -> Any:
     """Eight bytes from `array[index]` on, the first in the lowest bits."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _I64), align=1)
+        return builder.load(_word_address(context, builder, signature, args), align=1)
 
     return types.int64(array, types.int64), emit
 
@@ -35,7 +46,7 @@ def store8(_: Any, array: Any, index: Any, word: Any) -> Any:
     """Write eight bytes from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _I64), align=1)
+        builder.store(args[2], _word_address(context, builder, signature, args), align=1)
 
     return types.void(array, types.int64, types.int64), emit
 

@@ -20,6 +20,7 @@ from typing import IO, Any, AnyStr, cast
 
 from charset_normalizer import from_bytes
 
+from bayeskeep import budget
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import Invalid, TooLarge
 
@@ -108,6 +109,7 @@ class _Metered(io.FileIO):
         self._progress = progress
 
     def readinto(self, buffer: Any) -> int | None:
+        budget.check()
         count = super().readinto(buffer)
         if count and self._progress:
             self._progress(count)

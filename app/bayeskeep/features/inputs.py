@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
 from bayeskeep.arrays.batch import WIDTH, Batch
 from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import mail, matrix
@@ -39,6 +39,7 @@ class Reader:
     def batches(self, inputs: Inputs, columns: Columns) -> Iterator[Batch]:
         size = size_of(inputs)
         for start in range(0, size, CHUNK):
+            budget.check()
             try:
                 yield self.read(inputs if size <= CHUNK else inputs[start : start + CHUNK], columns)
             except BadExample as error:

@@ -1,6 +1,7 @@
 """The spamd server: one request for each connection, on the worker's event loop."""
 
 import asyncio
+import io
 import logging
 import socket
 import time
@@ -10,8 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
 from bayeskeep.errors import BayeskeepError, Forbidden, Invalid, TooLarge, Unavailable
+from bayeskeep.limits import HEAD_BYTES
 from bayeskeep.mailserver import wire
 from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate, too_large
@@ -20,7 +22,6 @@ from bayeskeep.mailserver.listening import BACKLOG, Listening
 log = logging.getLogger(__name__)
 
 CONNECTIONS = 500  # to one worker: half of the usual limit on a process's open files
-HEAD_BYTES = 256 * 1024  # Exim's rspamd dialect has a line for each recipient
 _PIECE = 256 * 1024
 _LINGER = 2.0  # seconds for a refused client to finish sending, so that it gets to read why
 _GRACE = 20.0  # seconds for the requests in progress when the server stops
@@ -31,8 +32,8 @@ class _Call:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     may_tell: bool
+    budget: budget.Budget
     command: str = "other"
-    buffered: int = 0
 
 
 @asynccontextmanager
@@ -59,21 +60,21 @@ class _Spamd:
     def __init__(self, mail_filter: MailFilter, listening: Listening) -> None:
         self._filter, self._listening = mail_filter, listening
         self.calls: set[asyncio.Task[Any]] = set()
-        self._buffered = 0  # bytes of the messages in memory
 
     async def attend(self, family: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         started, task = time.perf_counter(), asyncio.current_task()
         assert task
         self.calls.add(task)
         may_tell = family == socket.AF_UNIX or self._listening.may_tell(writer.get_extra_info("peername"))
-        call = _Call(reader, writer, may_tell)
+        call = _Call(reader, writer, may_tell, budget.Budget(self._filter.async_service.memory))
+        budget.current.set(call.budget)
         try:
             code, reply = await self._outcome(call)
             self._filter.meter.observe(f"spamd {call.command}", code, time.perf_counter() - started)
             await self._send(call, reply, linger=code != 0 and len(self.calls) <= CONNECTIONS)
         finally:
             writer.transport.abort()
-            self._buffered -= call.buffered
+            call.budget.close()
             self.calls.remove(task)
 
     async def _outcome(self, call: _Call) -> tuple[int, bytes]:
@@ -109,7 +110,7 @@ class _Spamd:
             raise Invalid("the connection broke before the request ended", "incomplete_body") from None
         if request.compressed:
             message = await self._filter.async_service.crunch(partial(inflate, message, "zlib"))
-            self._hold(call, len(message))
+            call.budget.buffer(len(message))
         if request.command != "TELL":
             return await self._filter.check(
                 message, partial(wire.checked, request, message), request.explained
@@ -142,22 +143,16 @@ class _Spamd:
                 request.fields.update([wire.parse_field(line)])
 
     async def _read_message(self, call: _Call, length: int | None) -> bytes:
-        pieces, wanted = [], limits.BODY_BYTES + 1 if length is None else length
+        message, wanted = io.BytesIO(), limits.BODY_BYTES + 1 if length is None else length
         while wanted and (piece := await call.reader.read(min(wanted, _PIECE))):
-            self._hold(call, len(piece))
-            pieces.append(piece)
+            call.budget.buffer(len(piece))
+            message.write(piece)
             wanted -= len(piece)
         if length is None and not wanted:
             raise too_large()
         if length is not None and wanted:
             raise Invalid(f"the message is {wanted:,} bytes short of its Content-length", "incomplete_body")
-        return b"".join(pieces)
-
-    def _hold(self, call: _Call, size: int) -> None:
-        self._buffered += size
-        call.buffered += size
-        if self._buffered > limits.BUFFERED_BYTES and call.buffered > limits.MiB:
-            raise Unavailable("too many large messages are in progress: try again shortly", "overloaded")
+        return message.getvalue()
 
     async def _send(self, call: _Call, reply: bytes, linger: bool) -> None:
         if call.writer.is_closing():

@@ -1,24 +1,16 @@
-"""uvicorn's HTTP protocol, with one send for each answer.
+"""One send for each answer.
 
 uvicorn writes an answer's head and its body apart. Each write is a system call and a packet, and
 costs as much as scoring a post.
 """
 
 import asyncio
-from typing import Any, cast
-
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from typing import Any
 
 _LARGE = 16 * 1024  # bytes; more than this goes at once, so that flow control sees it
 
 
-class CoalescingProtocol(HttpToolsProtocol):
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _Coalescing(transport, self.loop))
-
-
-class _Coalescing:
+class CoalescingTransport:
     """A transport that holds small writes until the end of the loop's turn."""
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:

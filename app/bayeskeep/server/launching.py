@@ -17,7 +17,7 @@ def run(host: str, port: int, workers: int, spamd: listening.Listening) -> None:
     from uvicorn.supervisors import Multiprocess
 
     from bayeskeep.server import worker  # this compiles the kernels once, if they are not cached yet
-    from bayeskeep.server.coalesced_writes import CoalescingProtocol
+    from bayeskeep.server.protocol import HttpProtocol
 
     settings = uvicorn.Config(
         partial(worker.create, spamd),
@@ -29,7 +29,7 @@ def run(host: str, port: int, workers: int, spamd: listening.Listening) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        http=CoalescingProtocol,
+        http=HttpProtocol,
         ws="none",
         timeout_keep_alive=75,  # longer than proxies keep an idle connection, so that they close it first
         timeout_graceful_shutdown=25,  # inside Kubernetes' 30 seconds

@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
 from bayeskeep.errors import TooLarge, Unavailable
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
+from bayeskeep.service.computing import ComputePool
 from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher
 from bayeskeep.service.reading.cache import Live
 from bayeskeep.service.service import Service, Target
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 REVISION_WAIT = 3.0  # seconds
 # Work below this takes under a millisecond or so, less than handing it to a thread would disturb the loop.
 _QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
+_SCORE_BYTES, _FEATURE_BYTES = 16, 64  # of memory for each score, and for each byte of the inputs in hand
 
 
 def _is_quick(model: Model, inputs: int, size: int) -> bool:
@@ -31,20 +33,22 @@ def _is_quick(model: Model, inputs: int, size: int) -> bool:
 class AsyncService:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self._waiting = 0
         self._pool = MicroBatcher()
         self._checked: set[str] = set()  # models found up to date in this turn of the loop
         # Apart, so that calls stuck on the store cannot hold up predictions.
-        self._computing = ThreadPoolExecutor(4, "bayeskeep-compute")
+        self._computing = ComputePool()
+        self.memory = self._computing.memory
         self._storing = ThreadPoolExecutor(16, "bayeskeep-store")
 
     def close(self) -> None:
-        self._computing.shutdown()
+        self._computing.close()
         self._storing.shutdown()
 
     async def target(
         self, name: str, version: int | str | None = None, min_revision: int | None = None
     ) -> Target:
+        if mine := budget.current.get():
+            mine.model = name
         if min_revision is not None:
             await self._reach(name, min_revision)
         live = self._current(name)
@@ -66,25 +70,23 @@ class AsyncService:
 
     async def compute(self, target: Target, inputs: int, size: int, work: Callable[[], Result]) -> Result:
         """Do some scoring of `inputs` inputs that came in `size` bytes."""
-        if inputs * len(target.model.counts.labels) > limits.ANSWER_NUMBERS:
+        numbers = inputs * len(target.model.counts.labels)
+        if numbers > limits.ANSWER_NUMBERS:
             raise TooLarge(
                 f"inputs times classes is over {limits.ANSWER_NUMBERS:,}: send fewer inputs at a time"
             )
         if _is_quick(target.model, inputs, size) and target.model.lock.readable(PATIENCE):
             return work()
-        return await self.crunch(work)
 
-    async def crunch(self, work: Callable[[], Result]) -> Result:
-        """Do long work that needs only the processor."""
-        if self._waiting >= limits.WAITING_JOBS:
-            raise Unavailable(
-                "too many large requests are waiting: send this one again shortly", "overloaded"
-            )
-        self._waiting += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._computing, work)
-        finally:
-            self._waiting -= 1
+        def with_room() -> Result:
+            budget.reserve(_SCORE_BYTES * numbers + _FEATURE_BYTES * min(size, limits.TEXT_CHARACTERS))
+            return work()
+
+        return await self.crunch(with_room)
+
+    async def crunch(self, work: Callable[[], Result], lane: Hashable = None) -> Result:
+        """Do long work that needs only the processor. It stops at a `budget.check` once it is abandoned."""
+        return await self._computing.run(work, lane)
 
     async def call(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
         """Call something that may wait for the store."""

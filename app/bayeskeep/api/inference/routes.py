@@ -41,7 +41,7 @@ async def v2_infer_version(name: str, version: str, request: Request) -> Respons
 
 @router.get("/v2", openapi_extra=_READ)
 async def v2_server(request: Request) -> Response:
-    extensions = ["binary_tensor_data", "model_repository"]
+    extensions = ["binary_tensor_data"]  # not `model_repository`, which also has routes to load and unload
     return Json({"name": "bayeskeep", "version": request.app.version, "extensions": extensions})
 
 

@@ -1,0 +1,94 @@
+"""FastAPI is passed over only on the hot routes, and only when they ask nothing of it."""
+
+import asyncio
+
+import pytest
+from fastapi import Depends, Request
+from fastapi.middleware import Middleware
+from fastapi.middleware.gzip import GZipMiddleware
+
+from bayeskeep.api import create_app
+from bayeskeep.api.answers import Json
+from bayeskeep.api.bodies import Body
+from bayeskeep.api.route import HOT, new_router
+from bayeskeep.config import Config
+from bayeskeep.errors import Forbidden
+from tests.in_process import serving
+
+
+class Note(Body):
+    text: str = ""
+
+
+async def echo(body: Note, request: Request):
+    return Json({"text": body.text})
+
+
+def refuse():
+    raise Forbidden("the dependency ran")
+
+
+@pytest.fixture
+def app(tmp_path):
+    return create_app(Config(store=str(tmp_path), keys={"admin": ("k",)}))
+
+
+def test_the_hot_routes_are_those_that_are_listed(app):
+    assert {route.path for route in app.routes if getattr(route, "is_hot", False)} == set(HOT)
+
+
+@pytest.mark.parametrize("path", ["/note", "/predict"])
+def test_a_routes_dependency_runs(app, path):
+    router = new_router("Notes")
+    router.post(path, dependencies=[Depends(refuse)])(echo)
+    app.router.routes[:] = router.routes
+    with serving(app) as client:
+        assert client.post(path, json={}).json()["error"] == "the dependency ran"
+
+
+def test_an_included_router_keeps_its_dependency_and_its_need_for_a_key(app):
+    router = new_router("Notes")
+    router.post("/predict")(echo)
+    app.include_router(router, prefix="/more", dependencies=[Depends(refuse)])
+    with serving(app) as client:
+        assert client.post("/more/predict", json={}).status_code == 403
+        assert client.post("/more/predict", json={}, headers={"Authorization": ""}).status_code == 401
+
+
+@pytest.mark.parametrize(("body", "text"), [(b"", ""), (b'\xef\xbb\xbf{"text": "a"}', "a")])
+def test_other_routes_take_query_parameters_and_any_content_type(app, body, text):
+    router = new_router("Notes")
+
+    @router.post("/note")
+    async def repeat(body: Note, times: int):
+        return Json({"text": body.text * times})
+
+    app.router.routes.extend(router.routes)
+    with serving(app) as client:
+        answer = client.post("/note?times=2", content=body, headers={"Content-Type": "text/plain"})
+        assert answer.json() == {"text": text * 2}
+
+
+def test_a_body_that_could_not_be_guarded_is_refused():
+    async def two(first: Note, second: Note): ...
+
+    with pytest.raises(TypeError, match="one parameter"):
+        new_router("Notes").post("/note")(two)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda app: app.router.dependencies.append(Depends(refuse)),
+        lambda app: app.user_middleware.append(Middleware(GZipMiddleware)),
+    ],
+)
+def test_the_app_does_not_start_with_something_that_would_never_run(app, change):
+    change(app)
+
+    async def start():
+        async with app.router.lifespan_context(app):
+            pass
+
+    with pytest.raises(RuntimeError, match="would"):
+        asyncio.run(start())
