@@ -18,7 +18,7 @@ def write(source):
 def test_a_spreadsheet_finds_no_formula(write, tmp_path):
     assert write(tmp_path / "out.csv") == 2
     assert (tmp_path / "out.csv").read_text("utf-8").splitlines() == [
-        "\ufefftext,n,label,predicted_label,probability",
+        "text,n,label,predicted_label,probability",
         "'=1+1,-2.5,ham,'+spam,0.75",
         "'@home 你好,3,ham,'+spam,0.75",
     ]

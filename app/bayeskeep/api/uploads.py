@@ -43,6 +43,8 @@ class Reading(BaseModel):
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
     sheet: str | None = None
+    quote: Literal["double", "single", "none"] | None = None
+    skip_unlabelled: bool | None = None
 
     def options(self) -> ReadOptions:
         return ReadOptions(

@@ -36,9 +36,11 @@ _READING = (
     click.option("--ignore-columns", metavar="A,B", multiple=True, callback=_names),
     click.option("--encoding", help="Such as utf-8, cp1252 or gb18030. By default it is detected."),
     click.option("--separator", metavar="CHARACTER"),
+    click.option("--quote", type=click.Choice(["double", "single", "none"]), help="What encloses a field."),
     click.option("--decimal", type=click.Choice([".", ","])),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--sheet", help="Of a workbook."),
+    click.option("--skip-unlabelled", is_flag=True, default=None, help="Leave out rows that have no label."),
 )
 _MAILBOXES = (
     click.option(

@@ -41,7 +41,7 @@ def predict(
 
     For numbers or a table, each is a JSON row. For mail, each is a file, and standard input is one message.
     """
-    from bayeskeep.datasets import ReadOptions, open_source, write_predictions
+    from bayeskeep.datasets import ReadOptions, open_source, wants_mark, write_predictions
     from bayeskeep.training.stream import options_for
 
     if texts and paths:
@@ -59,7 +59,7 @@ def predict(
         columns, examples = ["input"], _typed(target.model.spec.input, texts, reading["encoding"])
     answered = _answered(target, examples, patient=bool(paths) or not sys.stdin.isatty(), remarking=not paths)
     if output or (paths and not as_json):
-        write_predictions(output, columns, answered)
+        write_predictions(output, columns, answered, mark=bool(paths) and wants_mark(source))
     else:
         for _, answer in answered:
             click.echo(

@@ -2,7 +2,7 @@
 
 from bayeskeep.datasets.labels import label_warnings
 from bayeskeep.datasets.opening import open_mail, open_source
-from bayeskeep.datasets.predictions import write_predictions
+from bayeskeep.datasets.predictions import wants_mark, write_predictions
 from bayeskeep.datasets.source import Example, ReadOptions, Source
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "label_warnings",
     "open_mail",
     "open_source",
+    "wants_mark",
     "write_predictions",
 ]

@@ -4,13 +4,13 @@ import os
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, Protocol, cast
 
-from bayeskeep.datasets.files import File, reading
+from bayeskeep.datasets.files import File, encoding_of, reading
 from bayeskeep.datasets.source import Progress, Share
 from bayeskeep.errors import Invalid
 
@@ -79,6 +79,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 class Archive:
     file: File
     zipped: bool
+    names: str = "utf-8"  # the encoding of those names in a zip file that do not state theirs
 
     @property
     def name(self) -> str:
@@ -99,7 +100,9 @@ class Archive:
                 if member.flag_bits & 1:
                     raise Invalid(f"{self.name} is locked with a password: unpack it first")
                 if not member.is_dir():
-                    yield Member(PurePosixPath(member.filename).parts, partial(archive.open, member))
+                    raw = _unstated(member)
+                    name = member.filename if raw is None else raw.decode(self.names, "replace")
+                    yield Member(PurePosixPath(name).parts, partial(archive.open, member))
 
     def _tar(self, stream: IO[bytes]) -> Iterator[Member]:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
@@ -107,3 +110,23 @@ class Archive:
                 if member.isfile():
                     content = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
                     yield Member(PurePosixPath(member.name).parts, content)
+
+
+def _unstated(member: zipfile.ZipInfo) -> bytes | None:
+    """The bytes of a name that is not marked as Unicode, which `zipfile` takes for code page 437."""
+    stated = member.flag_bits & 0x800 or member.filename != member.orig_filename
+    return None if stated else member.filename.encode("cp437", "replace")
+
+
+def names_encoding(archive: zipfile.ZipFile, given: str | None) -> str:
+    """Windows writes names in its code page and does not say which. Folders decide, as they are classes."""
+    raw = b"/".join({(_unstated(member) or b"").rpartition(b"/")[0]: 0 for member in archive.infolist()})
+    # A few short names are too little for the detector, so the encodings that seldom fit by chance go first.
+    for strict, encoding in (("utf-8", "utf-8"), *[(given, given)] * bool(given), ("gb2312", "gb18030")):
+        with suppress(UnicodeError, LookupError):
+            raw.decode(str(strict))
+            return str(encoding)
+    western = (
+        sum(byte > 127 for byte in raw) < sum(len(part) for part in raw.split(b"/") if not part.isascii()) / 2
+    )
+    return "cp437" if western else encoding_of(raw, "the names", None, ("gb18030", "big5", "cp932", "cp866"))

@@ -2,16 +2,19 @@
 
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from bayeskeep.datasets.files import MIB, File
-from bayeskeep.datasets.header import Header, Line, filled, find_header
+from bayeskeep.datasets.footer import MAX_FOOTER_ROWS, Line
+from bayeskeep.datasets.header import Header, filled, find_header
 from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.sheets import data_sheets
 from bayeskeep.datasets.source import Progress, ReadOptions, Share
 from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table, no_examples
 from bayeskeep.errors import Invalid, TooLarge
@@ -36,22 +39,31 @@ class Sheet(Table):
 def open_excel(file: File, options: ReadOptions) -> Table:
     _check_extent(file)
     with _workbook(file) as book:
-        names = book.sheet_names
+        names, notes = book.sheet_names, []
         if options.sheet is None:
-            chosen = [name for name in names if any(_lines(book, name))]
-            if not chosen:
+            starts = {name: start for name in names if (start := list(islice(_lines(book, name), 50)))}
+            if not starts:
                 raise no_examples(file.name)
+            chosen = data_sheets(starts, options)
+            if passed := [name for name in starts if name not in chosen]:
+                notes.append(
+                    f"{file.name}: read the sheet {quoted(chosen)}, and not {quoted(passed)} (--sheet)"
+                )
         else:
             chosen = [name for name in names if column_key(name) == column_key(options.sheet)]
         if len(chosen) != 1:
             raise Invalid(f"{file.name} has the sheets {quoted(names)}: choose one of them with --sheet")
-        header = find_header(list(islice(_lines(book, chosen[0]), SAMPLE_ROWS)), file.name, options)
+        lines = _lines(book, chosen[0])
+        sample = list(islice(lines, SAMPLE_ROWS))
+        header = find_header(
+            sample, list(deque(chain(sample, lines), MAX_FOOTER_ROWS + 1)), file.name, options
+        )
     return Sheet(
         file=file,
         columns=header.names,
         unit="row",
         unnamed=header.unnamed,
-        notes=header.notes,
+        notes=notes + header.notes,
         sheet=chosen[0],
         header=header,
     )

@@ -1,11 +1,117 @@
-"""Labels and categories that are probably one thing typed in two ways."""
+"""What a label's cell holds, rows that have none, and labels that seem to be one thing typed in two ways."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
 
-from bayeskeep.datasets.names import quoted
-from bayeskeep.datasets.source import Label
+from bayeskeep.datasets import cell_types
+from bayeskeep.datasets.names import LABEL_NAMES, quoted
+from bayeskeep.datasets.source import Label, Progress, ReadOptions, Share
+from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table
+from bayeskeep.errors import Invalid
 from bayeskeep.spec import column_key
+
+_MOST_NAMED = 20  # rows in one message
+_ANSWERS = ("accept", "reject", "ignore")
+_PRODIGY_OWN = ("_input_hash", "_task_hash", "_session_id", "_annotator_id", "_view_id", "_timestamp")
+
+
+def is_unlabelled(cell: Any) -> bool:
+    return (
+        cell_types.is_blank(cell) or cell == [] or (isinstance(cell, float) and cell_types.is_missing(cell))
+    )
+
+
+def read_label(table: Table, column: str, cell: Any, where: str) -> Label:
+    """Every label of every table passes through here, as one value or as a list."""
+    if is_unlabelled(cell):
+        raise _unlabelled(table, column)
+    listed = cell if isinstance(cell, list) else [cell]
+    labels = list(dict.fromkeys(_one_label(each, table.typed, where) for each in listed))
+    if len(labels) > 1:
+        raise Invalid(
+            f"{where} has several labels, {quoted(labels)}, and a model learns one for each example"
+        )
+    return labels[0]
+
+
+def _one_label(cell: Any, typed: bool, where: str) -> Label:
+    if not typed:
+        return cell_types.text_form(cell)
+    if isinstance(cell, str) and cell.strip():
+        return unicodedata.normalize("NFC", cell)
+    if isinstance(cell, int):
+        return cell
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    raise Invalid(f"{where} has the label {quoted([cell])}: give one string, integer or boolean")
+
+
+def _unlabelled(table: Table, column: str) -> Invalid:
+    first, *others = (number for number, row in table.rows(Share(), None) if is_unlabelled(row.get(column)))
+    too = f", and neither {'do' if others[1:] else 'does'} {_places(table, others)}" if others else ""
+    return Invalid(
+        f"{table.where(first)} has no label in {quoted([column])}{too}: "
+        "fill in what is missing, or give --skip-unlabelled"
+    )
+
+
+def _places(table: Table, numbers: list[int]) -> str:
+    more = f" and {len(numbers) - _MOST_NAMED:,} more" * (len(numbers) > _MOST_NAMED)
+    return f"{table.unit}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MOST_NAMED]))}{more}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Selection(Table):
+    """Some of a table's rows, without the columns in `hidden`."""
+
+    whole: Table
+    skipped: frozenset[int]
+    hidden: frozenset[str]
+
+    def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
+        for number, row in self.whole.rows(share, progress):
+            if number not in self.skipped:
+                yield number, {k: v for k, v in row.items() if k not in self.hidden} if self.hidden else row
+
+
+def _without(table: Table, skipped: list[int], reason: str, hidden: Iterable[str] = ()) -> Table:
+    shared = {name: getattr(table, name) for name in Table.__dataclass_fields__}
+    selection = _Selection(**shared, whole=table, skipped=frozenset(skipped), hidden=frozenset(hidden))
+    if next(selection.rows(Share(), None), None) is None:
+        raise Invalid(f"{table.file.name} holds no examples: every row is one {reason}")
+    note = f"{table.file.name}: skipped each row {reason}: {_places(table, skipped)}"
+    return replace(
+        selection,
+        columns=[name for name in table.columns if name not in selection.hidden],
+        notes=table.notes + [note] * bool(skipped),
+    )
+
+
+def without_unlabelled(table: Table, column: str) -> Table:
+    skipped = [number for number, row in table.rows(Share(), None) if is_unlabelled(row.get(column))]
+    return _without(table, skipped, "without a label") if skipped else table
+
+
+def accepted(table: Table, options: ReadOptions) -> Table:
+    """In Prodigy's exports a label is only a proposal, which is true if the row's `answer` accepts it."""
+    own = {column_key(name): name for name in table.columns}
+    answer, given = own.get("answer"), column_key(options.label_column or "")
+    proposes = given != "answer" and (given in own or own.keys() & {*LABEL_NAMES, "accept"})
+    if not (options.labelled and answer and proposes and "text" in own):
+        return table
+    answers = [row.get(answer) for _, row in islice(table.rows(Share(), None), SAMPLE_ROWS)]
+    answers = [cell_types.text_form(cell).lower() for cell in answers if not cell_types.is_blank(cell)]
+    if not answers or not set(answers) <= set(_ANSWERS):
+        return table
+    rows = table.rows(Share(), None)
+    skipped = [number for number, row in rows if cell_types.text_form(row.get(answer)).lower() != "accept"]
+    return _without(
+        table, skipped, 'whose "answer" is not "accept"', (answer, "options", "config", *_PRODIGY_OWN)
+    )
 
 
 def label_warnings(labels: Iterable[Label]) -> list[str]:

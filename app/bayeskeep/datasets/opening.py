@@ -8,11 +8,13 @@ from pathlib import Path
 
 import orjson
 
-from bayeskeep.datasets.containers import Archive, Container, Folder
+from bayeskeep.datasets import fasttext
+from bayeskeep.datasets.containers import Archive, Container, Folder, names_encoding
 from bayeskeep.datasets.delimited import open_delimited
 from bayeskeep.datasets.files import MIB, UNICODE, File, reading
 from bayeskeep.datasets.jsondocument import open_json_document
 from bayeskeep.datasets.jsonlines import open_json_lines
+from bayeskeep.datasets.labels import accepted
 from bayeskeep.datasets.mailboxes import Mailbox, is_mail
 from bayeskeep.datasets.rows import table_source
 from bayeskeep.datasets.source import Origin, ReadOptions, Share, Source
@@ -24,6 +26,24 @@ MAX_UNPACKED_BYTES = 2048 * MIB  # of a workbook, or of the one data file in a z
 LINES_ENDINGS = (".jsonl", ".ndjson")
 ZIP_MAGIC, OLD_EXCEL_MAGIC, PARQUET_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7-Zip"}
+_AS_CSV = "save it as CSV"
+UNREAD_FORMATS = (  # how each starts, its name, and the way forward
+    (rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", "ARFF", "save it as CSV, which Weka can do"),
+    (
+        rb"(?:\s*+#[^\r\n]*+)*+\s*+[-+\d.,]++"
+        rb"(?:[ \t]++(?:qid|\d++):[-+\d.eE]++)++[ \t]*+(?:[#\r\n]|[\d:]*+\Z)",
+        "LIBSVM data",
+        "load it with scikit-learn's load_svmlight_file, and fit bayeskeep.NaiveBayes on that",
+    ),
+    (rb"(?i)\s*+<(?:\?xml|!doctype html)", "XML or HTML", _AS_CSV),
+    (rb"%PDF-", "a PDF document", "give the data that it was made from"),
+    (rb"SQLite format 3\0", "a SQLite database", "export the table as CSV"),
+    (rb"ARROW1", "Arrow or Feather", "save it as Parquet"),
+    (rb"\x93NUMPY", "a NumPy array", _AS_CSV),
+    (rb"\x89HDF", "HDF5", _AS_CSV),
+    (rb"\x80[\x04\x05]\x95", "a Python pickle", _AS_CSV),
+    (rb"\$FL[23]@|<stata_dta>", "SPSS or Stata data", _AS_CSV),
+)
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*,))')
 
 
@@ -33,6 +53,15 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
         raise Invalid("there is nothing to read: give a file, a folder, or - for standard input")
     opened = [open_path(path, options) for path in paths]
     tables = [item for item in opened if isinstance(item, Table)]
+    if narrow := [
+        table.file.name
+        for table in tables
+        if options.labelled and len(table.columns) == 1 and not table.typed
+    ]:
+        raise Invalid(
+            f"{narrow[0]} seems to have one column, and an example needs a label and an input: "
+            "put a comma or a tab between them, or name another character with --separator"
+        )
     sources = [table_source(tables, options)] if tables else []
     sources += [item for item in opened if isinstance(item, Source)]
     if len(inputs := sorted({source.input for source in sources})) > 1:
@@ -62,9 +91,19 @@ def _mail(path: Path, label: str) -> Origin:
 
 
 def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
-    file = _locate(path)
-    if not isinstance(file, File):
-        return tree_source(file, options)
+    found = _locate(path, options.encoding)
+    if isinstance(found, File):
+        opened = _open_file(found, options)
+        return accepted(opened, options) if isinstance(opened, Table) else opened
+    source = tree_source(found, options)
+    if isinstance(found, Archive) and found.names not in ("utf-8", options.encoding):
+        source.notes.append(
+            f"{found.name}: read its folders' names as {found.names} (--encoding if that is wrong)"
+        )
+    return source
+
+
+def _open_file(file: File, options: ReadOptions) -> Table | Source:
     start = file.head(8192)
     # The libraries of these two formats are slow to import.
     if start.startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC)):
@@ -75,11 +114,16 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
         from bayeskeep.datasets.parquet import open_parquet
 
         return open_parquet(file)
+    # Without its marks and zeros, the start of UTF-16 reads as ASCII.
+    plain = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
+    if not options.separator:
+        for opening, name, advice in UNREAD_FORMATS:
+            if re.match(opening, start) or re.match(opening, plain):
+                raise Invalid(f"{file.name} seems to be {name}, which Bayeskeep does not read: {advice}")
+        if fasttext.START.match(plain):
+            return fasttext.open_fasttext(file, options.encoding)
     if file.ending not in (".csv", ".tsv"):
-        # Without its marks and zeros, the start of UTF-16 reads as ASCII.
-        if file.ending in (".json", *LINES_ENDINGS) or _JSON_START.match(
-            start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
-        ):
+        if file.ending in (".json", *LINES_ENDINGS) or _JSON_START.match(plain):
             return _json(file, options)
         if options.input in (None, "mail") and is_mail(file.name, start):
             if options.labelled:
@@ -88,7 +132,7 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
     return open_delimited(file, options)
 
 
-def _locate(path: Path | File) -> File | Container:
+def _locate(path: Path | File, encoding: str | None = None) -> File | Container:
     if not isinstance(path, File) and str(path) != "-" and Path(path).is_dir():
         return Folder.at(Path(path))
     file = path if isinstance(path, File) else File.at(Path(path))
@@ -98,18 +142,19 @@ def _locate(path: Path | File) -> File | Container:
             raise Invalid(f"{file.name} is packed with {packing}: unpack it, or use gzip")
     if start[257:262] == b"ustar":
         return Archive(file, zipped=False)
-    return _unzip(file) if start.startswith(ZIP_MAGIC) else file
+    return _unzip(file, encoding) if start.startswith(ZIP_MAGIC) else file
 
 
-def _unzip(file: File) -> File | Container:
+def _unzip(file: File, encoding: str | None) -> File | Container:
     """A zip file is a workbook, one data file, or a tree."""
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
         names, size = set(archive.namelist()), sum(member.file_size for member in archive.infolist())
+        encoding = names_encoding(archive, encoding)
     if size > MAX_UNPACKED_BYTES:
         raise TooLarge(f"{file.name} unpacks to over {MAX_UNPACKED_BYTES // MIB} MiB: unpack it, or use CSV")
     if names & {"[Content_Types].xml", "META-INF/manifest.xml"}:
         return file
-    tree = Archive(file, zipped=True)
+    tree = Archive(file, zipped=True, names=encoding)
     if len(list(islice(tree.entries(Share(), None), 2))) == 1:
         for entry in tree.entries(Share(), None):
             with reading(file.name), entry.open() as stream:

@@ -1,5 +1,6 @@
 """Writing answers beside the input's own columns."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -13,18 +14,24 @@ from typing import IO, Any, cast
 import orjson
 
 from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.source import Example
+from bayeskeep.datasets.opening import OLD_EXCEL_MAGIC, ZIP_MAGIC
+from bayeskeep.datasets.rows import Rows
+from bayeskeep.datasets.source import Example, Source
 from bayeskeep.errors import Invalid
 from bayeskeep.spec import column_key
 
 Answered = Iterable[tuple[Example, Mapping[str, Any]]]
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
+_FOR_EXCEL = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, ZIP_MAGIC, OLD_EXCEL_MAGIC)
 
 
-def write_predictions(path: Path | None, columns: Sequence[str], answered: Answered) -> int:
+def write_predictions(
+    path: Path | None, columns: Sequence[str], answered: Answered, mark: bool = False
+) -> int:
     """Write each example's cells and then its answers, and return how many rows that made.
 
     `columns` is the source's. With no path, or "-", CSV goes to standard output.
+    `mark` starts a CSV or TSV file with a byte-order mark.
     """
     if path is None or str(path) == "-":
         sys.stdout.flush()
@@ -34,9 +41,14 @@ def write_predictions(path: Path | None, columns: Sequence[str], answered: Answe
         raise Invalid(f"cannot tell what to write to {path}: end its name with .csv, .tsv or .jsonl")
     with _replacing(path) as stream:
         if separator := SEPARATORS[ending]:
-            # Without a byte-order mark, Excel reads UTF-8 as the system's code page.
-            return _write_table(stream, "utf-8-sig", separator, columns, answered)
+            return _write_table(stream, "utf-8-sig" if mark else "utf-8", separator, columns, answered)
         return _write_lines(stream, columns, answered)
+
+
+def wants_mark(source: Source) -> bool:
+    """Whether the input has a byte-order mark, or is a workbook. Excel needs one, and scripts trip on it."""
+    tables = [part.table for part, _ in source.pieces if isinstance(part, Rows)]
+    return any(table.file.head(4).startswith(_FOR_EXCEL) for table in tables)
 
 
 @contextmanager

@@ -88,6 +88,8 @@ def _label(table: Table, free: dict[str, list[Any]], options: ReadOptions, alone
     """`alone` says that the input's columns are known, and not among `free`."""
     if named := _named(list(free), LABEL_NAMES):
         return named
+    if "accept" in free and all(isinstance(cell, list) for cell in free["accept"]):  # Prodigy's choices
+        return "accept"
     if not options.labelled:
         return None
     used = [name for name, column in free.items() if not all(map(cell_types.is_blank, column))]
@@ -106,9 +108,25 @@ def _label(table: Table, free: dict[str, list[Any]], options: ReadOptions, alone
         for name in used
         if not all(cell_types.is_number(c) or cell_types.is_missing(c) for c in free[name])
     ]
+    y = _named(used, ("y",))
+    if (
+        y
+        and (y == used[-1] or worded != [used[-1]])
+        and _holds_classes(free[y], beside_x=_named(used, ("x",)))
+    ):
+        return y
     if len(used) > 2 and worded in ([used[0]], [used[-1]]) and not cell_types.is_varied(free[worded[0]]):
         return worded[0]
     raise _undecided(table, "has no obvious label column", "--label-column")
+
+
+def _holds_classes(y: list[Any], beside_x: str | None) -> bool:
+    """Whether a column called `y` is a label, and not a measurement or a coordinate."""
+    values = {cell_types.text_form(cell) for cell in y} - {""}
+    if not all(map(cell_types.is_number, values)):
+        return not cell_types.is_prose(y) and len(values) <= max(2, len(y) // 2)
+    whole = all(value.lstrip("+-").removesuffix(".0").isdecimal() for value in values)
+    return whole and len(values) <= (2 if beside_x else max(2, min(len(y) // 2, 100)))
 
 
 def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tuple[InputType, str | None]:

@@ -1,11 +1,11 @@
 """Turning the rows of any table into examples."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bayeskeep.datasets import cell_types
+from bayeskeep.datasets.labels import read_label, without_unlabelled
 from bayeskeep.datasets.names import quoted
 from bayeskeep.datasets.roles import Roles, find_roles
 from bayeskeep.datasets.source import Example, Input, Label, Progress, ReadOptions, Share, Source
@@ -49,9 +49,9 @@ class Rows:
             if label_column:
                 cell = row.get(label_column)
                 if type(cell) is not str:
-                    label = self._label(cell, where)
+                    label = read_label(self.table, label_column, cell, where)
                 elif (label := labels.get(cell)) is None:
-                    label = labels[cell] = self._label(cell, where)
+                    label = labels[cell] = read_label(self.table, label_column, cell, where)
             yield Example(
                 value, label, self._id(row.get(id_column), where) if id_column else None, where, row
             )
@@ -95,19 +95,6 @@ class Rows:
             raise not_a_number(where, column, cell)
         return value
 
-    def _label(self, cell: Any, where: str) -> Label:
-        if cell_types.is_blank(cell) or (isinstance(cell, float) and cell_types.is_missing(cell)):
-            raise Invalid(f"{where} has no label in {quoted([self.roles.label])}: add one, or remove the row")
-        if not self.table.typed:
-            return cell_types.text_form(cell)
-        if isinstance(cell, str):
-            return unicodedata.normalize("NFC", cell)
-        if isinstance(cell, int):
-            return cell
-        if isinstance(cell, float) and cell.is_integer():
-            return int(cell)
-        raise Invalid(f"{where} has the label {quoted([cell])}: give one string, integer or boolean")
-
     def _id(self, cell: Any, where: str) -> str:
         if cell_types.is_blank(cell) or isinstance(cell, list | dict):
             raise Invalid(
@@ -120,6 +107,11 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
     first = find_roles(tables[0], options)
     alike = replace(options, input=first.input)
     parts = [Rows(tables[0], first), *(Rows(table, find_roles(table, alike)) for table in tables[1:])]
+    if options.skip_unlabelled:
+        parts = [
+            replace(p, table=without_unlabelled(p.table, p.roles.label)) if p.roles.label else p
+            for p in parts
+        ]
     notes = [note for part in parts for note in (*part.table.notes, part.roles.note()) if note]
     features: dict[str, bool] = {}
     if any((part.roles.whole is None) != (first.whole is None) for part in parts):

@@ -28,6 +28,8 @@ class ReadOptions:
     sheet: str | None = None
     category_columns: Sequence[str] = ()
     ignore_columns: Sequence[str] = ()
+    quote: Literal["double", "single", "none"] | None = None
+    skip_unlabelled: bool | None = None
     # These two come from the command and the model, not from flags.
     labelled: bool = True
     known_columns: Mapping[str, bool] | None = None  # a trained model's columns: is each numeric?
