@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
@@ -65,6 +66,25 @@ def faults_in_words(faults: Any) -> str:
     return "; ".join(f"{path}: {message}" if path else message for path, message in said.items())
 
 
+_Idf = Annotated[float, Field(ge=1, le=1000)]
+
+
+class TfIdf(Frozen):
+    """How an imported scikit-learn pipeline weighs terms."""
+
+    sublinear_tf: bool
+    norm: Literal["l1", "l2"] | None
+    new_idf: _Idf = Field(description="The inverse document frequency of a term that the pipeline lacked.")
+    # Each frequency, and the terms that have it with commas between them. Descriptions leave it out.
+    idf: SkipJsonSchema[tuple[tuple[_Idf, str], ...]] = Field(repr=False, max_length=limits.TFIDF_FREQUENCIES)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(len(terms.encode()) for _, terms in self.idf) > limits.TFIDF_BYTES:
+            raise ValueError(f"the terms take over {limits.TFIDF_BYTES:,} bytes: fit it with max_features")
+        return self
+
+
 class Vectorizer(Frozen):
     """How text becomes features. Options that scikit-learn also has carry its names."""
 
@@ -77,6 +97,7 @@ class Vectorizer(Frozen):
     fragments: bool = Field(
         False, description="Also count pieces of the first words, which helps short texts."
     )
+    tfidf: TfIdf | None = Field(None, exclude_if=lambda tfidf: tfidf is None)
 
     @property
     def family(self) -> str:
@@ -112,6 +133,8 @@ class Vectorizer(Frozen):
     def _check(self) -> Self:
         if self.ngram_range[0] > self.ngram_range[1]:
             raise ValueError("ngram_range must give the shortest first, as in [1, 2]")
+        if self.tfidf and (self.fragments or self.pair_weight != 1):
+            raise ValueError("tfidf weighs plain counts, so it goes with neither fragments nor pair_weight")
         return self
 
 

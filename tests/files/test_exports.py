@@ -30,7 +30,7 @@ def lines(*rows):
         "TOTAL:,,17750\n",
         "Grand Total,808,17750\nAverage,202,4437.5\n",
         "Total (n=4),=SUM(B2:B5),-\n",
-        "合计,808,17750\n",
+        "合计,8.08E+02,17750\n",
         "Source: Palmer Station\n",
         "Source: Palmer Station,,\n",
         "\nSource: Gorman, Williams, and Fraser, 2014\n",

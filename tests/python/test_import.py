@@ -3,7 +3,12 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
@@ -56,6 +61,56 @@ def test_an_import_gives_the_same_answers_and_goes_on_learning(estimator, data):
     assert_same_answers(ours.partial_fit(X[1::2], y[1::2]), clone(estimator).fit(X, y), X)
 
 
+UNUSUAL = ["", "zzz qqq", f"{TEXTS[0]} {TEXTS[0]} unheard of {TEXTS[1]}".upper()]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [TfidfVectorizer(), MultinomialNB()],
+        [
+            TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), stop_words="english"),
+            ComplementNB(alpha=0.1),
+        ],
+        [TfidfVectorizer(norm="l1", smooth_idf=False, min_df=2, max_df=0.3), MultinomialNB(alpha=0.01)],
+        [TfidfVectorizer(norm=None, binary=True, max_features=15), MultinomialNB()],
+        [TfidfVectorizer(use_idf=False, ngram_range=(2, 2), dtype=np.float32), MultinomialNB()],
+        [TfidfVectorizer(vocabulary=["goal", "yak", "the", "goal,the"]), MultinomialNB()],
+        [TfidfVectorizer(), BernoulliNB()],
+        [CountVectorizer(max_features=20), TfidfTransformer(sublinear_tf=True), MultinomialNB()],
+        [make_pipeline(CountVectorizer(), TfidfTransformer(use_idf=False)), ComplementNB()],
+    ],
+)
+def test_a_tfidf_pipeline_gives_the_same_answers_and_unlearns_exactly(steps):
+    fitted = make_pipeline(*steps).fit(*WORDS)
+    ours = imported(fitted)
+    assert_same_answers(ours, fitted, [*TEXTS, *UNUSUAL])
+    before = ours.predict_proba([*TEXTS, *UNUSUAL])
+    ours.partial_fit(UNUSUAL, LABELS[:3]).partial_fit(TEXTS, LABELS)
+    ours.unlearn(UNUSUAL[::-1], LABELS[:3][::-1])
+    ours.unlearn(TEXTS, LABELS)
+    np.testing.assert_allclose(ours.predict_proba([*TEXTS, *UNUSUAL]), before, atol=1e-12)
+    assert ours.model_.counts.cells.features == fitted[-1].n_features_in_
+
+
+@pytest.mark.parametrize("estimator", [MultinomialNB(alpha=0.1), ComplementNB(), BernoulliNB()])
+def test_a_tfidf_import_learns_known_words_as_scikit_learn_does(estimator):
+    vectorizer = TfidfVectorizer(sublinear_tf=True).fit(TEXTS)  # it has words that the estimator never saw
+    fitted = make_pipeline(vectorizer, estimator.fit(vectorizer.transform(TEXTS[:4]), LABELS[:4]))
+    ours = imported(fitted)
+    assert_same_answers(ours, fitted, TEXTS)
+    estimator.partial_fit(vectorizer.transform(TEXTS[4:]), LABELS[4:])
+    assert_same_answers(ours.partial_fit(TEXTS[4:], LABELS[4:]), fitted, TEXTS)
+
+
+def test_a_served_tfidf_import_learns_new_words_and_does_not_list_its_terms(server, name):
+    fitted = make_pipeline(TfidfVectorizer(), MultinomialNB(alpha=0.1, fit_prior=False)).fit(*WORDS)
+    assert server.http.put(f"/models/{name}/file", content=file.dump(convert(fitted))).is_success
+    assert server.get(f"/models/{name}")["vectorizer"]["tfidf"].keys() == {"sublinear_tf", "norm", "new_idf"}
+    server.post("/partial_fit", model=name, inputs=["yaks graze"], labels=["farming"])
+    assert server.post("/predict", model=name, inputs=["two yaks"])["predictions"] == ["farming"]
+
+
 def test_pruned_vocabularies_weights_searches_and_partial_fits_give_the_same_answers():
     pruned = make_pipeline(CountVectorizer(min_df=3, max_features=20), MultinomialNB())
     search = GridSearchCV(pruned, {"multinomialnb__alpha": [0.1, 1]}).fit(*WORDS)
@@ -70,14 +125,14 @@ def test_pruned_vocabularies_weights_searches_and_partial_fits_give_the_same_ans
 @pytest.mark.parametrize(
     ("estimator", "data", "reason"),
     [
-        (make_pipeline(TfidfVectorizer(), MultinomialNB()), WORDS, "TfidfVectorizer then MultinomialNB"),
+        (
+            make_pipeline(HashingVectorizer(alternate_sign=False, n_features=8), MultinomialNB()),
+            WORDS,
+            "HashingVectorizer then",
+        ),
+        (make_pipeline(TfidfVectorizer(), BernoulliNB(binarize=0.3)), WORDS, "binarize=0.3"),
         (make_pipeline(CountVectorizer(analyzer="char"), MultinomialNB()), WORDS, "analyzer='word'"),
         (make_pipeline(CountVectorizer(lowercase=False), MultinomialNB()), WORDS, "lowercase=True"),
-        (
-            make_pipeline(CountVectorizer(vocabulary=["goal", "yak"]), MultinomialNB()),
-            WORDS,
-            "no training text",
-        ),
         (make_pipeline(CountVectorizer(), BernoulliNB(binarize=1)), WORDS, "binarize=1"),
         (LogisticRegression(), CODES, "LogisticRegression"),
         (ComplementNB(norm=True), IRIS, "norm=True"),

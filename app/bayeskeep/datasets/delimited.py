@@ -146,12 +146,14 @@ def _separator(lines: list[str], options: ReadOptions) -> str:
     named, even = merits[best]
     if named:
         return best
+    if column_key(lines[0]) in expected and not options.labelled:
+        return ONE_COLUMN
     if (options.labelled or options.input in ("numbers", "table")) and _is_spaced(lines, even):
         return " "
     if options.labelled:  # a label and an input need two columns
         return best if even else ONE_COLUMN
     prose = best != "\t" and options.input in ("text", None) and f"{best} " in lines[0]
-    return ONE_COLUMN if prose or even <= 0.5 or column_key(lines[0]) in expected else best
+    return ONE_COLUMN if prose or even <= 0.5 else best
 
 
 def _is_spaced(lines: list[str], rival: float) -> bool:

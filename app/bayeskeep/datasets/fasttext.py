@@ -10,7 +10,7 @@ from bayeskeep.datasets.tables import Row, Table
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 # A label that a tab or another separator parts from the text is a cell of a table.
-START = re.compile(rb"\s*+(?:__label__[^\s,;|]++ |[^\t\r\n]*?[^\s,;|] __label__)")
+START = re.compile(rb"\s*+(?:__label__[^\s,;|]+(?: |\xc2\xa0)|[^\t\r\n]*?[^\s,;|] __label__)")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,9 @@ _TOTAL = re.compile(
     r"|all|合计|总计|合計|總計|小计|平均|합계|итого|всего)(?: ?[:(].*| \S+|\.)?",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"=.*|\D{0,4}\d[\d\s.,'’]*\D{0,8}")  # also a formula, and a number with its unit
+_AMOUNT = re.compile(
+    r"=.*|\D{0,4}\d[\d\s.,'’]*(?:[eE][+-]?\d+)?\D{0,8}"
+)  # also a formula, and a number with its unit
 _NOTE = re.compile(
     r"(?:(?:data )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|источник"
     r"|(?:数据|资料)?来源|备?注|出典) ?[:：]"

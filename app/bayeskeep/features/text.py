@@ -12,6 +12,7 @@ from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.arrays.vocabulary import Vocabulary
 from bayeskeep.features.fragments import fragments
 from bayeskeep.features.lookalikes import undisguised
+from bayeskeep.features.tfidf import TfIdfWeigher
 from bayeskeep.features.words import Words, split
 from bayeskeep.spec import Vectorizer
 
@@ -23,6 +24,7 @@ class TextVectorizer:
     def __init__(self, options: Vectorizer) -> None:
         self.options = options
         self._tokenizer = options.family
+        self._tfidf = options.tfidf and TfIdfWeigher(options.tfidf)
         self._stop_words = Vocabulary()
         if self._tokenizer == "classic":  # scikit-learn takes the list as it is
             self._stop_words.intern(Strings.of(options.stop_words))
@@ -38,6 +40,8 @@ class TextVectorizer:
             bags = collect(
                 *_tokens(words, *options.ngram_range, options.pair_weight, pieces), once=options.binary
             )
+        if self._tfidf:
+            bags = self._tfidf(bags)
         if options.unit_length:
             _to_unit_length(bags.values, bags.bounds)
         return bags

@@ -108,7 +108,7 @@ def describe(live: Live) -> dict[str, Any]:
         counts, info = model.counts, model.info
         return {
             "name": head.name,
-            **model.spec.model_dump(exclude={"columns"}),
+            **model.spec.model_dump(exclude={"columns": True, "vectorizer": {"tfidf": {"idf"}}}),
             "columns": {
                 name: model.spec.columns[name].model_dump() if name in model.spec.columns else {"type": type_}
                 for name, type_ in counts.columns.items()

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import scipy.sparse
 from sklearn import naive_bayes
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import Pipeline
 
 from bayeskeep import limits
@@ -34,6 +34,13 @@ _KINDS: dict[type, Kind] = {
     naive_bayes.GaussianNB: "gaussian",
     naive_bayes.CategoricalNB: "categorical",
 }
+# What may stand before the estimator. A subclass may do anything, so it is not among them.
+_FRONTS: tuple[list[type], ...] = (
+    [],
+    [CountVectorizer],
+    [TfidfVectorizer],
+    [CountVectorizer, TfidfTransformer],
+)
 _PROBES = 64
 
 
@@ -49,7 +56,7 @@ def load_joblib(path: Path) -> Any:
 
 
 def convert(fitted: Any) -> Model:
-    """`fitted` is an estimator; a pipeline or pair of a CountVectorizer and one; or a search over either."""
+    """`fitted` is an estimator; a pipeline or list of one of `_FRONTS` and one; or a search over either."""
     try:
         return _converted(*_steps(getattr(fitted, "best_estimator_", fitted)))
     except AttributeError as error:
@@ -59,39 +66,41 @@ def convert(fitted: Any) -> Model:
         ) from None
 
 
-def _converted(vectorizer: Any, estimator: Any) -> Model:
+def _converted(front: list[Any], estimator: Any) -> Model:
     kind, labels = _KINDS[type(estimator)], _labels(estimator)
     settings, classes = specs.settings_of(estimator, kind, labels), tallies.classes_of(estimator, labels)
-    if vectorizer is None:
+    if not front:
         spec, tally = _of_columns(estimator, kind, settings, classes)
     else:
-        spec = resolve("text", kind, specs.vectorizer_of(vectorizer, estimator, kind), settings)
-        tally = tallies.with_counts(classes, estimator, vectorizer.get_feature_names_out().tolist())
+        spec = resolve("text", kind, specs.vectorizer_of(front, estimator, kind), settings)
+        tally = tallies.with_terms(classes, estimator, front[0].get_feature_names_out().tolist())
     counts = Counts(spec)
     count_into(counts, tally)
     model = Model(spec, counts, Metadata(declared=tuple(sorted(set(labels) - set(tally.labels)))))
-    _compare(model, vectorizer, estimator)
+    _compare(model, front, estimator)
     return model
 
 
-def _steps(fitted: Any) -> tuple[Any, Any]:
-    steps = list(fitted) if isinstance(fitted, Pipeline | tuple | list) else [fitted]
-    steps = [step for step in steps if step is not None and not isinstance(step, str)]  # "passthrough"
-    # A subclass, such as TfidfVectorizer, may do anything.
-    if not steps or type(steps[-1]) not in _KINDS or [*map(type, steps[:-1])] not in ([], [CountVectorizer]):
+def _flattened(fitted: Any) -> list[Any]:
+    if isinstance(fitted, Pipeline | tuple | list):
+        return [step for part in fitted for step in _flattened(part)]
+    return [] if fitted is None or isinstance(fitted, str) else [fitted]  # "passthrough"
+
+
+def _steps(fitted: Any) -> tuple[list[Any], Any]:
+    steps = _flattened(fitted)
+    if not steps or type(steps[-1]) not in _KINDS or [*map(type, steps[:-1])] not in _FRONTS:
         raise inexact(
             f"it is {' then '.join(type(step).__name__ for step in steps[:5]) or 'empty'}, and Bayeskeep "
-            "imports a Naive Bayes estimator alone or behind a CountVectorizer. "
-            "`bayeskeep train` can start from the data"
+            "imports a Naive Bayes estimator alone, or behind a CountVectorizer, a TfidfVectorizer or a "
+            "CountVectorizer and a TfidfTransformer. `bayeskeep train` can start from the data"
         )
-    vectorizer, estimator = steps[0] if len(steps) == 2 else None, steps[-1]
-    if not hasattr(estimator, "n_features_in_") or not (
-        vectorizer is None or hasattr(vectorizer, "vocabulary_")
-    ):
+    *front, estimator = steps
+    if not all(hasattr(step, "n_features_in_") or hasattr(step, "vocabulary_") for step in steps):
         raise Invalid("this estimator is not fitted: call its fit before saving it", "cannot_import")
-    if vectorizer is not None and len(vectorizer.vocabulary_) != estimator.n_features_in_:
+    if front and any(step.n_features_in_ != len(front[0].vocabulary_) for step in steps[1:]):
         raise Invalid("the estimator was not fitted on this vectorizer's output", "cannot_import")
-    return vectorizer, estimator
+    return front, estimator
 
 
 def _labels(estimator: Any) -> list[Label]:
@@ -130,12 +139,14 @@ def _var_smoothing(estimator: Any, tally: Tally, names: list[str]) -> float:
     return float(estimator.var_smoothing) if math.isclose(found, estimator.var_smoothing) else found
 
 
-def _compare(model: Model, vectorizer: Any, estimator: Any) -> None:
+def _compare(model: Model, front: list[Any], estimator: Any) -> None:
     """The last guard, against whatever an unusual estimator does that no parameter shows."""
     inputs = rows = _probes(model.spec, estimator)
-    if vectorizer is not None:
-        inputs = [" ".join(words) for words in vectorizer.inverse_transform(rows)]
-        rows = vectorizer.transform(inputs)
+    if front:
+        texts = front[0].inverse_transform(rows)
+        inputs = rows = [" ".join([*terms, *terms[::2], *terms[::4]]) for terms in texts]  # some repeat
+        for step in front:
+            rows = step.transform(rows)
     elif model.spec.input == "table":
         cells = rows.toarray() if scipy.sparse.issparse(rows) else rows
         inputs = [dict(zip(estimator.feature_names_in_, row, strict=True)) for row in cells.tolist()]

@@ -1,5 +1,6 @@
 """An estimator's and a vectorizer's parameters as a spec's. Those that have no twin are refused."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +33,9 @@ def settings_of(estimator: Any, kind: Kind, labels: Sequence[Label]) -> dict[str
     return {**settings, "class_prior": listed}
 
 
-def vectorizer_of(vectorizer: Any, estimator: Any, kind: Kind) -> dict[str, Any]:
+def vectorizer_of(front: Sequence[Any], estimator: Any, kind: Kind) -> dict[str, Any]:
+    """`front` is the steps before the estimator."""
+    vectorizer, weighed = front[0], hasattr(front[-1], "sublinear_tf")
     if kind in ("gaussian", "categorical"):
         raise inexact(f"{kind} models do not read text. Import the estimator alone, and send it numbers")
     usual = CountVectorizer()
@@ -46,16 +49,31 @@ def vectorizer_of(vectorizer: Any, estimator: Any, kind: Kind) -> dict[str, Any]
         vectorizer.binary if estimator.binarize is None else 0 <= estimator.binarize < 1
     ):
         raise inexact(f"with binarize={estimator.binarize}, a word that occurs once is not simply present")
-    if not estimator.feature_count_.any(axis=0).all():
-        raise inexact(
-            "the vocabulary has words that no training text holds, which scikit-learn smooths over all the "
-            "same. Fit the vectorizer on the training texts alone"
-        )
+    presence = hasattr(estimator, "binarize")
+    if weighed and presence and estimator.binarize != 0:
+        raise inexact(f"with binarize={estimator.binarize}, a word's TF-IDF is not simply its presence")
     return {
         "name": "classic",
         "ngram_range": vectorizer.ngram_range,
         "binary": vectorizer.binary,
         "stop_words": sorted(vectorizer.get_stop_words() or ()),
+        "tfidf": _tfidf_of(vectorizer, front[-1]) if weighed and not presence else None,
+    }
+
+
+def _tfidf_of(vectorizer: Any, weigher: Any) -> dict[str, Any]:
+    terms = vectorizer.get_feature_names_out().tolist()
+    groups = defaultdict(list)
+    for term, idf in zip(terms, weigher.idf_.tolist() if weigher.use_idf else [1] * len(terms), strict=True):
+        if "," not in term:  # a vocabulary given by hand may list what no text is ever split into
+            groups[idf].append(term)
+    # A term that the pipeline lacks is as rare as its rarest, unless it may have been left out as too common.
+    pruned = isinstance(vectorizer.max_df, int) or vectorizer.max_df < 1
+    return {
+        "sublinear_tf": weigher.sublinear_tf,
+        "norm": weigher.norm,
+        "new_idf": (min if pruned else max)(groups, default=1),
+        "idf": [(idf, ",".join(group)) for idf, group in sorted(groups.items())],
     }
 
 

@@ -36,6 +36,13 @@ def with_counts(classes: Tally, estimator: Any, features: Sequence[str]) -> Tall
     return _with_cells(classes, estimator.feature_count_[estimator.class_count_ > 0], features)
 
 
+def with_terms(classes: Tally, estimator: Any, terms: Sequence[str]) -> Tally:
+    """scikit-learn smooths over terms that no training text holds too, so each gets the least count."""
+    counts = estimator.feature_count_[estimator.class_count_ > 0].astype(float)
+    counts[0, counts.max(axis=0) < 1 / UNIT] = 1 / UNIT
+    return _with_cells(classes, counts, terms)
+
+
 def with_categories(classes: Tally, estimator: Any, columns: Sequence[str]) -> Tally:
     features = []
     for column, counts in zip(columns, estimator.category_count_, strict=True):
