@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayeskeep import NaiveBayes
 from bayeskeep.features.lookalikes import undisguised
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Vectorizer, resolve
@@ -98,3 +99,13 @@ def test_a_text_keeps_its_length_and_owes_nothing_to_its_batch(texts):
 )
 def test_only_new_models_and_upgrades_get_the_newest_version(spec, name):
     assert spec.vectorizer.name == name
+
+
+@pytest.mark.parametrize(
+    ("input", "given", "name"), [("mail", "mail", "mail/2"), ("text", "standard/1", "standard/1")]
+)
+def test_the_estimator_takes_a_vectorizer_with_or_without_its_version(input, given, name):
+    fitted = NaiveBayes(input=input, vectorizer=given).fit(
+        ["Subject: a\n\nb", "Subject: c\n\nd"], ["ham", "spam"]
+    )
+    assert fitted.model_.spec.vectorizer.name == name

@@ -127,6 +127,7 @@ def test_columns_parted_by_spaces_are_read(read, content):
         ),
         ("'text','label'\n'we won','a'\n'it''s over','b'\n", {}, "it's over"),
         ("text,label\n'we won',a\n'it\\'s over, sadly',b\n", {}, "it's over, sadly"),
+        ("text,label\nit\\'s won,a\nit\\'s over,b\n", {}, "it\\'s over"),
         ("text,label\nwe won,a\n'tis over,b\nwe're goin',a\n", {}, "'tis over"),
         ("text,label\nwe won,a\n'over',b\nwe lost,a\n", {}, "'over'"),
         ("text,label\nwe won,a\n'over',b\nwe lost,a\n", {"quote": "single"}, "over"),

@@ -177,7 +177,8 @@ def _dialect(file: File, encoding: str, start: list[str], separator: str, quote:
         return Dialect(separator, '"' if _uses_quotes(file, encoding, separator) else None)
     # An apostrophe is text, unless quoting with it evens the rows out or most rows have such a field.
     mark = re.escape(separator)
-    quoted = sum(bool(re.search(rf"(?:^|{mark}) ?'[^']*+'(?:['{mark}]|\s*$)|\\'", line)) for line in start)
+    field = re.compile(rf"(?:^|{mark}) ?'(?:[^'\\]|\\.|'')*+'(?:{mark}|\s*$)")
+    quoted = sum(bool(field.search(line)) for line in start)
     plain, records = Dialect(separator).records(start), single.records(start, strict=True)
     fewer = len(set(map(len, records))) - len(set(map(len, plain)))
     whole = len(records) == len(plain)

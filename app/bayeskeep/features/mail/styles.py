@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -62,8 +63,9 @@ class Styles:
     def __init__(self, source: str) -> None:
         self._rules: dict[str, dict[str, str]] = {}
         sheet = _COMMENT.sub("", "".join(_STYLE_SHEET.findall(source)).lower())
+        parsed = cache(_declared)  # many selectors can share one style
         for selector, style in islice(_rules(sheet), _MOST_SELECTORS):
-            declared = _declared(style)
+            declared = parsed(style)
             if simple := _SIMPLE_SELECTOR.fullmatch(selector):
                 self._rules[simple[1]] = self._rules.get(simple[1], {}) | declared
             elif (size := declared.get("font-size")) and _size(size, 0) > _TINY_SIZE:
