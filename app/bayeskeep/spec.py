@@ -19,24 +19,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
+from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Traits, kinds_for
+from bayeskeep.traits import Input as Input
+from bayeskeep.traits import Kind as Kind
 
 Label = StrictStr | StrictInt | StrictBool
-Kind = Literal[
-    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted", "filter"
-]
-Input = Literal["text", "mail", "numbers", "table"]
 ColumnType = Literal["number", "category", "text"]
-
-COUNTING_KINDS = ("multinomial", "complement", "bernoulli")  # they read numbers as counts
-_KINDS: dict[Input, tuple[Kind, ...]] = {  # the first of each is the general default
-    "text": ("weighted", "multinomial", "complement", "bernoulli"),
-    "mail": ("filter", "multinomial", "complement", "bernoulli"),
-    "numbers": ("gaussian", "multinomial", "complement", "bernoulli", "categorical", "mixed", "aode"),
-    "table": ("mixed", "multinomial", "complement", "bernoulli", "gaussian", "categorical", "aode"),
-}
-# The best all-round settings in leave-one-out trials on news posts, headlines, queries and SMS.
-_WEIGHTED_TEXT = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
-_OWN_ALPHA = {"weighted": 0.015, "filter": 10.0}
 
 _NEWEST = {"standard": "standard/2", "mail": "mail/2"}  # of the vectorizers that have several versions
 
@@ -227,8 +215,8 @@ class Spec(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.kind not in _KINDS[self.input]:
-            raise ValueError(f"{self.kind} cannot read {self.input}: use {', '.join(_KINDS[self.input])}")
+        if self.input not in self.traits.inputs:
+            raise ValueError(f"{self.kind} cannot read {self.input}: use {', '.join(kinds_for(self.input))}")
         if (self.vectorizer is not None) != _reads_text(self.input, self.kind):
             raise ValueError("a vectorizer belongs to text, mail and mixed models, and only to them")
         if self.vectorizer and (self.vectorizer.family == "mail") != (self.input == "mail"):
@@ -242,18 +230,22 @@ class Spec(Frozen):
         if self.columns and self.input in ("text", "mail"):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
         for name, column in self.columns.items():
-            if ("bins" if column.edges is not None else column.type) not in column_types(self.kind):
-                takes = " or ".join(column_types(self.kind)).replace("bins", "number with edges")
+            if ("bins" if column.edges is not None else column.type) not in self.traits.column_types:
+                takes = " or ".join(self.traits.column_types).replace("bins", "number with edges")
                 raise ValueError(f"column {name!r}: {self.kind} takes only {takes}; mixed takes any")
         return self
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.kind]
 
     def has_features_of(self, other: "Spec") -> bool:
         """Whether an example adds the same counts under both, however they go on to score them."""
         return self._counting() == other._counting()
 
     def _counting(self) -> tuple[Any, ...]:
-        family = "counts" if self.kind in ("multinomial", "complement", "weighted") else self.kind
-        threshold = self.settings.binarize if self.kind == "bernoulli" else None
+        family = "counts" if self.traits.plain_counts else self.kind
+        threshold = self.settings.binarize if self.traits.binarizes else None
         edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
         return self.input, family, self.vectorizer, threshold, edges
 
@@ -276,13 +268,7 @@ def _versioned(vectorizer: Vectorizer, calibrated: bool, before: Spec | None) ->
 
 
 def _reads_text(input: Input, kind: Kind) -> bool:
-    return input in ("text", "mail") or kind == "mixed"
-
-
-def column_types(kind: Kind) -> tuple[str, ...]:
-    if kind == "mixed":
-        return ("number", "bins", "category", "text")
-    return ("category", "bins") if kind in ("categorical", "aode") else ("number",)
+    return input in ("text", "mail") or TRAITS[kind].takes_any_column
 
 
 def resolve(
@@ -299,20 +285,23 @@ def resolve(
 
     `tuned` says that the kind is Bayeskeep's choice. `before` is the spec of a model that is being retrained.
     """
-    if input not in _KINDS:
-        raise Invalid(f"input must be one of {', '.join(_KINDS)}, not {input!r}")
-    chosen = kind or _KINDS[input][0]
+    if input not in DEFAULT_KINDS:
+        raise Invalid(f"input must be one of {', '.join(DEFAULT_KINDS)}, not {input!r}")
+    chosen = kind or DEFAULT_KINDS[input]
+    if not isinstance(chosen, str) or chosen not in TRAITS:
+        raise Invalid(f"kind must be one of {', '.join(TRAITS)}, not {kind!r}")
+    traits = TRAITS[chosen]
     named = Settings.parse(settings or {})
     if vectorizer is None and _reads_text(input, chosen):
         vectorizer = "mail" if input == "mail" else "standard"
     calibrated = kind is None or tuned
     if vectorizer is not None:
         vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
-    if chosen in _OWN_ALPHA and "alpha" not in named.model_fields_set:
-        named = named.replace(alpha=_OWN_ALPHA[chosen])
-    if chosen == "weighted":
+    if "alpha" not in named.model_fields_set:
+        named = named.replace(alpha=traits.alpha)
+    if traits.vectorizer and vectorizer is not None:
         given = Vectorizer.parse(vectorizer)
-        vectorizer = given.replace(**_WEIGHTED_TEXT | given.model_dump(exclude_unset=True))
+        vectorizer = given.replace(**{**traits.vectorizer, **given.model_dump(exclude_unset=True)})
     return Spec.parse({
         "kind": chosen,
         "input": input,

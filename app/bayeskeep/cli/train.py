@@ -8,18 +8,7 @@ import click
 
 from bayeskeep.cli import options, terminal
 from bayeskeep.cli.results import print_training
-
-KINDS = [
-    "multinomial",
-    "complement",
-    "bernoulli",
-    "gaussian",
-    "categorical",
-    "mixed",
-    "aode",
-    "weighted",
-    "filter",
-]
+from bayeskeep.traits import DEFAULT_KINDS, TRAITS
 
 _SPEC = (
     "kind",
@@ -48,10 +37,10 @@ _CLASHES = (
 @click.command()
 @click.argument("name")
 @click.argument("paths", nargs=-1, type=options.PATH)
-@click.option("--kind", type=click.Choice(KINDS), help="The textbook estimator. Without it, Bayeskeep tunes.")
 @click.option(
-    "--input", type=click.Choice(["text", "mail", "numbers", "table"]), help="By default it is worked out."
+    "--kind", type=click.Choice([*TRAITS]), help="The textbook estimator. Without it, Bayeskeep tunes."
 )
+@click.option("--input", type=click.Choice([*DEFAULT_KINDS]), help="By default it is worked out.")
 @click.option("--vectorizer", type=click.Choice(["classic", "standard"]))
 @click.option("--ngram-range", type=(int, int), metavar="MIN MAX")
 @click.option("--binary/--no-binary", default=None, help="Count a word once in each text.")

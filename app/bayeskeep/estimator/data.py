@@ -13,6 +13,7 @@ from bayeskeep.errors import Invalid
 from bayeskeep.features.cell_values import infer_type, is_missing
 from bayeskeep.features.inputs import Inputs
 from bayeskeep.spec import Input, Kind, Label, column_key
+from bayeskeep.traits import TRAITS
 
 _ONE_BY_ONE: dict[type, Input] = {str: "text", bytes: "mail", dict: "table"}
 
@@ -43,7 +44,7 @@ def input_of(X: Any, kind: Kind | None) -> Input:
     named = _is_frame(X) and all(isinstance(name, str) for name in X.columns)
     if cells.ndim != 2 or not (named or any(isinstance(cell, str) for cell in cells.flat)):
         return "numbers"
-    if cells.shape[1] == 1 and kind not in ("mixed", "categorical", "aode"):
+    if cells.shape[1] == 1 and not (kind and kind in TRAITS and TRAITS[kind].by_column):
         has_words = any(isinstance(cell, str) for cell in cells.flat)
         return "text" if has_words and (kind or type_of(cells.flat) == "text") else "table"
     return "table" if cells.shape[1] <= limits.COLUMNS else "numbers"

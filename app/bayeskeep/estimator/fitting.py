@@ -13,12 +13,14 @@ from bayeskeep.features.inputs import Inputs, reader_for
 from bayeskeep.model.calibration import Calibration, HeldOutScores
 from bayeskeep.model.examples import count_into, parts_of
 from bayeskeep.model.model import Metadata, Model
-from bayeskeep.spec import Input, Label, Spec
+from bayeskeep.spec import Input, Kind, Label, Spec
 from bayeskeep.training import tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.traits import TRAITS
 
 FEWEST_TO_TUNE = 50  # with fewer examples, a search would fit their noise
+_FOR_COUNTS: tuple[Kind, ...] = ("multinomial", "complement")
 _ALPHAS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 _FOLDS, _ENOUGH_SCORED = 5, 4000
 
@@ -58,7 +60,7 @@ def fitted(spec: Spec, recipe: Recipe, taught: Taught) -> Model:
     """With no kind in the recipe, `spec` is only where tuning starts."""
     model = Model(spec)
     model.check_classes(taught.labels)
-    if model.kind.adaptive:
+    if spec.traits.adaptive:
         model.learn(taught.inputs, taught.labels, taught.weights)
         return model
     if recipe.kind or taught.size < FEWEST_TO_TUNE:
@@ -104,8 +106,8 @@ def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Cho
     candidates = [
         spec.replace(kind=kind, settings=spec.settings.replace(alpha=alpha))
         for alpha in ([spec.settings.alpha] if "alpha" in recipe.settings else _ALPHAS)
-        for kind in ("multinomial", "complement")
-        if kind == "multinomial" or not spec.settings.class_prior  # complement has no prior
+        for kind in _FOR_COUNTS
+        if TRAITS[kind].uses_prior or not spec.settings.class_prior
     ]
     folds = np.random.default_rng(0).permutation(taught.size) % _FOLDS
     weights = np.ones(taught.size) if taught.weights is None else np.array(taught.weights)

@@ -19,8 +19,9 @@ from bayeskeep.model import file
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
-from bayeskeep.spec import COUNTING_KINDS, Input, Kind, Label, Vectorizer
+from bayeskeep.spec import Input, Kind, Label, Vectorizer
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Traits
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -153,11 +154,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.input_tags.positive_only = self.kind in ("multinomial", "complement")
-        tags.input_tags.categorical = self.kind in ("categorical", "aode")
+        tags.input_tags.positive_only = self._traits.refuses_negatives
+        tags.input_tags.categorical = self._traits.only_categories
         # On measurements, which is what it means.
-        tags.classifier_tags.poor_score = self.kind in COUNTING_KINDS
+        tags.classifier_tags.poor_score = self._traits.counts_numbers
         return tags
+
+    @property
+    def _traits(self) -> Traits:
+        """scikit-learn reads tags before any parameter is checked, so the kind may be anything."""
+        named = isinstance(self.kind, str) and TRAITS.get(self.kind)
+        return named or TRAITS[DEFAULT_KINDS["table"]]
 
     @property
     def _model(self) -> Model:
@@ -177,7 +184,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs, labels = data.inputs_of(self, X, input, reset), data.labels_of(y)
         if size_of(inputs) != len(labels):
             raise Invalid(f"X has {size_of(inputs)} inputs but y has {len(labels)} labels: give one for each")
-        counts_only = input == "numbers" and self.kind in ("multinomial", "complement")
+        counts_only = input == "numbers" and self._traits.refuses_negatives
         if counts_only and ((inputs.data if issparse(inputs) else inputs) < 0).any():
             raise Invalid(f"Negative values in data: {self.kind} takes counts, and gaussian any numbers")
         return Taught(inputs, labels, data.weights_of(sample_weight, len(labels)))
@@ -189,7 +196,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             settings["binarize"] = self.binarize
         if self.class_prior is not None:
             settings["class_prior"] = _priors(self.class_prior, labels)
-        marked = data.categories_of(X) if self.kind in (None, "mixed") else {}
+        marked = data.categories_of(X) if self._traits.takes_any_column else {}
         given = Vectorizer.parse(self.vectorizer) if self.vectorizer else None
         vectorizer = given and {"name": given.family, **given.model_dump(exclude_unset=True)}
         return Recipe(self.kind, vectorizer or None, settings, {**marked, **(self.columns or {})})

@@ -11,7 +11,7 @@ from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import mail, matrix
 from bayeskeep.features.table import Columns, TableVectorizer
 from bayeskeep.features.text import TextVectorizer
-from bayeskeep.spec import COUNTING_KINDS, Spec
+from bayeskeep.spec import Spec
 
 CHUNK = 128  # examples at a time: few enough to stay in the cache, enough to spread the cost of a call
 
@@ -96,7 +96,7 @@ class NumbersReader(TableReader):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self._numeric = spec.kind == "gaussian" or spec.kind in COUNTING_KINDS
+        self._numeric = spec.traits.only_numbers
 
     def extended(self, inputs: Inputs, known: Columns) -> Columns:
         width = self._width(inputs, known)
@@ -109,7 +109,7 @@ class NumbersReader(TableReader):
         width = self._width(inputs, columns)
         if not self._numeric:
             batch = super().read(self._named(inputs, width), columns)
-        elif hasattr(inputs, "tocoo") and self.spec.kind != "gaussian":
+        elif hasattr(inputs, "tocoo") and self.spec.traits.counts_numbers:
             batch = matrix.from_sparse(inputs, self.spec)
         else:
             names, features = matrix.numbered(width)
@@ -127,7 +127,7 @@ class NumbersReader(TableReader):
                 raise BadExample(index, "this model reads rows of numbers, such as [5.1, 3.5]")
             if found != (width := width or found):
                 raise BadExample(index, f"the row has {found} values, but this model's rows have {width}")
-        most = limits.WIDTH if self.spec.kind in COUNTING_KINDS else limits.SUMMED_WIDTH
+        most = self.spec.traits.most_numbers
         if (width or 0) > most:
             raise TooLarge(f"rows of {width:,} values are too long: {self.spec.kind} takes {most:,}")
         return width or 0

@@ -37,15 +37,15 @@ def as_matrix(rows: Any, names: Sequence[str]) -> F64x2:
 
 
 def from_matrix(matrix: F64x2, names: Sequence[str], features: Strings, spec: Spec) -> Batch:
-    if spec.kind == "gaussian":
+    if not spec.traits.counts_numbers:
         empty = Bags(features.take(slice(0)), np.empty(0), np.zeros(len(matrix) + 1, np.int64))
         return Batch(empty, dict(zip(names, matrix.T, strict=True)))
     missing = np.isnan(matrix)
-    threshold = spec.settings.binarize if spec.kind == "bernoulli" else None
+    threshold = spec.settings.binarize if spec.traits.binarizes else None
     counts = np.where(missing, 0.0, matrix if threshold is None else matrix > threshold)
     rows, places = counts.nonzero()
     bags = _bags(rows, places, counts[rows, places], len(matrix), names, features, spec)
-    if spec.kind != "bernoulli":
+    if not spec.traits.binarizes:
         return Batch(bags)
     # To Bernoulli, "missing" is not "absent": it sums the weight of the rows that lack each column.
     gaps = np.flatnonzero(missing.any(axis=0)).tolist()
@@ -55,7 +55,7 @@ def from_matrix(matrix: F64x2, names: Sequence[str], features: Strings, spec: Sp
 def from_sparse(matrix: Any, spec: Spec) -> Batch:
     """From a SciPy matrix, for the kinds that count."""
     names, features = numbered(matrix.shape[1])
-    threshold = spec.settings.binarize if spec.kind == "bernoulli" else None
+    threshold = spec.settings.binarize if spec.traits.binarizes else None
     if (threshold or 0) < 0 or not (abs(matrix.data) <= limits.MAGNITUDE).all():
         return from_matrix(as_matrix(matrix.toarray(), names), names, features, spec)
     matrix = matrix.tocoo(copy=True)
@@ -70,9 +70,9 @@ def from_sparse(matrix: Any, spec: Spec) -> Batch:
 def _bags(
     rows: I64, places: I64, values: F64, size: int, names: Sequence[str], features: Strings, spec: Spec
 ) -> Bags:
-    wrong = np.flatnonzero(values != 1 if spec.kind == "bernoulli" else values < 0)
+    wrong = np.flatnonzero(values != 1 if spec.traits.binarizes else values < 0)
     if len(wrong):
-        needs = "0 or 1 unless `binarize` is set" if spec.kind == "bernoulli" else "counts of 0 or more"
+        needs = "0 or 1 unless `binarize` is set" if spec.traits.binarizes else "counts of 0 or more"
         at = wrong[0]
         raise BadExample(
             int(rows[at]), f"column {names[places[at]]!r} is {values[at]:g}, but {spec.kind} takes {needs}"

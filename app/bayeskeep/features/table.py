@@ -14,7 +14,7 @@ from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import cell_values
 from bayeskeep.features.matrix import from_matrix
 from bayeskeep.features.text import TextVectorizer
-from bayeskeep.spec import COUNTING_KINDS, Spec, column_key
+from bayeskeep.spec import Spec, column_key
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, str]  # name to type
@@ -63,7 +63,7 @@ class TableVectorizer:
                     values = new.setdefault(name, [])
                 if not cell_values.is_missing(row[name]):
                     values.append(row[name])
-        most = limits.PAIRED_COLUMNS if self._spec.kind == "aode" else limits.COLUMNS
+        most = self._spec.traits.most_columns
         if len(known) + len(new) > most:
             raise TooLarge(
                 f"{len(known) + len(new):,} columns are too many: {self._spec.kind} takes {most:,}"
@@ -78,7 +78,7 @@ class TableVectorizer:
             (name, columns[name]): np.array([not cell_values.is_missing(row.get(name)) for row in rows])
             for name in names
         }
-        if self._spec.kind in COUNTING_KINDS:  # as in a sparse matrix, a count that is not given is 0
+        if self._spec.traits.counts_numbers:  # as in a sparse matrix, a count that is not given is 0
             counts = [
                 [cell_values.number(row.get(name, 0), i, name) for name in names]
                 for i, row in enumerate(rows)
@@ -96,9 +96,8 @@ class TableVectorizer:
         return Batch(Bags.side_by_side(bags), numbers, present)
 
     def _type_of(self, values: Sequence[Any]) -> str:
-        if self._spec.kind == "mixed":
-            return cell_values.infer_type(values)
-        return "category" if self._spec.kind in ("categorical", "aode") else "number"
+        traits = self._spec.traits
+        return cell_values.infer_type(values) if traits.takes_any_column else traits.column_types[0]
 
     def _edges(self, name: str) -> tuple[float, ...] | None:
         return self._spec.columns[name].edges if name in self._spec.columns else None

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.bayes.kinds import KINDS, filter
+from bayeskeep.bayes.kinds import filter
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.model.examples import LabelledBatch, count_into
 
 
 def together(counts: Counts, parts: Sequence[LabelledBatch]) -> Tally:
     spec = counts.spec
-    if KINDS[spec.kind].adaptive:
+    if spec.traits.adaptive:
         return Tally.join([tally for _, tally in one_by_one(counts, parts)]).netted()
     if len(parts) == 1:
         return parts[0].tally(spec)
@@ -28,7 +28,7 @@ def one_by_one(
     """Each example with what it adds, once `removed` has been unlearned."""
     spec = counts.spec
     singles = [part.take([index]) for part in parts for index in range(len(part.labels))]
-    if not KINDS[spec.kind].adaptive:
+    if not spec.traits.adaptive:
         yield from ((one, one.tally(spec)) for one in singles)
         return
     # Each weight depends on the examples before it, and a run of one class would learn too little.

@@ -104,6 +104,4 @@ class Calibration(Frozen):
 
 def default_calibration(spec: Spec) -> Calibration:
     """What a calibrated model uses until it has scores of its own to fit."""
-    if spec.kind == "weighted":  # a compromise over news posts, headlines, queries and SMS
-        return Calibration(scale=1.6, length_power=0.14, gap_power=0.65)
-    return Calibration()
+    return Calibration.parse(spec.traits.calibration)

@@ -22,7 +22,7 @@ from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
 from bayeskeep.model.change import ARRAYS, flatten, unflatten
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model
-from bayeskeep.spec import Frozen, Label, Spec, column_types
+from bayeskeep.spec import Frozen, Label, Spec
 
 FORMAT = 1
 SUFFIX = ".safetensors"
@@ -139,7 +139,7 @@ def _check_tally(tally: Tally, spec: Spec) -> None:
         if type_ == WIDTH:
             _require(spec.input == "numbers" and 0 < int(name) <= limits.WIDTH, "width")
         else:
-            _require(name in spec.columns or type_ in column_types(spec.kind), "column types")
+            _require(name in spec.columns or type_ in spec.traits.column_types, "column types")
 
 
 def _require(holds: bool, what: str) -> None:

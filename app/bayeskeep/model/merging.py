@@ -36,7 +36,7 @@ def merged(models: Sequence[Model]) -> Model:
                 "train the others with --like MODEL",
                 "incompatible_spec",
             )
-    if models[0].kind.adaptive:
+    if spec.traits.adaptive:
         raise Conflict(
             "mail filters learn by amounts that depend on order, so they do not merge: "
             "train one on all the mail",

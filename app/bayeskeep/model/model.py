@@ -176,7 +176,7 @@ class Model:
             self.apply(self.removal(self.parts(inputs, labels, weights)))
 
     def removal(self, parts: Sequence[LabelledBatch]) -> Change:
-        if self.kind.adaptive:
+        if self.spec.traits.adaptive:
             raise Invalid("a mail filter learns each message by its own amount, so it can unlearn only by id")
         tally = additions.together(self.counts, parts)
         check_labels(tally.labels, self.counts.labels)

@@ -37,7 +37,7 @@ def top_features(model: Model, top: int) -> list[dict[str, Any]]:
         cells = by_class[bounds[owner] : bounds[owner + 1]]
         cells = cells[plain[cells]]
         best = cells[np.argsort(-weights[cells], kind="stable")[:top]]
-        found = _telling_numbers(tally, owner) if model.spec.kind != "bernoulli" else []
+        found = _telling_numbers(tally, owner) if model.spec.traits.sums_values else []
         for name, weight in zip(
             tally.features.take(tally.rows[best]).texts(), weights[best].tolist(), strict=True
         ):

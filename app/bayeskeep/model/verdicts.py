@@ -46,7 +46,7 @@ _FILTER = Thresholds(
 
 
 def thresholds_for(spec: Spec, chosen: Thresholds) -> Thresholds:
-    return (_FILTER if spec.kind == "filter" else _DEFAULT).model_copy(
+    return (_FILTER if spec.traits.scores_spam_odds else _DEFAULT).model_copy(
         update=chosen.model_dump(exclude_none=True)
     )
 
@@ -71,10 +71,12 @@ def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Cal
     """Log odds, given the likelihoods of ham and spam. 0 until both have examples."""
     if len(counts.labels) < 2 or not all(counts.examples[slot] for slot in counts.order):
         return np.zeros(batch.bags.size)
-    if counts.spec.input in ("text", "mail") and counts.spec.kind != "filter":
-        return _word_odds(counts, batch)
     odds = likelihoods[:, 1] - likelihoods[:, 0]
-    if calibration and counts.spec.kind != "filter":
+    if counts.spec.traits.scores_spam_odds:
+        return odds
+    if counts.spec.input in ("text", "mail"):
+        return _word_odds(counts, batch)
+    if calibration:
         return (
             -np.sign(odds) * calibration.logits(abs(odds)[:, None], np.maximum(batch.bags.lengths, 1))[:, 0]
         )

@@ -89,7 +89,7 @@ class Models:
         tally = tally_of([entry])
         names = [readable(feature).replace(FIELD, "=") for feature in tally.features.take(tally.rows).texts()]
         features = dict(zip(names, (tally.amounts / UNIT).tolist(), strict=True))
-        if self._replica.models[name].model.spec.kind != "bernoulli":
+        if self._replica.models[name].model.spec.traits.sums_values:
             features |= {column: sums.plain.mean for (column, _), sums in tally.moments.items()}
         return {
             "id": id, "label": entry.label, "weight": entry.weight,

@@ -89,7 +89,7 @@ class Spool:
             added = Tally.join([tally for _, tally in each])
             guards.check_addition(model.counts, added)
             # What depends on order cannot be left out afterwards, so it is scored on the way.
-            outcomes, calibration = assessor.assess(parts) if model.kind.adaptive else ([], None)
+            outcomes, calibration = assessor.assess(parts) if spec.traits.adaptive else ([], None)
             model.apply(Change(added, (), outcomes, calibration))
         return model
 

@@ -75,8 +75,6 @@ def _trust(ham: float, rest: float) -> float:
 
 
 class Filter(Kind):
-    adaptive = True
-
     def likelihoods(self, batch: Batch) -> F64x2:
         return self._weighed(batch.bags)[1] * self._slope
 

@@ -18,8 +18,6 @@ class Kind:
     Anything the size of the vocabulary is kept up to date by `refresh`, at the cost of the lesson.
     """
 
-    adaptive = False  # whether what an example adds depends on what the model has learned before it
-
     def __init__(self, counts: Counts) -> None:
         self.counts, self.cells, self.settings = counts, counts.cells, counts.spec.settings
         kinds = type(self).__mro__

@@ -146,7 +146,7 @@ def _learning(edit: ModelTransaction, lesson: Lesson, parts: list[LabelledBatch]
     if lesson.ids is not None:
         contents = digests(model.spec, lesson.inputs, parts)
         parts, fresh, replaced, answer = _by_id(edit, lesson, parts, contents)
-    if (replaced or model.kind.adaptive) and edit.changes:
+    if (replaced or model.spec.traits.adaptive) and edit.changes:
         raise MustGoFirst
     removed = guards.removable(counts, tally_of(replaced)) if replaced else None
     entries = []

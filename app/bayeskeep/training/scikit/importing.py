@@ -23,9 +23,10 @@ from bayeskeep.errors import Invalid
 from bayeskeep.model.examples import count_into
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model
-from bayeskeep.spec import COUNTING_KINDS, Kind, Label, Spec, resolve
+from bayeskeep.spec import Kind, Label, Spec, resolve
 from bayeskeep.training.scikit import specs, tallies
 from bayeskeep.training.scikit.tallies import inexact
+from bayeskeep.traits import TRAITS
 
 _KINDS: dict[type, Kind] = {
     naive_bayes.MultinomialNB: "multinomial",
@@ -114,19 +115,22 @@ def _labels(estimator: Any) -> list[Label]:
 
 def _of_columns(estimator: Any, kind: Kind, settings: dict[str, Any], classes: Tally) -> tuple[Spec, Tally]:
     """One that was fitted on a data frame reads tables, by the frame's names."""
-    width = estimator.n_features_in_
+    width, traits = estimator.n_features_in_, TRAITS[kind]
     named = hasattr(estimator, "feature_names_in_") and width <= limits.COLUMNS
-    if width > (most := limits.WIDTH if kind in COUNTING_KINDS else limits.SUMMED_WIDTH):
+    if width > (most := traits.most_numbers):
         raise inexact(f"it has {width:,} columns, and {kind} takes {most:,}")
     names = estimator.feature_names_in_.tolist() if named else [str(place) for place in range(width)]
     columns = [] if named else [(str(width), WIDTH)]
-    if named or kind == "categorical":
-        columns += [(name, "category" if kind == "categorical" else "number") for name in names]
-    fill = {"gaussian": tallies.with_moments, "categorical": tallies.with_categories}.get(
-        kind, tallies.with_counts
-    )
-    tally = replace(fill(classes, estimator, names), columns=dict.fromkeys(columns, sum(classes.examples)))
-    if kind == "gaussian":
+    if named or traits.by_column:
+        columns += [(name, traits.column_types[0]) for name in names]
+    if traits.counts_numbers:
+        tally = tallies.with_counts(classes, estimator, names)
+    elif traits.only_categories:
+        tally = tallies.with_categories(classes, estimator, names)
+    else:
+        tally = tallies.with_moments(classes, estimator, names)
+    tally = replace(tally, columns=dict.fromkeys(columns, sum(classes.examples)))
+    if isinstance(estimator, naive_bayes.GaussianNB):
         settings = {**settings, "var_smoothing": _var_smoothing(estimator, tally, names)}
     return resolve("table" if named else "numbers", kind, None, settings), tally
 
@@ -164,9 +168,9 @@ def _compare(model: Model, front: list[Any], estimator: Any) -> None:
 
 def _probes(spec: Spec, estimator: Any) -> Any:
     random, width = np.random.default_rng(0), estimator.n_features_in_
-    if spec.kind == "categorical":
+    if isinstance(estimator, naive_bayes.CategoricalNB):
         return random.integers(estimator.n_categories_, size=(_PROBES, width))
-    if spec.kind == "gaussian":
+    if isinstance(estimator, naive_bayes.GaussianNB):
         near = random.choice(np.flatnonzero(estimator.class_count_), _PROBES)
         return random.normal(estimator.theta_[near], np.sqrt(estimator.var_[near]))
     shape = _PROBES, width

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import ComplementNB, GaussianNB
 
 from bayeskeep.spec import Kind, Label
 from bayeskeep.training.scikit.tallies import inexact
+from bayeskeep.traits import TRAITS
 
 _LEAST_ALPHA = 1e-10
 # `classic` splits text as CountVectorizer does by default.
@@ -16,18 +18,18 @@ _FIXED = ("input", "analyzer", "tokenizer", "preprocessor", "token_pattern", "lo
 
 
 def settings_of(estimator: Any, kind: Kind, labels: Sequence[Label]) -> dict[str, Any]:
-    if kind == "gaussian":
+    if isinstance(estimator, GaussianNB):
         settings, priors = {"var_smoothing": float(estimator.var_smoothing)}, estimator.priors
     else:
         settings, priors = (
             {"alpha": _alpha(estimator), "fit_prior": estimator.fit_prior},
             estimator.class_prior,
         )
-    if kind == "bernoulli":
+    if TRAITS[kind].binarizes:
         settings["binarize"] = estimator.binarize
-    if kind == "complement" and estimator.norm:
+    if isinstance(estimator, ComplementNB) and estimator.norm:
         raise inexact("norm=True rescales the weights, which Bayeskeep does not. Fit it with norm=False")
-    if priors is None or kind == "complement":
+    if priors is None or not TRAITS[kind].uses_prior:
         return settings
     listed = [{"label": label, "prior": float(prior)} for label, prior in zip(labels, priors, strict=True)]
     return {**settings, "class_prior": listed}
@@ -36,7 +38,7 @@ def settings_of(estimator: Any, kind: Kind, labels: Sequence[Label]) -> dict[str
 def vectorizer_of(front: Sequence[Any], estimator: Any, kind: Kind) -> dict[str, Any]:
     """`front` is the steps before the estimator."""
     vectorizer, weighed = front[0], hasattr(front[-1], "sublinear_tf")
-    if kind in ("gaussian", "categorical"):
+    if "text" not in TRAITS[kind].inputs:
         raise inexact(f"{kind} models do not read text. Import the estimator alone, and send it numbers")
     usual = CountVectorizer()
     for name in _FIXED:
@@ -45,7 +47,7 @@ def vectorizer_of(front: Sequence[Any], estimator: Any, kind: Kind) -> dict[str,
                 f"Bayeskeep splits text as CountVectorizer does with {name}={getattr(usual, name)!r}. "
                 "Import the estimator alone and send it numbers, or run `bayeskeep train` on the texts"
             )
-    if kind == "bernoulli" and not (
+    if TRAITS[kind].binarizes and not (
         vectorizer.binary if estimator.binarize is None else 0 <= estimator.binarize < 1
     ):
         raise inexact(f"with binarize={estimator.binarize}, a word that occurs once is not simply present")
