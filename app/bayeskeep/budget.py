@@ -14,8 +14,8 @@ from bayeskeep import limits
 from bayeskeep.errors import Unavailable
 
 # Small requests may go past each limit by this much in all, so that large ones cannot shut them out.
-_SPARE = 128 * limits.MiB
-_SMALL_BODY, _SMALL_WORK = limits.MiB, 32 * limits.MiB
+_SPARE = 192 * limits.MiB
+_SMALL_BODY, _SMALL_WORK = limits.MiB, 96 * limits.MiB
 
 
 class Abandoned(Unavailable):
@@ -103,9 +103,24 @@ current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def check() -> None:
-    """Stop here if nobody waits for the result. Work that changes the store never runs under a budget."""
+    """Stop here if nobody waits for the result. Work that changes the store is never abandoned."""
     if (budget := current.get()) and budget.abandoned:
         raise Abandoned
+
+
+def at_most(size: int) -> int:
+    """`size`, or within a request as much of it as one request may have."""
+    return min(size, limits.WORKING_BYTES) if current.get() else size
+
+
+@contextmanager
+def apart() -> Iterator[None]:
+    """For a background job: it may have as much memory as a request, and waits for none of them."""
+    outer = current.set(Budget(MemoryPool()))
+    try:
+        yield
+    finally:
+        current.reset(outer)
 
 
 def reserve(size: int) -> None:

@@ -6,9 +6,11 @@ BODY_BYTES = 64 * MiB  # also one mail message: mail servers commonly stop at 25
 UPLOAD_BYTES = 1024 * MiB  # a model file or a data file
 BATCH = 100_000  # inputs in one request
 EXPLAINED = 1000  # the same for explanations
+EXPLAINED_FEATURES = 4_000_000  # in all the inputs of one request
 COMPARED = 8  # versions in one evaluation
 TEXT_CHARACTERS = 2_000_000  # a long novel
 ANSWER_NUMBERS = 20_000_000  # inputs times classes in one request
+TENSOR_STRINGS = 8_000_000  # in one request of the inference protocol
 NAME_CHARACTERS = 256  # a label, an id, a column's name or an idempotency key
 
 MODELS = 1000

@@ -58,8 +58,9 @@ def test_typed_formats_keep_characters_and_label_types(read, form):
     assert read(SAVED[form]) == EXAMPLES
 
 
-@pytest.mark.parametrize("form", SAVED)
-@pytest.mark.parametrize("n", [2, 7, 64])
+@pytest.mark.parametrize(  # each shard of Parquet starts a process
+    ("form", "n"), [(form, n) for form in SAVED for n in ([3] if "parquet" in form else [2, 7, 64])]
+)
 def test_shards_hold_every_example_once_under_its_own_line(source, form, n):
     whole = source(SAVED[form])
     shards = pickle.loads(pickle.dumps(whole.shards(n)))

@@ -1,6 +1,7 @@
 """Answers and errors as HTTP responses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import orjson
@@ -8,9 +9,12 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from bayeskeep import errors
 from bayeskeep.spec import faults_in_words
+
+SLICE = 100_000  # numbers in one piece of a large answer
 
 _STATUS = {
     errors.Unauthorized: 401,
@@ -36,6 +40,49 @@ class Json(Response):
         ]
         if headers:
             self.headers.update(headers)
+
+
+class Streamed(Response):
+    """A large answer. Each piece is made on a thread, once the client has taken those before it."""
+
+    background = None
+
+    def __init__(
+        self,
+        pieces: Iterator[bytes],
+        media_type: str = Json.media_type,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        self.status_code, self.media_type, self._pieces = 200, media_type, pieces
+        self.init_headers(headers)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        crunch = scope["bayeskeep"].async_service.crunch
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        while (piece := await crunch(partial(next, self._pieces, None))) is not None:
+            await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await send({"type": "http.response.body"})
+
+
+def in_pieces(value: Any) -> Iterator[bytes]:
+    """JSON. An iterator stands for one list, and yields it in slices; a tuple, for a list that holds such."""
+    if isinstance(value, dict):
+        for place, (name, each) in enumerate(value.items()):
+            yield b"%s%s:" % (b"," if place else b"{", orjson.dumps(name))
+            yield from in_pieces(each)
+        yield b"}" if value else b"{}"
+    elif isinstance(value, tuple):
+        for place, each in enumerate(value):
+            yield b"," if place else b"["
+            yield from in_pieces(each)
+        yield b"]" if value else b"[]"
+    elif isinstance(value, Iterator):
+        yield b"["
+        for place, part in enumerate(value):
+            yield b"," * bool(place) + orjson.dumps(part, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        yield b"]"
+    else:
+        yield orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 class Error(BaseModel):

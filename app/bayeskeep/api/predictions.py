@@ -1,14 +1,16 @@
 """Routes that score inputs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
+import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from bayeskeep import limits
-from bayeskeep.api.answers import Json
+from bayeskeep.api.answers import SLICE, Json, Streamed, in_pieces
 from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, VersionName, as_batch, examples
 from bayeskeep.api.context import Context, context
 from bayeskeep.api.route import needs, new_router
@@ -23,6 +25,7 @@ _READ = needs("read") | {"requestBody": {"content": {"message/rfc822": {"schema"
 _EXPLAINING = 16  # times the work of a prediction
 
 Answer = dict[str, Any]
+Tables = dict[str, Callable[[Scores], Any]]  # the fields that can have a number for each input and class
 
 
 class Question(Body):
@@ -98,27 +101,19 @@ class Explanations(Predictions):
 @router.post("/predict", response_model=Predictions, openapi_extra=_READ)
 async def predict(body: Question, request: Request) -> Response:
     """The likeliest class of each input."""
-    return await _ask(body, request, lambda scores: {})
+    return await _ask(body, request, {})
 
 
 @router.post("/predict_proba", response_model=Probabilities, openapi_extra=_READ)
 async def predict_proba(body: Question, request: Request) -> Response:
     """The probability of every class."""
-
-    def table(scores: Scores) -> Answer:
-        return {"classes": scores.info.classes, "probabilities": scores.probabilities(body.raw)}
-
-    return await _ask(body, request, table)
+    return await _ask(body, request, {"probabilities": lambda scores: scores.probabilities(body.raw)})
 
 
 @router.post("/predict_log_proba", response_model=LogProbabilities, openapi_extra=_READ)
 async def predict_log_proba(body: Question, request: Request) -> Response:
     """The natural logarithm of every class's probability."""
-
-    def table(scores: Scores) -> Answer:
-        return {"classes": scores.info.classes, "log_probabilities": scores.log_probabilities(body.raw)}
-
-    return await _ask(body, request, table)
+    return await _ask(body, request, {"log_probabilities": lambda scores: scores.log_probabilities(body.raw)})
 
 
 @router.post("/explain", operation_id="explain", response_model=Explanations, openapi_extra=_READ)
@@ -130,8 +125,10 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
         raise TooLarge(f"a request can explain {limits.EXPLAINED:,} inputs")
 
     def work() -> Response:
-        scores, explanations = explain(target.model, inputs, body.top)
-        return Json(_answer(body, target, inputs, scores) | {"explanations": explanations})
+        scores, found = explain(
+            target.model, inputs, body.top, lambda each: orjson.Fragment(orjson.dumps(each))
+        )
+        return _respond(body, target, inputs, {}, scores, explanations=found)
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
     response = await shared.async_service.compute(target, len(inputs), size, work)
@@ -139,11 +136,11 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
     return response
 
 
-async def _ask(body: Question, request: Request, more: Callable[[Scores], Answer]) -> Response:
+async def _ask(body: Question, request: Request, tables: Tables) -> Response:
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
     response = await shared.async_service.score(
-        target, inputs, size, lambda scores: Json(_answer(body, target, inputs, scores) | more(scores))
+        target, inputs, size, partial(_respond, body, target, inputs, tables)
     )
     shared.metrics.count("predictions", target.name, len(inputs))
     return response
@@ -155,6 +152,29 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
+def _respond(
+    body: Question, target: Target, inputs: list[Any], tables: Tables, scores: Scores, **more: Any
+) -> Response:
+    answer = _answer(body, target, inputs, scores) | more
+    if tables:
+        answer["classes"] = scores.info.classes
+    if body.top_k:
+        tables = {"top": partial(_top, body.top_k, body.raw), **tables}
+    if tables and scores.likelihoods.size > SLICE:
+        sliced = {name: map(table, scores.slices(SLICE)) for name, table in tables.items()}
+        return Streamed(in_pieces(answer | sliced))
+    for name, table in tables.items():
+        answer[name] = table(scores)
+    return Json(answer)
+
+
+def _top(count: int, raw: bool, scores: Scores) -> list[list[Answer]]:
+    return [
+        [{"label": label, "probability": probability} for label, probability in ranked]
+        for ranked in scores.top(count, raw)
+    ]
+
+
 def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -> Answer:
     info, predictions = scores.info, scores.predictions()
     answer: Answer = {
@@ -163,14 +183,10 @@ def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -
         "revision": info.revision,
         "predictions": predictions,
     }
-    if body.min_confidence and info.learned:
-        for index in np.flatnonzero(scores.probabilities(body.raw).max(axis=1) < body.min_confidence):
+    if body.min_confidence and info.learned and inputs:
+        best = np.concatenate([part.probabilities(body.raw).max(axis=1) for part in scores.slices(SLICE)])
+        for index in np.flatnonzero(best < body.min_confidence):
             predictions[index] = None
-    if body.top_k:
-        answer["top"] = [
-            [{"label": label, "probability": probability} for label, probability in ranked]
-            for ranked in scores.top(body.top_k, body.raw)
-        ]
     warnings = info.warnings + target.model.remarks(inputs)
     if judged := scores.judged(target.policy.verdicts):
         answer.update(verdicts=judged.verdicts, spam_scores=judged.spam_scores)

@@ -1,7 +1,6 @@
 """Folders, tar files and zip files, each as a series of named files."""
 
 import os
-import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -10,10 +9,12 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, Protocol, cast
 
+from bayeskeep.datasets.archives import Zip, tar_files
 from bayeskeep.datasets.files import File, encoding_of, reading
 from bayeskeep.datasets.source import Progress, Share
-from bayeskeep.errors import Invalid
+from bayeskeep.errors import Invalid, TooLarge
 
+MAX_DEPTH = 100
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "maildirfolder", "subscriptions")
 
 
@@ -95,21 +96,24 @@ class Archive:
             yield from share.stride(entry for entry in members if not _is_clutter(entry.parts))
 
     def _zip(self, stream: IO[bytes]) -> Iterator[Member]:
-        with zipfile.ZipFile(stream) as archive:
+        with Zip(stream, self.name) as archive:
             for member in archive.infolist():
                 if member.flag_bits & 1:
                     raise Invalid(f"{self.name} is locked with a password: unpack it first")
                 if not member.is_dir():
                     raw = _unstated(member)
                     name = member.filename if raw is None else raw.decode(self.names, "replace")
-                    yield Member(PurePosixPath(name).parts, partial(archive.open, member))
+                    yield Member(self._parts(name), partial(archive.stream, member))
 
     def _tar(self, stream: IO[bytes]) -> Iterator[Member]:
-        with tarfile.open(fileobj=stream, mode="r|") as archive:
-            for member in archive:
-                if member.isfile():
-                    content = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
-                    yield Member(PurePosixPath(member.name).parts, content)
+        for archive, member in tar_files(stream):
+            content = cast(Callable[[], IO[bytes]], partial(archive.extractfile, member))
+            yield Member(self._parts(member.name), content)
+
+    def _parts(self, path: str) -> tuple[str, ...]:
+        if len(parts := PurePosixPath(path).parts) > MAX_DEPTH:
+            raise TooLarge(f"{self.name} has folders over {MAX_DEPTH} deep: keep a folder for each class")
+        return parts
 
 
 def _unstated(member: zipfile.ZipInfo) -> bytes | None:

@@ -6,15 +6,15 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, File
+from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, MAX_LINE_VALUES, MIB, File, oversized, too_many_values
 from bayeskeep.datasets.footer import MAX_FOOTER_ROWS, Line, footer_of
 from bayeskeep.datasets.header import MAX_TITLE_ROWS, Header, expected_names, find_header
 from bayeskeep.datasets.source import Progress, ReadOptions, Share
-from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table
+from bayeskeep.datasets.tables import Row, Table, first, first_lines, line_size
 from bayeskeep.errors import Invalid
 from bayeskeep.spec import column_key
 
@@ -65,7 +65,7 @@ class Delimited(Table):
 
 def open_delimited(file: File, options: ReadOptions) -> Table:
     encoding = file.encoding(options.encoding)
-    start = list(islice(file.lines(encoding), 200))
+    start = first(file.lines(encoding), 200, len)
     if sum(line.count("\0") for line in start) > len(start) + sum(map(len, start)) // 500:
         raise Invalid(
             f"{file.name} is not text: give CSV, TSV, JSON, JSON Lines, Excel, Parquet or a folder, "
@@ -74,14 +74,14 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
     separator = _given_separator(options.separator) if options.separator else _separator(start, options)
     dialect = _dialect(file, encoding, start, separator, options.quote)
     lines = _split(file.lines(encoding), dialect, file.name)
-    sample = list(islice(lines, SAMPLE_ROWS))
+    sample = first_lines(lines)
     tail = deque(sample, MAX_FOOTER_ROWS + 1)
-    if len(sample) == SAMPLE_ROWS:
+    if following := next(lines, None):
         # Parsing a whole file is slow, so a look at its last lines decides whether that is needed.
-        ending = deque(enumerate(file.lines(encoding), 1), 2 * MAX_FOOTER_ROWS)
+        ending = deque(enumerate((line[:MIB] for line in file.lines(encoding)), 1), 2 * MAX_FOOTER_ROWS)
         glimpse = [(number, record) for number, line in ending for record in dialect.records([line])]
         if footer_of(sample, glimpse):
-            tail.extend(lines)
+            tail.extend(line for line in chain([following], lines) if line_size(line) <= MIB)
         else:
             tail.clear()
     header = find_header(sample, list(tail), file.name, options)
@@ -100,13 +100,23 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
 
 def _split(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[Line]:
     """Each record that is not blank, with the line on which it starts."""
-    reader = dialect.reader(lines)
+    size = fields = 0  # of the record in hand, which quotes can draw out over any number of lines
+
+    def measured() -> Iterator[str]:
+        nonlocal size, fields
+        for line in lines:
+            size, fields = size + len(line), fields + line.count(dialect.separator)
+            if size > 2 * MAX_EXAMPLE_BYTES or fields > MAX_LINE_VALUES:
+                raise (too_many_values if fields > MAX_LINE_VALUES else oversized)(f"{name} line {number}")
+            yield line
+
+    reader = dialect.reader(measured())
     number = 1
     try:
         for record in reader:
             if any(map(str.strip, record)):
                 yield number, record
-            number = reader.line_num + 1
+            number, size, fields = reader.line_num + 1, 0, 0
     except csv.Error as error:
         raise Invalid(
             f"{name} line {number} has a quote that does not close at the end of its field ({error}): "

@@ -4,19 +4,18 @@ import re
 import zipfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from python_calamine import CalamineError, CalamineWorkbook
-
+from bayeskeep.datasets.archives import Zip
+from bayeskeep.datasets.confinement import Ask, confined
 from bayeskeep.datasets.files import MIB, File
 from bayeskeep.datasets.footer import MAX_FOOTER_ROWS, Line
 from bayeskeep.datasets.header import Header, filled, find_header
 from bayeskeep.datasets.names import quoted
 from bayeskeep.datasets.sheets import data_sheets
 from bayeskeep.datasets.source import Progress, ReadOptions, Share
-from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table, no_examples
+from bayeskeep.datasets.tables import Row, Table, first_lines, no_examples
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.spec import column_key
 
@@ -30,7 +29,7 @@ class Sheet(Table):
     header: Header
 
     def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
-        with _workbook(self.file) as book:
+        with confined(self.file, "workbook") as book:
             yield from self.header.rows(share.stride(_lines(book, self.sheet)), f"{self.file.name} row")
         if progress:
             progress(self.file.size)
@@ -38,10 +37,10 @@ class Sheet(Table):
 
 def open_excel(file: File, options: ReadOptions) -> Table:
     _check_extent(file)
-    with _workbook(file) as book:
-        names, notes = book.sheet_names, []
+    with confined(file, "workbook") as book:
+        names, notes = book("names"), []
         if options.sheet is None:
-            starts = {name: start for name in names if (start := list(islice(_lines(book, name), 50)))}
+            starts = {name: start for name in names if (start := _start(book, name))}
             if not starts:
                 raise no_examples(file.name)
             chosen = data_sheets(starts, options)
@@ -54,7 +53,7 @@ def open_excel(file: File, options: ReadOptions) -> Table:
         if len(chosen) != 1:
             raise Invalid(f"{file.name} has the sheets {quoted(names)}: choose one of them with --sheet")
         lines = _lines(book, chosen[0])
-        sample = list(islice(lines, SAMPLE_ROWS))
+        sample = first_lines(lines)
         header = find_header(
             sample, list(deque(chain(sample, lines), MAX_FOOTER_ROWS + 1)), file.name, options
         )
@@ -70,14 +69,14 @@ def open_excel(file: File, options: ReadOptions) -> Table:
 
 
 def _check_extent(file: File) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell in a far corner would exhaust memory."""
+    """A sheet is loaded as a full rectangle, which one stray cell makes huge. This can say how huge."""
     with file.open() as stream:
         if not zipfile.is_zipfile(stream):
             return
-        with zipfile.ZipFile(stream) as archive:
+        with Zip(stream, file.name) as archive:
             for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
                 width, height, block = 0, 0, b""
-                with archive.open(name) as sheet:
+                with archive.stream(name) as sheet:
                     while more := sheet.read(MIB):
                         block = block[-32:] + more
                         places = _CELL.findall(block)
@@ -94,18 +93,13 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-@contextmanager
-def _workbook(file: File) -> Iterator[CalamineWorkbook]:
-    try:
-        with file.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
-            yield book
-    except CalamineError as error:
-        raise Invalid(
-            f"{file.name} cannot be read as a workbook ({error}): save it again, or as CSV"
-        ) from None
+def _lines(book: Ask, name: str) -> Iterator[Line]:
+    book("start", name)
+    while lines := book("more"):
+        yield from (line for line in lines if filled(line[1]))
 
 
-def _lines(book: CalamineWorkbook, name: str) -> Iterator[Line]:
-    sheet = book.get_sheet_by_name(name)
-    if sheet.start is not None:
-        yield from ((number, list(row)) for number, row in enumerate(sheet.iter_rows(), 1) if filled(row))
+def _start(book: Ask, name: str) -> list[Line]:
+    """Enough of a sheet to tell whether it holds the data."""
+    lines = islice(_lines(book, name), 50)
+    return [(number, [cell[:1000] if type(cell) is str else cell for cell in row]) for number, row in lines]

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import lzma
 import math
 import shutil
 import sys
@@ -27,6 +28,7 @@ from bayeskeep.errors import Invalid, TooLarge
 MIB = 1 << 20
 MAX_EXAMPLE_BYTES = 64 * MIB  # above what any mail server accepts as one message
 MAX_DOCUMENT_BYTES = 256 * MIB  # for formats that can only be parsed whole
+MAX_LINE_VALUES = 6_000_000  # above the widest row of numbers that a model takes
 GZIP_MAGIC = b"\x1f\x8b"
 
 UNICODE = ("ascii", "utf_8", "utf_16", "utf_32")
@@ -61,6 +63,11 @@ class File:
     def size(self) -> int:
         with reading(self.name):
             return self.path.stat().st_size
+
+    @property
+    def memory_limit(self) -> int:
+        """For a format that is loaded whole. A real workbook takes some 20 times its size."""
+        return budget.at_most(512 * MIB + 100 * self.size)
 
     @property
     def ending(self) -> str:
@@ -116,21 +123,39 @@ class _Metered(io.FileIO):
         return count
 
 
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
+
+
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise Invalid(f"{name} is damaged or cut short ({error}): copy or download it again") from None
     except OSError as error:
         raise Invalid(f"cannot read {name}: {error.strerror or error}; check the path") from None
 
 
 def bounded_lines(stream: IO[AnyStr], name: str) -> Iterator[AnyStr]:
+    long = min(MIB, MAX_EXAMPLE_BYTES)
     for number, line in enumerate(iter(partial(stream.readline, MAX_EXAMPLE_BYTES + 1), stream.read(0)), 1):
-        if len(line) > MAX_EXAMPLE_BYTES:
-            raise oversized(f"{name} line {number}")
+        if len(line) > long:
+            _check_long_line(line, f"{name} line {number}")
         yield line
+
+
+def _check_long_line(line: AnyStr, where: str) -> None:
+    """Split or parsed, a line of tiny values takes some 30 times its size."""
+    budget.check()
+    if len(line) > MAX_EXAMPLE_BYTES:
+        raise oversized(where)
+    counts = {mark: line.count(mark if isinstance(line, str) else mark.encode()) for mark in ",;|\t:[{"}
+    if sum(counts.values()) + 3 * (counts["["] + counts["{"]) > MAX_LINE_VALUES:
+        raise too_many_values(where)
+
+
+def too_many_values(where: str) -> TooLarge:
+    return TooLarge(f"{where} has over {MAX_LINE_VALUES:,} values: put each example on a line of its own")
 
 
 def bounded_read(stream: IO[bytes], name: str) -> bytes:

@@ -1,7 +1,6 @@
 """Telling what a path holds, by its content first, because an upload or a pipe has no ending."""
 
 import re
-import zipfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,13 +8,16 @@ from pathlib import Path
 import orjson
 
 from bayeskeep.datasets import fasttext
+from bayeskeep.datasets.archives import Zip
 from bayeskeep.datasets.containers import Archive, Container, Folder, names_encoding
 from bayeskeep.datasets.delimited import open_delimited
+from bayeskeep.datasets.excel import open_excel
 from bayeskeep.datasets.files import MIB, UNICODE, File, reading
 from bayeskeep.datasets.jsondocument import open_json_document
 from bayeskeep.datasets.jsonlines import open_json_lines
 from bayeskeep.datasets.labels import accepted
 from bayeskeep.datasets.mailboxes import Mailbox, is_mail
+from bayeskeep.datasets.parquet import open_parquet
 from bayeskeep.datasets.rows import table_source
 from bayeskeep.datasets.source import Origin, ReadOptions, Share, Source
 from bayeskeep.datasets.tables import Table
@@ -105,14 +107,9 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
 
 def _open_file(file: File, options: ReadOptions) -> Table | Source:
     start = file.head(8192)
-    # The libraries of these two formats are slow to import.
     if start.startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC)):
-        from bayeskeep.datasets.excel import open_excel
-
         return open_excel(file, options)
     if start.startswith(PARQUET_MAGIC):
-        from bayeskeep.datasets.parquet import open_parquet
-
         return open_parquet(file)
     # Without its marks and zeros, the start of UTF-16 reads as ASCII.
     plain = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
@@ -147,7 +144,7 @@ def _locate(path: Path | File, encoding: str | None = None) -> File | Container:
 
 def _unzip(file: File, encoding: str | None) -> File | Container:
     """A zip file is a workbook, one data file, or a tree."""
-    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+    with file.open() as stream, Zip(stream, file.name) as archive:
         names, size = set(archive.namelist()), sum(member.file_size for member in archive.infolist())
         encoding = names_encoding(archive, encoding)
     if size > MAX_UNPACKED_BYTES:

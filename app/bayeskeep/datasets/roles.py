@@ -1,13 +1,12 @@
 """Which column is the label, and which are the input."""
 
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.names import LABEL_NAMES, TEXT_NAMES, quoted
-from bayeskeep.datasets.source import InputType, ReadOptions, Share
-from bayeskeep.datasets.tables import SAMPLE_ROWS, Table, no_examples
+from bayeskeep.datasets.source import InputType, ReadOptions
+from bayeskeep.datasets.tables import Table, first_rows, no_examples
 from bayeskeep.errors import Invalid
 from bayeskeep.spec import column_key
 
@@ -34,7 +33,7 @@ class Roles:
 
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
-    rows = [row for _, row in islice(table.rows(Share(), None), SAMPLE_ROWS)]
+    rows = first_rows(table)
     if not rows:
         raise no_examples(table.file.name)
     text = _given(table, options.text_column, "--text-column")

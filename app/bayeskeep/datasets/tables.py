@@ -1,15 +1,16 @@
 """What the formats with rows and columns have in common."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from bayeskeep.datasets.files import File
+from bayeskeep.datasets.files import MIB, File
 from bayeskeep.datasets.source import Progress, Share
 from bayeskeep.errors import Invalid, TooLarge
 
 Row = dict[str, Any]
-SAMPLE_ROWS = 1000
+Item = TypeVar("Item")
+SAMPLE_ROWS, SAMPLE_BYTES = 1000, 16 * MIB
 MAX_COLUMNS = 100_000
 
 
@@ -36,7 +37,36 @@ class Table:
 
 
 def keys_of(rows: Iterable[Row]) -> list[str]:
-    return list(dict.fromkeys(key for row in rows for key in row))
+    """It stops once there are more than a table can have."""
+    keys: Row = {}
+    for row in rows:
+        keys.update(dict.fromkeys(row))
+        if len(keys) > MAX_COLUMNS:
+            break
+    return list(keys)
+
+
+def first(items: Iterable[Item], most: int, size: Callable[[Item], int]) -> list[Item]:
+    """A sample to keep in memory, which is shorter if its items are huge."""
+    taken, total = [], 0
+    for item in items:
+        taken.append(item)
+        total += size(item)
+        if len(taken) == most or (total > SAMPLE_BYTES and len(taken) > 1):
+            break
+    return taken
+
+
+def first_rows(table: Table, most: int = SAMPLE_ROWS) -> list[Row]:
+    return first((row for _, row in table.rows(Share(), None)), most, lambda row: len(repr(row)))
+
+
+def first_lines(lines: Iterable[tuple[int, list[Any]]]) -> list[tuple[int, list[Any]]]:
+    return first(lines, SAMPLE_ROWS, line_size)
+
+
+def line_size(line: tuple[int, list[Any]]) -> int:
+    return sum(len(cell) + 1 if type(cell) is str else 1 for cell in line[1])
 
 
 def no_examples(name: str) -> Invalid:

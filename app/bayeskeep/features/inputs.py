@@ -1,6 +1,9 @@
 """The one door from a model's inputs to batches of features."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, chain
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -14,12 +17,32 @@ from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Spec
 
 CHUNK = 128  # examples at a time: few enough to stay in the cache, enough to spread the cost of a call
+CHUNK_BULK = 1_000_000  # characters or numbers at a time, each of which takes some 60 bytes to read
+_AHEAD_BYTES = 128 * limits.MiB
 
 Inputs = Any  # a list of strings, messages, lists or objects; for numbers, also an array or a sparse matrix
 
 
 def size_of(inputs: Inputs) -> int:
     return len(inputs) if isinstance(inputs, list | tuple) else int(inputs.shape[0])
+
+
+def bulk(input: Any) -> int:
+    """How many characters or numbers an input has."""
+    if isinstance(input, dict):
+        return sum(len(cell) if type(cell) is str else 1 for cell in input.values())
+    return length_hint(input)
+
+
+def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """As many batches as fit in a fixed amount of memory are read at once, and the rest on demand."""
+    ready, size = [], 0
+    for batch in batches:
+        ready.append(batch)
+        size += batch.bags.features.data.nbytes + 16 * len(batch.bags.values)
+        if size > _AHEAD_BYTES:
+            break
+    return chain(ready, batches)
 
 
 def width_of(columns: Columns) -> int | None:
@@ -37,13 +60,23 @@ class Reader:
         return known
 
     def batches(self, inputs: Inputs, columns: Columns) -> Iterator[Batch]:
-        size = size_of(inputs)
-        for start in range(0, size, CHUNK):
+        size, start = size_of(inputs), 0
+        while start < size:
             budget.check()
+            chunk = inputs if size <= CHUNK and not start else inputs[start : start + CHUNK]
+            if isinstance(chunk, list) and self._bulk(chunk, columns) > CHUNK_BULK:
+                chunk = chunk[: bisect_right([*accumulate(map(bulk, chunk))], CHUNK_BULK) or 1]
             try:
-                yield self.read(inputs if size <= CHUNK else inputs[start : start + CHUNK], columns)
+                yield self.read(chunk, columns)
             except BadExample as error:
                 raise BadExample(start + error.index, error.fault) from None
+            start += size_of(chunk)
+
+    def _bulk(self, chunk: list[Any], columns: Columns) -> int:
+        """The sum of `bulk`, or near enough, quickly."""
+        if "text" in columns.values():
+            return sum(map(bulk, chunk))
+        return sum(map(length_hint, chunk))
 
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
         raise NotImplementedError

@@ -1,11 +1,15 @@
 """Why a model gave an answer."""
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from bayeskeep import budget, limits
 from bayeskeep.arrays.bags import FIELD
+from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64
+from bayeskeep.errors import TooLarge
 from bayeskeep.features.inputs import Inputs, TableReader, TextReader
 from bayeskeep.features.table import renamed
 from bayeskeep.features.text import TextVectorizer, readable
@@ -15,35 +19,60 @@ from bayeskeep.model.scores import Scores
 MOST_PLACES = 50  # for one feature
 
 
-def explain(model: Model, inputs: Inputs, top: int) -> tuple[Scores, list[dict[str, Any] | None]]:
-    """For each input, the parts of the winner's margin over the runner-up. None while there is no contest."""
-    batches = list(model.reader.batches(inputs, model.counts.columns))
+def explain(
+    model: Model, inputs: Inputs, top: int, keep: Callable[[dict[str, Any]], Any] = dict
+) -> tuple[Scores, list[Any]]:
+    """For each input, the parts of the winner's margin over the runner-up. None while there is no contest.
+
+    `keep` can make each into something smaller, before the next is made.
+    """
+    batches = list(_within_limits(model, model.reader.batches(inputs, model.counts.columns)))
     contests: list[tuple[I64, list[str], F64] | None] = []
     with model.lock:
         scores, order = model.scores_of(batches), model.counts.order
         singles = (batch.take(np.array([i])) for batch in batches for i in range(batch.bags.size))
         for one, joint in zip(singles, scores.joint, strict=True):
+            budget.check()
             ranked = np.argsort(-joint, kind="stable")[:2]
             if len(ranked) < 2 or not np.isfinite(joint[ranked[1]]):
                 contests.append(None)
                 continue
             names, parts = model.kind.parts(one)
             contests.append((ranked, names, parts[:, order[ranked[0]]] - parts[:, order[ranked[1]]]))
-    found: list[dict[str, Any] | None] = []
+    found: list[Any] = []
     classes, prior = scores.info.classes, scores.info.log_prior
     for value, joint, contest in zip(inputs, scores.joint, contests, strict=True):
+        budget.check()
         if contest is None:
             found.append(None)
             continue
         (winner, runner_up), names, weights = contest
         margin = float(joint[winner] - joint[runner_up])
         sides = _strongest(model, value, dict(zip(names, weights.tolist(), strict=True)), top)
-        found.append({
+        found.append(keep({
             "winner": classes[winner], "runner_up": classes[runner_up], "margin": margin, **sides,
             "remainder": margin - sum(part["weight"] for side in sides.values() for part in side),
             "prior": float(prior[winner] - prior[runner_up]),
-        })  # fmt: skip
+        }))  # fmt: skip
     return scores, found
+
+
+def _within_limits(model: Model, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Every feature is kept by name, and those of one input are scored apart for every class."""
+    features = longest = 0
+    for batch in batches:
+        features += batch.bags.features.size + batch.bags.size * len(batch.numbers)
+        longest = max(longest, int(batch.bags.lengths.max()) + len(batch.numbers))
+        if features > limits.EXPLAINED_FEATURES:
+            raise TooLarge(
+                f"a request can explain {limits.EXPLAINED_FEATURES:,} features: send less at a time"
+            )
+        if longest * len(model.counts.labels) > limits.ANSWER_NUMBERS:
+            raise TooLarge(
+                f"an input's features times classes is over {limits.ANSWER_NUMBERS:,}: explain a part of it"
+            )
+        yield batch
+    budget.reserve(200 * features + 16 * longest * len(model.counts.labels))
 
 
 def _strongest(

@@ -12,7 +12,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import KINDS
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
-from bayeskeep.features.inputs import Inputs, reader_for
+from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
 from bayeskeep.features.table import unknown_columns
 from bayeskeep.model import additions, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
@@ -61,7 +61,7 @@ class Model:
     def score(self, inputs: Inputs) -> Scores:
         batches = self.reader.batches(inputs, self.counts.columns)
         # Text is read while its bytes are in the cache. Other inputs are slow, so no lock waits on them.
-        ready = batches if self.spec.input == "text" else list(batches)
+        ready = batches if self.spec.input == "text" else read_ahead(batches)
         with self.lock:
             return self.scores_of(ready)
 

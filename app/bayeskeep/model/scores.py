@@ -42,6 +42,14 @@ class Scores(NamedTuple):
             odds = None if self.spam_odds is None else self.spam_odds[part]
             yield Scores(self.info, self.likelihoods[part], self.lengths[part], odds, predicted[part])
 
+    def slices(self, numbers: int) -> Iterator["Scores"]:
+        """Parts of about so many scores each. Working on a whole batch takes several times its memory."""
+        step = max(1, numbers // max(len(self.info.classes), 1))
+        for start in range(0, len(self.lengths), step):
+            part = slice(start, start + step)
+            odds = None if self.spam_odds is None else self.spam_odds[part]
+            yield Scores(self.info, self.likelihoods[part], self.lengths[part], odds)
+
     def winners(self) -> I64:
         """Indexes into the classes; a tie goes to the first."""
         return self.joint.argmax(axis=1)  # type: ignore[no-any-return]

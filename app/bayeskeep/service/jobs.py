@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
 from bayeskeep.errors import BayeskeepError, NotFound, Unavailable
 from bayeskeep.store import jobs
 from bayeskeep.store.database import Database
@@ -91,7 +91,8 @@ def _run(status: Status, work: Callable[[Meter], dict[str, Any]]) -> None:
 
     status["state"] = "running"
     try:
-        result = work(meter)
+        with budget.apart():
+            result = work(meter)
         if result.get("held_out"):  # the store keeps no text, and the mistakes quote it
             result["held_out"]["mistakes"] = []
         status.update(state="done", progress=1.0, result=result)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bayeskeep import limits
 from bayeskeep.datasets import Example
-from bayeskeep.errors import Conflict, Invalid
+from bayeskeep.errors import Conflict, Invalid, TooLarge
 from bayeskeep.features import mail
 from bayeskeep.model.labels import label_text
 from bayeskeep.model.model import Model
@@ -27,7 +28,8 @@ def evaluate(models: Sequence[Model], examples: Iterable[Example]) -> list[dict[
             "the model has learned nothing yet, so there is nothing to evaluate", "nothing_learned"
         )
     evaluations = [_Evaluation(model) for model in models]
-    for chunk in chunks(examples):
+    # Without the file's own rows, whose other columns may be of any size.
+    for chunk in chunks(Example(each.input, each.label, None, each.where) for each in examples):
         for evaluation in evaluations:
             evaluation.add(chunk)
     if not evaluations[0].confusion:
@@ -40,10 +42,14 @@ class _Evaluation:
         self._model = model
         self.confusion: Counter[tuple[Label, Any]] = Counter()
         self._bins = np.zeros((3, BINS))  # examples, their confidence, and how many were right
+        self._labels: set[Label] = set()
         self._mistakes: list[dict[str, Any]] = []
 
     def add(self, chunk: Sequence[Example]) -> None:
         labels = labels_of(chunk, self._model.counts.labels)
+        self._labels.update(labels)
+        if len(self._labels) > limits.BATCH:
+            raise TooLarge(f"there are over {limits.BATCH:,} different labels: check the label column")
         with placed(chunk):
             scores = self._model.score([example.input for example in chunk])
         predictions, confidence = scores.predictions(), scores.probabilities().max(axis=1)
@@ -64,6 +70,8 @@ class _Evaluation:
         self._mistakes = heapq.nlargest(
             MISTAKES, self._mistakes + wrong, key=lambda mistake: mistake["confidence"]
         )
+        for mistake in self._mistakes:
+            mistake["input"] = excerpt(mistake["input"])
 
     def report(self) -> dict[str, Any]:
         examples, right = self.confusion.total(), int(self._bins[2].sum())
@@ -96,7 +104,7 @@ class _Evaluation:
                 for count, confidence, hits in self._bins.T.tolist()
                 if count
             ],
-            "mistakes": [mistake | {"input": excerpt(mistake["input"])} for mistake in self._mistakes],
+            "mistakes": self._mistakes,
         }
 
 

@@ -7,7 +7,7 @@ from bayeskeep.datasets import ReadOptions, Source, open_source
 from bayeskeep.datasets.files import File
 from bayeskeep.datasets.opening import open_path
 from bayeskeep.datasets.rows import Rows
-from bayeskeep.datasets.source import Share
+from bayeskeep.datasets.tables import first_rows
 from bayeskeep.errors import Invalid
 from bayeskeep.training.evaluation import excerpt
 
@@ -20,10 +20,11 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     if isinstance(opened, Source):
         columns = ["label", "input"]
         rows = [
-            {"label": example.label, "input": example.input} for example in islice(opened.examples(), ROWS)
+            {"label": example.label, "input": excerpt(example.input)}
+            for example in islice(opened.examples(), ROWS)
         ]
     else:
-        columns, rows = opened.columns[:COLUMNS], [row for _, row in islice(opened.rows(Share(), None), ROWS)]
+        columns, rows = opened.columns[:COLUMNS], first_rows(opened, ROWS)
     cells = [["" if row.get(column) is None else excerpt(row[column]) for column in columns] for row in rows]
     found = {"columns": columns, "rows": cells, "input": None, "text_column": None, "label_column": None}
     try:

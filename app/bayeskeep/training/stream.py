@@ -13,7 +13,7 @@ from bayeskeep.arrays.batch import WIDTH
 from bayeskeep.datasets import Example, ReadOptions
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import BadExample, Invalid
-from bayeskeep.features.inputs import CHUNK
+from bayeskeep.features.inputs import CHUNK, bulk
 from bayeskeep.model.labels import check_labels, convert
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label
@@ -75,7 +75,7 @@ def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Exam
     chunk, size = [], 0
     for example in examples:
         chunk.append(example)
-        size += len(example.input) if isinstance(example.input, str | bytes | list | dict) else 0
+        size += bulk(example.input)
         if len(chunk) == most or size > 8_000_000:
             yield chunk
             chunk, size = [], 0

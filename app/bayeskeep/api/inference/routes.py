@@ -5,10 +5,11 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from bayeskeep.api.answers import Json
+from bayeskeep.api.answers import Json, Streamed
 from bayeskeep.api.context import context, header, read_body
 from bayeskeep.api.inference import signature
 from bayeskeep.api.inference.tensors import HEADER_LENGTH, Inference, Parameters, Tensor, decode, encode
+from bayeskeep.api.parsing import off_the_loop
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import Invalid
 from bayeskeep.service.service import Target
@@ -117,7 +118,9 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
     if header(request, b"content-encoding") not in ("", "identity"):
         raise Invalid("compressed requests are not read: switch the client's request compression off")
     parse = partial(decode, body, header(request, HEADER_LENGTH.lower().encode()))
-    asked, tensors = parse() if len(body) <= _SMALL else await shared.async_service.crunch(parse)
+    asked, tensors = (
+        parse() if len(body) <= _SMALL else await off_the_loop(shared.async_service, len(body), parse)
+    )
     target = await shared.async_service.target(name, version, (asked.parameters or Parameters()).min_revision)
     size = signature.count_inputs(target.model, tensors)
     response = await shared.async_service.compute(
@@ -147,8 +150,9 @@ def _respond(target: Target, asked: Inference, tensors: dict[str, Tensor]) -> Re
         "parameters": parameters,
     }
     head, pieces = encode(fields, {name: outputs[name] for name in wanted}, binary)
-    if not pieces:
-        return Response(head, media_type="application/json")
-    return Response(
-        b"".join([head, *pieces]), 200, {HEADER_LENGTH: str(len(head))}, "application/octet-stream"
-    )
+    media_type = "application/octet-stream" if binary else "application/json"
+    headers = {HEADER_LENGTH: str(sum(map(len, head)))} if binary else {}
+    if len(head) == 1:
+        return Response(b"".join([*head, *pieces]), 200, headers, media_type)
+    headers["Content-Length"] = str(sum(map(len, [*head, *pieces])))
+    return Streamed(iter([*head, *pieces]), media_type, headers)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from bayeskeep import limits
+from bayeskeep.api.answers import SLICE
 from bayeskeep.api.inference.tensors import Tensor, datatype_of
 from bayeskeep.errors import BadExample, Conflict, Invalid, TooLarge
-from bayeskeep.features.inputs import Inputs, width_of
+from bayeskeep.features.inputs import CHUNK, Inputs, width_of
 from bayeskeep.model.model import Model
+from bayeskeep.model.scores import Scores
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Label, column_key
 
@@ -74,7 +76,7 @@ def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Ten
     classes = _labels(info.classes)
     outputs = {
         "predict": classes[scores.winners()],
-        "predict_proba": scores.probabilities(),
+        "predict_proba": _probabilities(scores),
         "classes": classes,
     }
     if judged := scores.judged(target.policy.verdicts):
@@ -83,22 +85,38 @@ def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Ten
     return outputs, {"revision": info.revision, **warnings}
 
 
+def _probabilities(scores: Scores) -> Tensor:
+    if scores.likelihoods.size <= SLICE:
+        return scores.probabilities()
+    return np.concatenate([part.probabilities() for part in scores.slices(SLICE)])
+
+
 def _inputs(model: Model, tensors: Mapping[str, Tensor]) -> Inputs:
     first = next(iter(tensors.values()))
     if model.spec.input == "table":
-        columns = [_cells(tensor) for tensor in tensors.values()]
-        return [dict(zip(tensors, row, strict=True)) for row in zip(*columns, strict=True)]
+        return _Rows(tensors) if len(first) > CHUNK else _Rows(tensors)[:]
     if model.spec.input != "numbers":
         return first.ravel().tolist() if model.spec.input == "mail" else _cells(first)
     rows = np.atleast_2d(first)
     if rows.dtype == object:
-        return [[_text(cell, index) for cell in row] for index, row in enumerate(rows.tolist())]
+        return [[_text(cell, index) for cell in row.tolist()] for index, row in enumerate(rows)]
     with np.errstate(invalid="ignore"):  # a signalling NaN is a missing value like any other
         return rows.astype(np.float64) if rows.dtype.kind == "f" else rows
 
 
-def _cells(tensor: Tensor) -> list[Any]:
-    return [_text(cell, index) for index, cell in enumerate(tensor.ravel().tolist())]
+class _Rows:
+    """A table's rows, made as they are asked for: as objects they take 60 times the room of the tensors."""
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self._tensors, self.shape = tensors, next(iter(tensors.values())).shape
+
+    def __getitem__(self, part: slice) -> list[dict[str, Any]]:
+        columns = [_cells(tensor[part], part.start or 0) for tensor in self._tensors.values()]
+        return [dict(zip(self._tensors, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _cells(tensor: Tensor, start: int = 0) -> list[Any]:
+    return [_text(cell, index) for index, cell in enumerate(tensor.ravel().tolist(), start)]
 
 
 def _text(cell: Any, index: int) -> Any:

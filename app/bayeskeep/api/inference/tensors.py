@@ -1,19 +1,20 @@
 """The protocol's bodies: JSON, followed by any binary tensors in the order in which it lists them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
+from bayeskeep.api.answers import SLICE, in_pieces
 from bayeskeep.api.bodies import Revision
+from bayeskeep.api.parsing import PIECE, parse
 from bayeskeep.errors import Invalid, TooLarge
-from bayeskeep.spec import faults_in_words
 
 Tensor = NDArray[Any]  # BYTES is an array of objects: bytes if it came as binary, strings if as JSON
 Datatype = Literal[
@@ -22,6 +23,7 @@ Datatype = Literal[
 ]  # fmt: skip
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
+_MEMORY = {False: 16, True: 128}  # bytes for a number, and for a string
 _Size = Annotated[int, Field(ge=0, lt=2**31)]
 _JSON_TYPES: dict[str, set[type]] = {
     "O": {str, type(None)},
@@ -44,7 +46,7 @@ class Parameters(BaseModel):
 
 class Given(BaseModel):
     name: str = Field(max_length=limits.NAME_CHARACTERS)
-    shape: list[_Size] = Field(min_length=1, max_length=2)
+    shape: list[_Size] = Field(min_length=1, max_length=2, fail_fast=True)
     datatype: Datatype
     data: list[Any] | None = None
     parameters: Parameters | None = None
@@ -58,8 +60,8 @@ class Wanted(BaseModel):
 class Inference(BaseModel):
     id: str | None = None
     parameters: Parameters | None = None
-    inputs: list[Given] = Field(min_length=1, max_length=limits.COLUMNS)
-    outputs: list[Wanted] | None = Field(None, max_length=16)
+    inputs: list[Given] = Field(min_length=1, max_length=limits.COLUMNS, fail_fast=True)
+    outputs: list[Wanted] | None = Field(None, max_length=16, fail_fast=True)
 
 
 def decode(body: bytes, header_length: str) -> tuple[Inference, dict[str, Tensor]]:
@@ -69,12 +71,21 @@ def decode(body: bytes, header_length: str) -> tuple[Inference, dict[str, Tensor
     ):
         raise Invalid(f"{HEADER_LENGTH} must be the length of the JSON that the body starts with")
     at = int(header_length or len(body))
-    try:
-        asked = Inference.model_validate_json(body[:at])
-    except ValidationError as error:
-        raise Invalid(faults_in_words(error.errors(include_url=False, include_input=False))) from None
+    asked = parse(Inference, body[:at])
     if sum(math.prod(given.shape) for given in asked.inputs) > limits.ANSWER_NUMBERS:
         raise TooLarge(f"a request's tensors can hold {limits.ANSWER_NUMBERS:,} values: send fewer at a time")
+    if (
+        sum(math.prod(given.shape) for given in asked.inputs if given.datatype == "BYTES")
+        > limits.TENSOR_STRINGS
+    ):
+        raise TooLarge(
+            f"a request's tensors can hold {limits.TENSOR_STRINGS:,} strings: send fewer at a time"
+        )
+    if len(body) > PIECE:
+        budget.reserve(
+            2 * len(body)
+            + sum(_MEMORY[each.datatype == "BYTES"] * math.prod(each.shape) for each in asked.inputs)
+        )
     tensors: dict[str, Tensor] = {}
     for given in asked.inputs:
         size = given.parameters.binary_data_size if given.parameters else None
@@ -86,7 +97,7 @@ def decode(body: bytes, header_length: str) -> tuple[Inference, dict[str, Tensor
         if flat.size != math.prod(given.shape):
             raise _fault(given, f"has {flat.size:,} values, which do not fill its shape {given.shape}")
         tensors[given.name] = flat.reshape(given.shape)
-        at += size or 0
+        given.data, at = None, at + (size or 0)
     if at != len(body):
         raise Invalid(
             f"the body has {len(body):,} bytes, but its JSON and `binary_data_size`s add up to {at:,}"
@@ -96,18 +107,30 @@ def decode(body: bytes, header_length: str) -> tuple[Inference, dict[str, Tensor
 
 def encode(
     fields: Mapping[str, Any], tensors: Mapping[str, Tensor], binary: set[str]
-) -> tuple[bytes, list[bytes]]:
-    """An answer's JSON, and the binary tensors that follow it."""
+) -> tuple[list[bytes], list[bytes]]:
+    """An answer's JSON and the binary tensors that follow it, both in pieces."""
+    large = any(tensor.size > SLICE for tensor in tensors.values())
+    if large:
+        budget.reserve(sum((8 if name in binary else 24) * tensor.size for name, tensor in tensors.items()))
     outputs, pieces = [], []
     for name, tensor in tensors.items():
         output: dict[str, Any] = {"name": name, "datatype": datatype_of(tensor), "shape": tensor.shape}
         if name in binary:
-            pieces.append(_to_binary(tensor))
-            output["parameters"] = {"binary_data_size": len(pieces[-1])}
+            own = [_to_binary(part) for part in _slices(tensor)]
+            output["parameters"] = {"binary_data_size": sum(map(len, own))}
+            pieces += own
         else:
-            output["data"] = tensor.ravel().tolist()
+            output["data"] = (part.tolist() for part in _slices(tensor)) if large else tensor.ravel().tolist()
         outputs.append(output)
-    return orjson.dumps({**fields, "outputs": outputs}), pieces
+    answer = {**fields, "outputs": tuple(outputs)}
+    return list(in_pieces(answer)) if large else [orjson.dumps(answer)], pieces
+
+
+def _slices(tensor: Tensor) -> Iterator[Tensor]:
+    flat = tensor.ravel()
+    for start in range(0, flat.size, SLICE):
+        budget.check()
+        yield flat[start : start + SLICE]
 
 
 def datatype_of(tensor: Tensor) -> str:
@@ -123,9 +146,14 @@ def _from_json(given: Given) -> Tensor:
     values, dtype = given.data or [], _dtype(given.datatype)
     if all(type(row) is list and [len(row)] == given.shape[1:] for row in values):
         values = [value for row in values for value in row]
-    if set(map(type, values)) <= _JSON_TYPES[dtype.kind]:
+    parts = [
+        values[start : start + SLICE] for start in range(0, len(values) or 1, SLICE)
+    ]  # each holds the GIL
+    if all(set(map(type, part)) <= _JSON_TYPES[dtype.kind] for part in parts):
         with suppress(OverflowError):  # decimals are kept as written: 0.1 has no exact FP32
-            return np.array(values, np.float64 if dtype.kind == "f" else dtype)
+            return np.concatenate(
+                [np.array(part, np.float64 if dtype.kind == "f" else dtype) for part in parts]
+            )
     raise _fault(given, f"holds a value that is not {given.datatype}, or rows that do not match its shape")
 
 
