@@ -197,8 +197,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.class_prior is not None:
             settings["class_prior"] = _priors(self.class_prior, labels)
         marked = data.categories_of(X) if self._traits.takes_any_column else {}
-        given = Vectorizer.parse(self.vectorizer) if self.vectorizer else None
-        vectorizer = given and {"name": given.family, **given.model_dump(exclude_unset=True)}
+        named = Vectorizer.parse(self.vectorizer) if self.vectorizer else None
+        vectorizer = named and {"name": named.family, **named.model_dump(exclude_unset=True)}
         return Recipe(self.kind, vectorizer or None, settings, {**marked, **(self.columns or {})})
 
 
