@@ -1,5 +1,6 @@
 """Files as other tools export them, and as people leave them after working in a spreadsheet."""
 
+import gzip
 import json
 import zipfile
 
@@ -45,6 +46,14 @@ def test_totals_and_footers_are_skipped_with_a_note(source, read, footer, copies
     assert any("as a total or a footer" in note for note in opened.notes)
     assert sum(1 for shard in opened.shards(3) for _ in shard.examples()) == 4 * copies
     assert read(table + footer) == read(table)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [str.encode, lambda text: gzip.compress(text.encode()), lambda text: f"\ufeff{text}".encode("utf-16-be")],
+)
+def test_a_footer_is_found_at_the_end_of_a_long_file(read, save):
+    assert read(save(CSV + CSV.partition("\n")[2] * 2000 + "Source: the help desk")) == TEXTS * 2001
 
 
 @pytest.mark.parametrize("footer", ["Total,3\n", "Source: the help desk\n", "\nAll rights reserved,\n"])

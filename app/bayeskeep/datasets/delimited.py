@@ -78,7 +78,7 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
     tail = deque(sample, MAX_FOOTER_ROWS + 1)
     if following := next(lines, None):
         # Parsing a whole file is slow, so a look at its last lines decides whether that is needed.
-        ending = deque(enumerate((line[:MIB] for line in file.lines(encoding)), 1), 2 * MAX_FOOTER_ROWS)
+        ending = enumerate(file.last_lines(encoding)[-2 * MAX_FOOTER_ROWS :], sample[-1][0] + 1)
         glimpse = [(number, record) for number, line in ending for record in dialect.records([line])]
         if footer_of(sample, glimpse):
             tail.extend(line for line in chain([following], lines) if line_size(line) <= MIB)

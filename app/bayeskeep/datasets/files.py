@@ -12,6 +12,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -90,6 +91,16 @@ class File:
     def head(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+    def last_lines(self, encoding: str) -> list[str]:
+        """Those in the last 64 KiB or so. The first may be cut."""
+        skipped = 0 if self.gzipped else max(self.size - (1 << 16), 0) // 4 * 4
+        with self.open() as stream:
+            start = stream.read(4)  # it holds the byte order of UTF-16
+            if skipped:
+                stream.seek(skipped)
+            blocks = deque(iter(partial(stream.read, 1 << 16), b""), 2)
+        return list(io.StringIO(b"".join((start, *blocks)).decode(encoding, "replace"), newline=""))
 
     def encoding(self, given: str | None, candidates: Sequence[str] = USUAL_ENCODINGS) -> str:
         sample = self.head(4 * MIB)
