@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import zipfile
@@ -87,7 +88,12 @@ def container(site, data, command, environment):
         try:
             wait_until(ready)
             *_, check = json.loads(instruction("HEALTHCHECK").partition("CMD")[2])
-            subprocess.run([sys.executable, "-c", check.replace("8000", str(port))], env={}, check=True)
+            with socket.socket() as proxy:  # it refuses every connection
+                proxy.bind(("127.0.0.1", 0))
+                proxied = {"http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
+                subprocess.run(
+                    [sys.executable, "-c", check.replace("8000", str(port))], env=proxied, check=True
+                )
             yield client
         finally:
             process.terminate()

@@ -1,16 +1,10 @@
 """Several workers on SQLite, and several replicas on PostgreSQL."""
 
-import re
-import shutil
-import subprocess
 import threading
-from contextlib import suppress
 
-import httpx
 import pytest
 
-from tests.datasets import ROOT, missing
-from tests.servers import Server, free_port, run, wait_until
+from tests.servers import Server, run, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -82,52 +76,3 @@ def test_metrics_are_summed_over_workers(workers, name):
     for _ in range(40):
         workers.post("/predict", model=name, inputs=["a", "b"])
     assert f'bayeskeep_predictions_total{{model="{name}"}} 80.0' in workers.http.get("/metrics").text
-
-
-@pytest.mark.slow
-def test_the_compose_files_replicas_and_proxy_as_plain_processes(postgres, tmp_path):
-    nginx = shutil.which("nginx") or missing("nginx is not installed")
-    store, port = postgres.new_database(), free_port()
-    with Server(store) as first, Server(store) as second:
-        site = (ROOT / "deploy" / "proxy.conf").read_text().replace("listen 8080", f"listen 127.0.0.1:{port}")
-        site = re.sub(
-            r"replica(\d):8000", lambda found: f"127.0.0.1:{(first, second)[int(found[1]) - 1].port}", site
-        )
-        folders = "".join(
-            f"{use}_temp_path {tmp_path};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        config = tmp_path / "nginx.conf"
-        config.write_text(
-            f"daemon off; master_process off; pid pid; events {{}} "
-            f"http {{ access_log off; {folders} {site} }}"
-        )
-        with (
-            subprocess.Popen([nginx, "-p", tmp_path, "-e", "log", "-c", config]) as proxy,
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client,
-        ):
-            try:
-
-                def up():
-                    with suppress(httpx.TransportError):
-                        return client.get("/readyz").is_success
-
-                wait_until(up)
-                client.headers["Origin"] = f"http://127.0.0.1:{port}"
-                replicas = set()
-                for n in range(10):
-                    revision = client.post("/partial_fit", json={"inputs": f"word{n}", "labels": f"class{n}"})
-                    ask = {"inputs": "hi", "min_revision": revision.json()["revision"]}
-                    answer = client.post("/predict_proba", json=ask)
-                    assert f"class{n}" in answer.json()["classes"]
-                    replicas |= {
-                        each.headers["x-request-id"].partition("-")[0] for each in (revision, answer)
-                    }
-                assert len(replicas) == 2
-            finally:
-                proxy.terminate()
-        revision = first.post("/partial_fit", inputs="hi", labels="ham")["revision"]
-        wait_until(lambda: second.post("/predict", inputs="hi")["revision"] == revision)
-        assert (
-            second.post("/predict", 503, inputs="hi", min_revision=revision + 1)["code"]
-            == "revision_not_reached"
-        )

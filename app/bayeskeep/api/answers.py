@@ -103,7 +103,8 @@ def error_response(error: Exception) -> Response:
             error.headers,
         )
     assert isinstance(error, errors.BayeskeepError)
-    status = 413 if error.code == errors.TooLarge.code else _STATUS.get(type(error), 422)
+    usual = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
+    status = 413 if error.code == errors.TooLarge.code else usual
     message = str(error).encode("utf-8", "replace").decode()
     return Json({"error": message, "code": error.code}, status, _HEADERS.get(status))
 

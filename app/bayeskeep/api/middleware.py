@@ -63,9 +63,9 @@ class RequestMiddleware:
             if not status:
                 await error_response(error)(scope, receive, stamped)
         except asyncio.CancelledError:  # the server is stopping, and has waited long enough
-            if not status:
-                await error_response(budget.Abandoned())(scope, receive, stamped)
-            raise
+            if status:
+                raise
+            await error_response(budget.Abandoned())(scope, receive, stamped)
         except Exception:
             log.exception("request failed", extra={"request_id": id.decode()})
             if not status:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
+from bayeskeep import budget, limits
 from bayeskeep.api import parsing
 from bayeskeep.api.answers import Error
 from bayeskeep.api.context import context, header, read_body
@@ -22,6 +23,7 @@ from bayeskeep.config import Role
 from bayeskeep.errors import Invalid
 
 HOT = ("/predict", "/predict_proba", "/predict_log_proba", "/partial_fit")
+_LESSON_BYTES = 16  # of memory for each byte of a lesson, whose features are all held until it is stored
 
 
 def needs(role: Role | None) -> dict[str, Any]:
@@ -89,8 +91,11 @@ class Route(APIRoute):
             self._refuse_fields_in_query(request)
         if len(raw) <= parsing.PIECE:
             return parsing.parse(self.body_type, raw)
-        work = partial(parsing.parse, self.body_type, raw)
-        return await parsing.off_the_loop(context(request).async_service, len(raw), work)
+        async_service, work = context(request).async_service, partial(parsing.parse, self.body_type, raw)
+        body = await parsing.off_the_loop(async_service, len(raw), work)
+        if self.role == "teach" and len(raw) > limits.MiB:
+            await async_service.crunch(partial(budget.reserve, _LESSON_BYTES * len(raw)), lane=("lessons",))
+        return body
 
     def _refuse_fields_in_query(self, request: Request) -> None:
         """Passing over `?model=` would teach the default model in place of the one that was meant."""

@@ -83,7 +83,7 @@ class File:
     def open(self, progress: Progress = None) -> Iterator[IO[bytes]]:
         with reading(self.name), io.BufferedReader(_Metered(self.path, progress), 1 << 16) as stream:
             if stream.peek(2).startswith(GZIP_MAGIC):
-                with io.BufferedReader(cast(Any, gzip.GzipFile(fileobj=stream)), 1 << 16) as unpacked:
+                with io.BufferedReader(cast(Any, _Unpacked(fileobj=stream)), 1 << 16) as unpacked:
                     yield unpacked
             else:
                 yield stream
@@ -119,6 +119,12 @@ class File:
                 raise undecodable(f"{self.name} line {number}", encoding) from None
             except UnicodeError:
                 raise undecodable(self.name, encoding) from None
+
+
+class _Unpacked(gzip.GzipFile):
+    def readinto(self, buffer: Any) -> int:
+        budget.check()  # one read of the file itself can unpack to 60 MB
+        return super().readinto(buffer)
 
 
 class _Metered(io.FileIO):

@@ -8,12 +8,13 @@ import numpy as np
 
 from bayeskeep.arrays.compiled import I64, U8, U32, inline, kernel
 from bayeskeep.arrays.intrinsics import signed
-from bayeskeep.arrays.strings import Strings, copy
+from bayeskeep.arrays.strings import PADDING, Strings, copy
 from bayeskeep.features.words import Words
 
 MARK = 0x1E  # starts every fragment, and no word
 WORDS = 32  # later words add time and no accuracy
 _RUN = 4
+_ROOMY = 256 * 1024  # bytes
 _FIRST, _LAST = ord("^"), ord("$")
 
 
@@ -25,6 +26,8 @@ def fragments(words: Words) -> tuple[Strings, I64, I64]:
     out[:used] = data[:used]
     marks, homes, bounds = np.empty(most, np.uint32), np.empty(most, np.int64), np.empty_like(words.bounds)
     count = _fragments(out, used, starts, ends, words.bounds, marks, homes, bounds)
+    if len(out) > _ROOMY:  # a lesson keeps its batches, and this room was for the worst case
+        out.resize(int(marks[count]) + 2 * PADDING, refcheck=False)
     return Strings(out, marks[:count], marks[1 : count + 1]), bounds, homes[:count]
 
 
