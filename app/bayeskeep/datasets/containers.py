@@ -16,6 +16,14 @@ from bayeskeep.errors import Invalid, TooLarge
 
 MAX_DEPTH = 100
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "maildirfolder", "subscriptions")
+_MAIL_CLUTTER = (
+    "msgFilterRules.dat",
+    "popstate.dat",
+    "filterlog.html",
+    "junklog.html",
+    "table_of_contents",
+    "maildirsize",
+)
 
 
 class Member(NamedTuple):
@@ -40,6 +48,7 @@ def _is_clutter(parts: tuple[str, ...]) -> bool:
         or any(part.startswith(".") or part in _CLUTTER for part in parts)
         or parts[-1].startswith(("dovecot-", "dovecot.", "courierimap"))
         or parts[-1].endswith(".msf")
+        or parts[-1] in _MAIL_CLUTTER
     )
 
 

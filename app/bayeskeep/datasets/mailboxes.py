@@ -1,40 +1,126 @@
-"""Messages in mbox files, Maildirs and folders."""
+"""The messages in one file: an mbox, or a single message as a Maildir or a folder keeps it."""
 
+import bz2
+import gzip
+import io
+import lzma
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import PurePath
-from typing import IO
+from typing import IO, Any, cast
 
 from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, File, bounded_lines, bounded_read, oversized
 from bayeskeep.datasets.source import Example, Progress, Share
+from bayeskeep.errors import Invalid
+
+MAILDIR_PARTS = ("cur", "new")
 
 # A sender and a time, which a sentence that starts with "From " and was never escaped does not have.
 _ENVELOPE = re.compile(rb"From \S[^\n]{0,300} \d\d?:\d\d")
+# Thunderbird's separators, which it does not always put after a blank line.
+_BARE = re.compile(rb"From (?:-(?: [^\n]{0,60})?)?[ \t]*\r?\n")
+_SENDER_ONLY = re.compile(rb"From (?:\S+@\S+|MAILER-DAEMON)\b")
 _ESCAPED = re.compile(rb">+From ")
 _FIELD = re.compile(rb"[!-9;-~]+:")
 # News posts and notes also open with "From:" and "Subject:", so those two are not enough.
 _MAIL_FIELD = re.compile(rb"(?im)^(?:received|return-path|delivered-to|mime-version|content-type|to):")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_HEAD_BYTES = 1 << 16
+
+_TRASHED = re.compile(r"[:;!]2,[A-Za-z]*T[A-Za-z]*$")  # Windows allows no colon in a file's name
+_DELETED_BITS = {
+    re.compile(rb"(?im)^X-Mozilla-Status: *([0-9a-f]{4})\b"): 0x0008,  # expunged
+    re.compile(rb"(?im)^X-Mozilla-Status2: *([0-9a-f]{8})\b"): 0x0020_0000,  # deleted on the IMAP server
+}
+# Dovecot's and mutt's flag for a deleted message, and the stand-in in which IMAP servers keep their counters.
+_DELETED_FIELD = re.compile(rb"(?m)^(?:X-Status: *[AFT]*D[AFT]*\s*$|X-IMAP: \d+ \d+)")
+
+_PACKED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<bzip2>BZh\d1AY&SY)|(?P<xz>\xfd7zXZ)"
+)
+_UNREADABLE = {
+    b"Dovecot-LZ4": "is in Dovecot's LZ4 format: copy the mail out with `doveadm backup`",
+    b"CRYPTED\x03\x07": "was encrypted by Dovecot: copy the mail out with `doveadm backup`",
+    b"!BDN": "is an Outlook data file: convert it to mbox with `readpst`",
+    b"\xd0\xcf\x11\xe0": "is an Office file or an Outlook .msg: save mail as .eml, and move the rest out",
+}
 
 
 def is_mail(name: str, start: bytes) -> bool:
-    if name.lower().endswith(".eml") or _ENVELOPE.match(start):
+    first, _, rest = start.partition(b"\n")
+    if name.lower().endswith(".eml") or _separates(first + b"\n", rest):
         return True
-    fields = re.split(rb"\n\r?\n", start[:8192], maxsplit=1)[0]
+    fields = _BLANK_LINE.split(start[:8192], maxsplit=1)[0]
     return bool(_FIELD.match(fields) and _MAIL_FIELD.search(fields))
 
 
-def messages(stream: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]:
-    """Each message of an mbox, or the file itself if it is one message, with where it stands."""
-    first = stream.readline(1024)
-    path = PurePath(name)
-    if not _ENVELOPE.match(first) or path.suffix.lower() == ".eml" or path.parent.name in ("cur", "new"):
-        if first:  # an empty file is an mbox that has been emptied
-            yield name, first + bounded_read(stream, name)
+def refuse_unreadable(name: str, start: bytes) -> None:
+    """Name the formats that mail is kept in and that would be learned as noise."""
+    for magic, fault in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise Invalid(f"{name} {fault}")
+
+
+@contextmanager
+def unpacked(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    """Dovecot compresses each message of a Maildir by itself, under its usual name."""
+    packed = _PACKED.match(cast(io.BufferedReader, stream).peek(16))
+    if not packed:
+        yield stream
         return
+    openers: dict[str | None, Any] = {"gzip": gzip.open, "zstd": _zstd, "bzip2": bz2.open, "xz": lzma.open}
+    try:
+        with io.BufferedReader(openers[packed.lastgroup](stream)) as content:
+            yield content
+    except (OSError, EOFError, lzma.LZMAError) as error:
+        raise Invalid(f"{name} is damaged or cut short ({error}): restore it, or move it out") from None
+
+
+def _zstd(stream: IO[bytes]) -> Any:
+    """Arrow's reader notices a stream that is cut short, which zstandard's does not."""
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(stream, "zstd")
+
+
+def messages(stream: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]:
+    """Each message of an mbox, or the file itself if it is one message, with where it stands.
+
+    Mail programs only flag a message when it is deleted or moved, until the mailbox is compacted. Those are
+    passed over: spam that was moved to Junk would otherwise be learned from the inbox too.
+    """
+    path = PurePath(name)
+    if _TRASHED.search(path.name):
+        return
+    with unpacked(stream, name) as content:
+        first, second = content.readline(1024), content.readline(1024)
+        refuse_unreadable(name, first)
+        alone = path.suffix.lower() == ".eml" or path.parent.name in MAILDIR_PARTS
+        if not alone and _separates(first, second):
+            second += b"" if second.endswith(b"\n") else content.readline(MAX_EXAMPLE_BYTES)
+            found = _split(chain([second], bounded_lines(content, name)), name)
+            yield from ((where, message) for where, message in found if not _is_deleted(message))
+        elif message := first + second + bounded_read(content, name):  # an emptied mbox is an empty file
+            if b"\0" in message[:1024] and not (_FIELD.match(first) or first.startswith(b"From ")):
+                raise Invalid(f"{name} holds binary data, not mail: move it out")
+            yield name, message
+
+
+def _separates(line: bytes, following: bytes, after_blank: bool = True) -> bool:
+    """Whether the line is an mbox's separator. One with no time counts only if a header follows it."""
+    if after_blank and _ENVELOPE.match(line):
+        return True
+    return bool((_BARE.match(line) or (after_blank and _SENDER_ONLY.match(line))) and _FIELD.match(following))
+
+
+def _split(lines: Iterator[bytes], name: str) -> Iterator[tuple[str, bytes]]:
+    """The lines are those after the first separator."""
     start, message, after_blank = 1, bytearray(), False
-    for number, line in enumerate(bounded_lines(stream, name), 2):
-        if after_blank and _ENVELOPE.match(line):
+    for number, (line, following) in enumerate(pairwise(chain(lines, [b""])), 2):
+        if line.startswith(b"From ") and _separates(line, following, after_blank):
             yield f"{name} line {start}", _without_gap(message)
             start, message = number, bytearray()
         else:
@@ -49,6 +135,15 @@ def _without_gap(message: bytearray) -> bytes:
     """The blank line between two messages belongs to the mbox."""
     gap = 2 if message.endswith(b"\n\r\n") else 1 if message.endswith(b"\n\n") else 0
     return bytes(message[: len(message) - gap])
+
+
+def _is_deleted(message: bytes) -> bool:
+    """Thunderbird puts its own fields on top, so a later one is the sender's or an older copy's."""
+    head = _BLANK_LINE.split(message[:_HEAD_BYTES], maxsplit=1)[0]
+    flagged = (
+        (found := field.search(head)) and int(found[1], 16) & bit for field, bit in _DELETED_BITS.items()
+    )
+    return any(flagged) or bool(_DELETED_FIELD.search(head))
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from bayeskeep.datasets.files import MIB, UNICODE, File, reading
 from bayeskeep.datasets.jsondocument import open_json_document
 from bayeskeep.datasets.jsonlines import open_json_lines
 from bayeskeep.datasets.labels import accepted
-from bayeskeep.datasets.mailboxes import Mailbox, is_mail
+from bayeskeep.datasets.mailboxes import Mailbox, is_mail, refuse_unreadable
 from bayeskeep.datasets.parquet import open_parquet
 from bayeskeep.datasets.rows import table_source
 from bayeskeep.datasets.source import Origin, ReadOptions, Share, Source
 from bayeskeep.datasets.tables import Table
-from bayeskeep.datasets.trees import Tree, tree_source
+from bayeskeep.datasets.trees import mail_of_class, tree_source
 from bayeskeep.errors import Invalid, TooLarge
 
 MAX_UNPACKED_BYTES = 2048 * MIB  # of a workbook, or of the one data file in a zip
@@ -79,17 +79,23 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
 
 def open_mail(ham: Sequence[Path], spam: Sequence[Path]) -> Source:
     parts = [_mail(Path(path), label) for label, paths in (("ham", ham), ("spam", spam)) for path in paths]
-    return Source("mail", ["file"], [], [(part, Share()) for part in parts])
+    return Source(
+        "mail",
+        ["file"],
+        [note for _, notes in parts for note in notes],
+        [(part, Share()) for part, _ in parts],
+    )
 
 
-def _mail(path: Path, label: str) -> Origin:
+def _mail(path: Path, label: str) -> tuple[Origin, list[str]]:
     found = _locate(path)
     if not isinstance(found, File):
-        return Tree(found, mail=True, label=label)
+        return mail_of_class(found, label)
     start = found.head(8192)
+    refuse_unreadable(found.name, start)
     if start and not is_mail(found.name, start) and not re.match(rb"[\w-]+:", start):
         raise Invalid(f"{found.name} is not mail: --{label} takes an mbox, a Maildir or a folder of messages")
-    return Mailbox(found, label)
+    return Mailbox(found, label), []
 
 
 def open_path(path: Path | File, options: ReadOptions) -> Table | Source:

@@ -65,7 +65,7 @@ def learn_folders(service: Service, name: str, source: Source, meter: Meter = un
         "moved": moved,
         "unchanged": found - in_both - learned,
         "in_both": in_both,
-        "warnings": [judged.lacking] if judged and judged.lacking else [],
+        "warnings": source.notes + ([judged.lacking] if judged and judged.lacking else []),
     }
 
 
