@@ -10,6 +10,7 @@ x-bayeskeep: &bayeskeep
 x-access: &access
   # Ports are published on loopback alone, so no key is needed. Set one before you publish them any wider.
   BAYESKEEP_ALLOW_NO_KEY: "on"
+  BAYESKEEP_SCAN_FROM: ${BAYESKEEP_SCAN_FROM:-}
   BAYESKEEP_READ_KEY: ${BAYESKEEP_READ_KEY:-}
   BAYESKEEP_TEACH_KEY: ${BAYESKEEP_TEACH_KEY:-}
   BAYESKEEP_ADMIN_KEY: ${BAYESKEEP_ADMIN_KEY:-}

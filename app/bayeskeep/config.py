@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from bayeskeep import networks
 from bayeskeep.errors import Invalid
 
 Role = Literal["read", "teach", "admin"]
@@ -23,6 +24,7 @@ class Config:
     allow_no_key: bool = False  # serve other machines although no key is set
     allowed_hosts: tuple[str, ...] = ()  # names besides loopback's that `Host` may hold when no key is set
     log_level: str = "info"
+    scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
 
     @classmethod
     def from_environment(cls) -> "Config":
@@ -39,6 +41,7 @@ class Config:
             allow_no_key=_switch("ALLOW_NO_KEY", cls.allow_no_key),
             allowed_hosts=tuple(host.lower() for host in _listed("ALLOWED_HOSTS")),
             log_level=level,
+            scan_from=networks.parse(_listed("SCAN_FROM"), "BAYESKEEP_SCAN_FROM"),
         )
 
 

@@ -73,6 +73,31 @@ def test_spamc_teaches_an_empty_model_over_the_unix_socket(untaught, socket_path
     assert call("spamc", "-U", socket_path, "-c", input=SPAM).stdout == b"0.0/5.0\n"
 
 
+def test_spamc_reports_and_revokes(untaught):
+    for action, held in (("report", {"spam": 1}), ("report", {"spam": 1}), ("revoke", {"ham": 1})):
+        assert b"successfully" in spamc(untaught, SPAM, "-C", action).stdout
+        model = untaught.get("/models/mail")
+        assert {c: n for c, n in zip(model["classes"], model["class_examples"], strict=True) if n} == held
+
+
+def test_rspamc_stat_counts_verdicts_and_lessons(mail):
+    before = mail.get("/stat")
+    spamc(mail, SPAM, "-c")
+    for message in (SPAM, HAM):
+        rspamc(mail, "symbols", input=message)
+    spam, ham = before["spam_count"] + 2, before["ham_count"] + 1
+    printed = rspamc(mail, "stat").stdout.decode()
+    for line in (
+        f"scanned: {spam + ham}\n",
+        f"add header: {spam},",
+        f"treated as spam: {spam},",
+        f"treated as ham: {ham},",
+        "Total learns: 60",
+    ):
+        assert line in printed, printed
+    assert re.search(r"Statfile: BAYES_SPAM .* learned: 30", printed), printed
+
+
 def test_rspamc_checks_learns_and_counts(mail):
     assert b"Action: add header" in rspamc(mail, "symbols", input=SPAM).stdout
     assert b"Action: no action" in rspamc(mail, "symbols", input=HAM).stdout

@@ -59,6 +59,8 @@ def test_keys_go_in_password_and_teaching_creates_no_model(tmp_path):
 
         assert server.http.get("/ping").text == "pong\r\n"
         assert post("/checkv2", "wrong").status_code == 401
+        assert "BAYESKEEP_SCAN_FROM" in server.http.post("/checkv2", content=SPAM).json()["error"]
+        assert "BAYESKEEP_SCAN_FROM" in server.log
         assert post("/learnspam", "r").status_code == 403
         assert "no model" in post("/checkv2", "r").json()["symbols"]["BAYES_UNTRAINED"]["options"][0]
         refused = post("/learnspam", "t")
@@ -76,3 +78,30 @@ def test_an_mbox_is_not_learned_as_one_message(untaught):
     mbox = b"From ann@example.net Mon Jan  5 10:00:00 2026\nSubject: hi\n\nhello\n\n" * 2
     response = untaught.http.post("/learnspam", content=mbox)
     assert response.status_code == 422 and "learn-mail" in response.text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"inputs": "hello",\n"subject": "x"}',
+        b"message=hello",
+        b"Dear Ann,\n\nSubject: lunch\n",
+        b"--x\r\nContent-Disposition: form-data\r\n\r\n" + SPAM,
+        zstandard.compress(SPAM),
+    ],
+    ids=["json", "form", "text", "upload", "unannounced-zstd"],
+)
+def test_a_body_that_is_not_mail_is_not_learned(untaught, body):
+    refused = untaught.http.post("/learnspam", content=body)
+    assert (refused.status_code, refused.json()["code"]) == (422, "not_mail")
+    assert untaught.tell(body, "spam").startswith(b"SPAMD/1.0 76")
+    assert untaught.get("/stat")["learned"] == 0
+
+
+def test_a_named_network_may_scan_with_no_key_and_do_nothing_else(tmp_path):
+    with Server(tmp_path, read_key="r", scan_from="10.0.0.0/24, 127.0.0.1", starters="off") as server:
+        assert server.http.post("/checkv2", content=SPAM).json()["action"] == "no action"
+        for route in ("/learnspam", "/predict"):
+            assert server.http.post(route, content=SPAM).status_code == 401
+        assert server.http.get("/stat").status_code == 401
+        assert server.http.post("/checkv2", content=SPAM, headers={"Origin": "null"}).status_code == 401

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayeskeep import networks
 from bayeskeep.errors import Invalid
 from bayeskeep.mailserver import reports
-from bayeskeep.mailserver.listening import Listening, networks
+from bayeskeep.mailserver.listening import Listening
 from bayeskeep.mailserver.ruling import Reason, Ruling, points
 from bayeskeep.mailserver.spamd import _Spamd
 from bayeskeep.mailserver.wire import CHECKS, COMMANDS
@@ -43,7 +44,7 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
         writer = Mock(
             write=written.append, is_closing=bool, wait_closed=AsyncMock(), get_extra_info=lambda _: (peer, 1)
         )
-        server = _Spamd(desk, Listening([], networks(tell_from), 30))
+        server = _Spamd(desk, Listening([], networks.parse(tell_from, "--spamd-tell-from"), 30))
         task = asyncio.create_task(server.attend(socket.AF_INET, reader, writer))
         for start in range(0, len(data), piece):
             reader.feed_data(data[start : start + piece])
@@ -98,7 +99,7 @@ def test_any_bytes_get_an_answer_or_a_refusal_and_never_a_failure(first, fields,
     ],
 )
 def test_only_loopback_and_named_networks_may_teach(peer, allowed):
-    request = b"TELL SPAMC/1.5\r\nMessage-class: spam\r\nSet: local\r\n\r\nhi"
+    request = b"TELL SPAMC/1.5\r\nMessage-class: spam\r\nSet: local\r\n\r\nSubject: hi"
     reply, seen = exchange(request, peer=peer, tell_from=["192.0.2.0/24, 203.0.113.9"])
     assert bool(seen) == allowed
     assert reply.startswith(b"SPAMD/1.1 0 " if allowed else b"SPAMD/1.0 77 ")
@@ -107,7 +108,7 @@ def test_only_loopback_and_named_networks_may_teach(peer, allowed):
 
 def test_a_mistyped_network_is_named():
     with pytest.raises(Invalid, match=r"10\.0\.0/8"):
-        networks(["10.0.0/8"])
+        networks.parse(["10.0.0/8"], "--spamd-tell-from")
 
 
 @seeded

@@ -25,7 +25,12 @@ class Metrics:
         )
         self._counters = {
             what: Counter(f"bayeskeep_{what}", about, ["model"], registry=self._own)
-            for what, about in (("predictions", "Inputs scored."), ("lessons", "Lessons accepted."))
+            for what, about in (
+                ("predictions", "Inputs scored."),
+                ("lessons", "Lessons accepted."),
+                ("mail_flagged", "Messages that mail clients were told are spam."),
+                ("mail_passed", "The other messages checked for mail clients."),
+            )
         }
         self._series: dict[tuple[str, int | str], Any] = {}  # finding a series by its labels is slow
 

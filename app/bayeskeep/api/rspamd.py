@@ -1,16 +1,19 @@
 """The routes of rspamd that mail servers and `rspamc` call. They reach the mail model."""
 
+import logging
+from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
+from bayeskeep import networks
 from bayeskeep.api.answers import Error, Json
 from bayeskeep.api.context import Context, budget_of, context, header, read_body
 from bayeskeep.api.route import needs, new_router
-from bayeskeep.errors import Conflict, Invalid, NotFound
+from bayeskeep.errors import Conflict, Invalid, NotFound, Unauthorized
 from bayeskeep.features.mail import message_id
 from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate
@@ -18,6 +21,7 @@ from bayeskeep.mailserver.reports import reasons
 from bayeskeep.mailserver.ruling import CEILING, REQUIRED, Ruling
 from bayeskeep.model.verdicts import HAM, SPAM
 
+log = logging.getLogger(__name__)
 router = new_router("rspamd")
 
 REJECT = 15.0  # to rspamd's clients the "required" score is the one that rejects, and no message reaches it
@@ -30,6 +34,7 @@ _MESSAGE = {
         },
     },
 }
+_KEY_UNLESS_TRUSTED: dict[str, Any] = needs(None) | {"security": [{"key": []}, {}]}
 _learning = partial(
     router.post,
     responses={208: {"model": Error, "description": "The model holds the message already."}},
@@ -62,14 +67,30 @@ class Taught(BaseModel):
     warnings: list[str]
 
 
+class StatFile(BaseModel):
+    symbol: str
+    type: str
+    revision: int = Field(description="Messages of this class that the model holds.")
+    users: int
+
+
 class Statistics(BaseModel):
-    scanned: int = Field(description="Messages checked since the server started.")
+    scanned: int = Field(description="Messages checked for mail clients since the server started.")
+    spam_count: int = Field(description="Those of them that were judged spam.")
+    ham_count: int = Field(description="The others, the unsure among them.")
+    actions: dict[str, int]
     learned: int = Field(description="Messages that the model holds.")
+    total_learns: int = Field(description="The same.")
+    statfiles: list[StatFile]
 
 
-@router.post("/checkv2", response_model=Checked, openapi_extra=needs("read") | _MESSAGE)
+@router.post("/checkv2", response_model=Checked, openapi_extra=_KEY_UNLESS_TRUSTED | _MESSAGE)
 async def check_message(request: Request) -> Response:
-    """A verdict on a message. Until the model can judge, every message passes."""
+    """A verdict on a message. Until the model can judge, every message passes.
+
+    It needs the read key, except from the networks in BAYESKEEP_SCAN_FROM.
+    """
+    _admit(request)
     message = await _message(request)
     return await _filter(request).check(message, partial(_checked, message))
 
@@ -90,19 +111,28 @@ async def learn_ham(request: Request) -> Response:
 async def mail_statistics(request: Request) -> Response:
     """How much mail has been checked and learned."""
     shared = context(request)
-    try:
-        model = (await _filter(request).target()).model
-    except (NotFound, Conflict):
-        return Json({"scanned": 0, "learned": 0})
-    return Json(
-        {"scanned": await shared.async_service.call(_scanned, shared), "learned": model.counts.total_examples}
-    )
+    return Json(await shared.async_service.call(_statistics, shared))
 
 
 @router.get("/ping", response_class=PlainTextResponse, openapi_extra=needs(None))
 async def ping() -> str:
     """rspamd's health check."""
     return "pong\r\n"
+
+
+def _admit(request: Request) -> None:
+    """rspamd scans for anyone who can reach it, so most of its clients have no way to send a key."""
+    shared, peer = context(request), request.client.host if request.client else ""
+    # A browser on a trusted machine sends `Origin`, and speaks for some web page.
+    if networks.include(shared.config.scan_from, peer) and not header(request, b"origin"):
+        return
+    try:
+        shared.access.require("read", request.scope["bayeskeep.headers"], peer)
+    except Unauthorized as error:
+        remedy = "for a mail server that cannot send one, add its address to BAYESKEEP_SCAN_FROM"
+        # Such clients pass the mail unmarked and show no error, so the log is the only place to say it.
+        log.warning("mail was not checked for want of a key: %s", remedy, extra={"peer": peer})
+        raise Unauthorized(f"{error}; {remedy}") from None
 
 
 def _filter(request: Request) -> MailFilter:
@@ -149,8 +179,25 @@ async def _learn(request: Request, label: str) -> Response:
     return Json({"success": True, "verdict": verdict, "warnings": answer.get("warnings", [])})
 
 
-def _scanned(shared: Context) -> int:
-    """From the metrics, which add up every worker's count."""
+def _statistics(shared: Context) -> dict[str, Any]:
+    """The checks come from the metrics, which add up every worker's count."""
+    name, held = shared.config.mail_model, {}
+    with suppress(NotFound):
+        if (model := shared.service.describe(name))["input"] == "mail":
+            held = dict(zip(model["classes"], model["class_examples"], strict=True))
     samples = (sample for family in shared.metrics.collect() for sample in family.samples)
-    wanted = "bayeskeep_predictions_total", {"model": shared.config.mail_model}
-    return int(sum(sample.value for sample in samples if (sample.name, sample.labels) == wanted))
+    counts = {sample.name: int(sample.value) for sample in samples if sample.labels == {"model": name}}
+    spam, ham = (counts.get(f"bayeskeep_mail_{what}_total", 0) for what in ("flagged", "passed"))
+    return {
+        "scanned": spam + ham,
+        "spam_count": spam,
+        "ham_count": ham,
+        "actions": {"add header": spam, "no action": ham},
+        "learned": sum(held.values()),
+        "total_learns": sum(held.values()),
+        "statfiles": [
+            {"symbol": f"BAYES_{label.upper()}", "type": "bayeskeep", "revision": held[label], "users": 1}
+            for label in (SPAM, HAM)
+            if label in held
+        ],
+    }

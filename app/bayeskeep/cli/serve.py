@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from bayeskeep import networks
 from bayeskeep.config import Config
 from bayeskeep.mailserver import listening
 from bayeskeep.server import launching
@@ -55,7 +56,7 @@ def serve(
         raise click.UsageError("--spamd-host and --spamd-tell-from need --spamd-port")
     if allow_no_key:
         os.environ["BAYESKEEP_ALLOW_NO_KEY"] = "on"  # workers are new processes, and read the environment
-    config, tell_from = Config.from_environment(), listening.networks(spamd_tell_from)
+    config, tell_from = Config.from_environment(), networks.parse(spamd_tell_from, "--spamd-tell-from")
     with ExitStack() as stack:
         sockets = []
         if spamd_port:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Protocol, TypeVar
 
 from bayeskeep.errors import Conflict, Invalid, NotFound
+from bayeskeep.features.mail import mime
 from bayeskeep.mailserver.ruling import Ruling, rule
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service, Target
@@ -15,7 +16,10 @@ from bayeskeep.spec import resolve
 
 Reply = TypeVar("Reply")
 
-_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom [^\n]{1,300} \d{4}\r?\n[\w-]{1,80}:")
+_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom (?:[^\n]{1,300} \d{4})?\r?\n[\w-]{1,80}:")
+_MAIL_FIELD = re.compile(
+    rb"(?im)^(?:from|to|cc|subject|date|message-id|received|return-path|delivered-to|mime-version)[ \t]*:"
+)
 
 
 class Meter(Protocol):
@@ -36,9 +40,13 @@ class MailFilter:
         except (NotFound, Conflict) as error:  # mail keeps flowing while the filter is being set up
             passed = Ruling(lacking=str(error))
             return await self.async_service.crunch(lambda: reply(passed))
-        answer = await self.async_service.compute(
-            target, 1, len(message), lambda: reply(rule(target, message, explained))
-        )
+
+        def judge() -> tuple[Ruling, Reply]:
+            ruling = rule(target, message, explained)
+            return ruling, reply(ruling)
+
+        ruling, answer = await self.async_service.compute(target, 1, len(message), judge)
+        self.meter.count("mail_flagged" if ruling.is_spam else "mail_passed", self.name)
         self.meter.count("predictions", self.name)
         return answer
 
@@ -47,6 +55,13 @@ class MailFilter:
             raise Invalid("the message is empty: send the whole message, with its header")
         if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
             raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
+        start = mime.canonical(message[: mime.MAX_HEAD_BYTES])
+        if not _MAIL_FIELD.search(start, 0, mime.head_end(start)):
+            raise Invalid(
+                "this is not mail, as it has no header with a field such as From or Subject: "
+                "send the raw message, not JSON, a form or the text alone",
+                "not_mail",
+            )
         return await self._teach(Lesson(self.name, [message], [label]))
 
     async def forget(self, message: bytes) -> Answer:

@@ -5,9 +5,9 @@ import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 
+from bayeskeep import networks
 from bayeskeep.errors import Invalid
 
 BACKLOG = 1024
@@ -16,23 +16,12 @@ BACKLOG = 1024
 @dataclass(frozen=True)
 class Listening:
     sockets: Sequence[socket.socket]
-    tell_from: Sequence[IPv4Network | IPv6Network]
+    tell_from: networks.Networks
     timeout: float
 
     def may_tell(self, peer: tuple[str, ...] | None) -> bool:
         """`peer` is a TCP client's address, or None if it has gone."""
-        if peer is None:
-            return False
-        address = ip_address(peer[0])
-        address = getattr(address, "ipv4_mapped", None) or address
-        return address.is_loopback or any(address in network for network in self.tell_from)
-
-
-def networks(names: Sequence[str]) -> list[IPv4Network | IPv6Network]:
-    try:
-        return [ip_network(name, strict=False) for each in names for name in each.replace(",", " ").split()]
-    except ValueError as error:
-        raise Invalid(f"--spamd-tell-from takes networks such as 10.0.0.0/24: {error}") from None
+        return peer is not None and networks.include(networks.LOOPBACK + self.tell_from, peer[0])
 
 
 def on_port(host: str, port: int) -> socket.socket:

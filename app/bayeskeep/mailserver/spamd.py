@@ -118,7 +118,11 @@ class _Spamd:
         label = request.label
         answer = await (self._filter.learn(message, label) if label else self._filter.forget(message))
         return wire.told(
-            bool(answer.get("learned")), bool(answer.get("unlearned")), answer.get("warnings", [])
+            request,
+            bool(answer.get("learned")),
+            bool(answer.get("unlearned")),
+            bool(answer.get("erased_ids")),
+            answer.get("warnings", []),
         )
 
     async def _read_head(self, call: _Call) -> wire.Request | None:

@@ -57,7 +57,7 @@ class Request(NamedTuple):
 
     @property
     def label(self) -> str | None:
-        """What a TELL teaches, or None if it asks to forget. There is no `remote` database to tell."""
+        """What a TELL teaches, or None if it asks to forget."""
         learn, forget = ("local" in self.fields.get(name, "").lower() for name in ("set", "remove"))
         if learn == forget:
             raise errors.Invalid("TELL needs either `Set: local` or `Remove: local`")
@@ -98,8 +98,13 @@ def checked(request: Request, message: bytes, ruling: Ruling) -> bytes:
     return _lines(_OK, *length, verdict, "") + body
 
 
-def told(learned: bool, forgot: bool, warnings: list[str]) -> bytes:
-    done = ["DidSet: local"] * learned + ["DidRemove: local"] * forgot
+def told(request: Request, learned: bool, forgot: bool, erased: bool, warnings: list[str]) -> bytes:
+    """`spamc -C` also asks to tell a `remote` database that others share. The one model is that too."""
+    done = []
+    for verb, changed in (("Set", learned), ("Remove", forgot)):
+        shared = "remote" in request.fields.get(verb.lower(), "").lower() and not erased
+        if places := ["local"] * changed + ["remote"] * shared:
+            done.append(f"Did{verb}: {','.join(places)}")
     return _lines(_OK, *done, *(f"Warning: {_one_line(warning)}" for warning in warnings), "", "")
 
 
