@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayeskeep import networks
+from bayeskeep.budget import MemoryPool
 from bayeskeep.errors import Invalid
 from bayeskeep.mailserver import reports
 from bayeskeep.mailserver.listening import Listening
@@ -37,14 +38,18 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
         return work()
 
     async def talk():
-        desk = SimpleNamespace(
-            check=check, learn=teach, forget=teach, meter=Mock(), front=Mock(crunch=crunch)
+        mail_filter = SimpleNamespace(
+            check=check,
+            learn=teach,
+            forget=teach,
+            meter=Mock(),
+            async_service=Mock(crunch=crunch, memory=MemoryPool()),
         )
         reader = asyncio.StreamReader()
         writer = Mock(
             write=written.append, is_closing=bool, wait_closed=AsyncMock(), get_extra_info=lambda _: (peer, 1)
         )
-        server = _Spamd(desk, Listening([], networks.parse(tell_from, "--spamd-tell-from"), 30))
+        server = _Spamd(mail_filter, Listening([], networks.parse(tell_from, "--spamd-tell-from"), 30))
         task = asyncio.create_task(server.attend(socket.AF_INET, reader, writer))
         for start in range(0, len(data), piece):
             reader.feed_data(data[start : start + piece])
