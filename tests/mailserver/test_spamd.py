@@ -139,6 +139,7 @@ def test_a_taken_port_or_socket_is_named(running, socket_path, tmp_path):
     assert socket_path.is_socket()
 
 
+@pytest.mark.slow
 def test_workers_share_the_sockets_and_the_lessons_and_cut_off_the_slow(tmp_path, socket_path):
     path = socket_path.with_name("workers.sock")
     with socket.socket(socket.AF_UNIX) as abandoned:
@@ -155,7 +156,8 @@ def test_workers_share_the_sockets_and_the_lessons_and_cut_off_the_slow(tmp_path
         assert b"DidSet: local" in server.tell(HAM, "spam")
         with ThreadPoolExecutor(8) as pool:
             assert all(pool.map(lambda _: verdict(server.ask("CHECK", HAM))[0], range(40)))
-        assert server.get("/stat") == {"scanned": 40, "learned": 61}
+        counted = server.get("/stat")
+        assert (counted["scanned"], counted["spam_count"], counted["learned"]) == (40, 40, 61)
         assert 'count{route="spamd CHECK",status="0"} 40' in server.http.get("/metrics").text
 
         with socket.socket(socket.AF_UNIX) as local:

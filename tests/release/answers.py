@@ -49,8 +49,13 @@ def differences(then, now, where=""):
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for index, pair in enumerate(zip(then, now, strict=True)):
             yield from differences(*pair, f"{where}[{index}]")
-    elif isinstance(then, float) and type(now) in (int, float):
+    elif _is_real(then, where) and type(now) in (int, float):
         if not math.isclose(then, now, rel_tol=0, abs_tol=TOLERANCE):
             yield f"{where} was {then!r}, and is {now!r}"
     elif type(then) is not type(now) or then != now:
         yield f"{where} was {then!r:.200}, and is {now!r:.200}"
+
+
+def _is_real(value, where):
+    """Settings are real numbers in the schema, even where a default was written as a whole one."""
+    return isinstance(value, float) or (type(value) is int and ".settings." in where)
