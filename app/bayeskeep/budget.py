@@ -84,6 +84,10 @@ class Budget:
                 self._reserved = keep
                 pool.freed.notify_all()
 
+    @property
+    def is_large(self) -> bool:
+        return self._reserved > _SMALL_WORK or self._buffered > 8 * _SMALL_BODY
+
     def close(self) -> None:
         pool = self._pool
         assert pool

@@ -4,6 +4,7 @@ A hot route is called from here, past FastAPI's router, which takes longer than 
 """
 
 import asyncio
+import gc
 import itertools
 import logging
 import re
@@ -73,6 +74,9 @@ class RequestMiddleware:
                 await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)
         finally:
             budget.current.reset(outer)
+            if status >= 400 and mine.is_large:
+                # An error from a thread is in a cycle with its frames, and so with all that they made.
+                asyncio.get_running_loop().call_soon(gc.collect)
             mine.close()
             scope.pop("bayeskeep.body", None)  # an idle connection keeps its last scope
             seconds, route = time.perf_counter() - started, scope.get("route")

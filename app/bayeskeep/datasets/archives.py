@@ -4,9 +4,10 @@ import io
 import tarfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any, Self, cast
 
-from bayeskeep.errors import TooLarge
+from bayeskeep.errors import BayeskeepError, TooLarge
 
 MAX_DIRECTORY_BYTES = 64 << 20  # a zip's list of its files: about 600,000 of them
 _TAR_HEADER_BYTES = 1 << 16  # a long name, or a file's attributes
@@ -15,17 +16,27 @@ _SIP = 64  # compressed bytes, which bzip2 can make into 90 MB
 
 class Zip(zipfile.ZipFile):
     def __init__(self, stream: IO[bytes], name: str) -> None:
-        super().__init__(cast(Any, _ShortReads(stream, name)))
+        with _as_damage():
+            super().__init__(cast(Any, _ShortReads(stream, name)))
 
     def stream(self, member: zipfile.ZipInfo | str) -> IO[bytes]:
         info = self.getinfo(member) if isinstance(member, str) else member
-        try:
+        with _as_damage():
             opened = self.open(info)
-        except RuntimeError as error:  # an unknown way of packing, or a password
-            raise zipfile.BadZipFile(error) from None
         if info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             return opened
         return io.BufferedReader(_Sipped(opened))
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """zipfile has other errors for an unknown version or way of packing, a bad name and a bad offset."""
+    try:
+        yield
+    except BayeskeepError:
+        raise
+    except (RuntimeError, ValueError, OverflowError) as error:
+        raise zipfile.BadZipFile(error) from None
 
 
 class _ShortReads:

@@ -66,6 +66,8 @@ class Reader:
             chunk = inputs if size <= CHUNK and not start else inputs[start : start + CHUNK]
             if isinstance(chunk, list) and self._bulk(chunk, columns) > CHUNK_BULK:
                 chunk = chunk[: bisect_right([*accumulate(map(bulk, chunk))], CHUNK_BULK) or 1]
+            elif isinstance(chunk, np.ndarray) and chunk.size > CHUNK_BULK:
+                chunk = chunk[: CHUNK_BULK // chunk[0].size or 1]
             try:
                 yield self.read(chunk, columns)
             except BadExample as error:
