@@ -100,7 +100,9 @@ def _inputs(model: Model, tensors: Mapping[str, Tensor]) -> Inputs:
     rows = np.atleast_2d(first)
     if rows.dtype == object:
         return [[_text(cell, index) for cell in row.tolist()] for index, row in enumerate(rows)]
-    with np.errstate(invalid="ignore"):  # a signalling NaN is a missing value too, and adding 0 makes it quiet
+    with np.errstate(
+        invalid="ignore"
+    ):  # a signalling NaN is a missing value too, and adding 0 makes it quiet
         return rows.astype(np.float64) + 0.0 if rows.dtype.kind == "f" else rows
 
 
