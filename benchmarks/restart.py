@@ -20,7 +20,7 @@ from tests.servers import Postgres, Server
 
 from bayeskeep.config import Config
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import resolve
 
 WORDS = [f"word{n}" for n in range(20_000)]
@@ -33,7 +33,7 @@ def fill(store: str, lessons: int) -> None:
         service.models.create("m", resolve("text", "multinomial", "classic"))
         for n in range(lessons):
             waiting.append(
-                service.teacher.submit(Lesson("m", [" ".join(chance.choices(WORDS, k=8))], [n % 4]))
+                service.queues.submit(Lesson("m", [" ".join(chance.choices(WORDS, k=8))], [n % 4]))
             )
             if len(waiting) == 1000:
                 while len(waiting) > 500:

@@ -18,6 +18,7 @@ class Config:
     store: str = field(default="./models", repr=False)  # a URL may hold a password
     import_dir: Path = Path("./models")
     starters: bool = True
+    keep_examples: bool = True  # the default for new models
     default_model: str = "spam"
     mail_model: str = "mail"
     keys: Mapping[Role, tuple[str, ...]] = field(default_factory=dict, repr=False)
@@ -35,6 +36,7 @@ class Config:
             store=_setting("STORE", cls.store),
             import_dir=Path(_setting("IMPORT_DIR", str(cls.import_dir))).expanduser(),
             starters=_switch("STARTERS", cls.starters),
+            keep_examples=_switch("KEEP_EXAMPLES", cls.keep_examples),
             default_model=_setting("DEFAULT_MODEL", cls.default_model),
             mail_model=_setting("MAIL_MODEL", cls.mail_model),
             keys={role: keys for role in ROLES if (keys := _listed(f"{role.upper()}_KEY"))},

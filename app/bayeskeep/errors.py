@@ -59,6 +59,12 @@ class Forbidden(BayeskeepError):
     code = "forbidden"
 
 
+class Damaged(BayeskeepError):
+    """Something in the store is not as it was written. It is never used, and the other models go on."""
+
+    code = "damaged"
+
+
 class Unavailable(BayeskeepError):
     """The store is out of reach or the service is overloaded. The same request may work later."""
 

@@ -28,6 +28,16 @@ TFIDF_FREQUENCIES = 100_000  # distinct ones among those terms; a million texts 
 COUNT = 2_000_000_000  # one feature's weighted count over all classes, to fit 63 bits in units of 2**-32
 MAGNITUDE = 1e100  # a number in a row; its square must still be a float
 WEIGHT = 1e9
+CORRECTION = 1024  # the most times over that a correction is learned
+CORRECTED = 10_000  # corrections in one request
+PAGE = 1000  # examples in one page of a list
+RANKED = 200_000  # the newest examples that `suspect` and `similar` look through
+UNLABELLED = 200_000  # examples that wait for a label, in one model
+SIMILAR = 100  # inputs in one request for similar examples
+QUERY_CHARACTERS = 500  # of a search
+LOCK_SECONDS = 10  # waiting for another writer of the store
+STATEMENT_SECONDS = 15  # waiting for PostgreSQL to answer
+IDLE_LOCK_SECONDS = 30  # after which PostgreSQL frees the lock of a process that has stopped
 
 HEAD_BYTES = 256 * 1024  # a request's header; mail servers send a line for each recipient
 HEAD_FIELDS = 5000

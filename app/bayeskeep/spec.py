@@ -239,6 +239,21 @@ class Spec(Frozen):
     def traits(self) -> Traits:
         return TRAITS[self.kind]
 
+    def with_class_renamed(self, old: Label, new: Label) -> Self:
+        """If `new` is a class already, the two are merged."""
+        if not self.settings.class_prior:
+            return self
+        priors: dict[Label, float] = {}
+        for each in self.settings.class_prior:
+            label = new if each.label == old else each.label
+            priors[label] = priors.get(label, 0) + each.prior
+        listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
+        return self.replace(settings=self.settings.replace(class_prior=listed))
+
+    def without_class(self, label: Label) -> Self:
+        priors = [each for each in self.settings.class_prior or () if each.label != label]
+        return self.replace(settings=self.settings.replace(class_prior=priors or None))
+
     def has_features_of(self, other: "Spec") -> bool:
         """Whether an example adds the same counts under both, however they go on to score them."""
         return self._counting() == other._counting()

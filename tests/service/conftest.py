@@ -24,7 +24,20 @@ def open_service(store):
 
 @pytest.fixture
 def service(open_service):
-    """With an empty text model `m`."""
+    """With an empty text model `m`, which keeps its examples."""
     opened = open_service()
+    opened.models.create("m", SPEC, named={"kind": "multinomial", "vectorizer": {"name": "classic"}})
+    return opened
+
+
+@pytest.fixture
+def forgetful(open_service):
+    """The same with a model that does not."""
+    opened = open_service(keep_examples=False)
     opened.models.create("m", SPEC)
     return opened
+
+
+@pytest.fixture(params=["service", "forgetful"], ids=["kept", "not kept"])
+def either(request, store):
+    return request.getfixturevalue(request.param)

@@ -1,5 +1,16 @@
+import json
+import subprocess
+from pathlib import Path
+
+import psycopg
+
+from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model.model import Model
-from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service import training
+from bayeskeep.service.examples import Query
+from bayeskeep.service.training import Publishing
+from bayeskeep.service.writing.lessons import Lesson, Unlearning
+from bayeskeep.training.recipe import Recipe
 from tests.core.cases import counts_of
 from tests.service.conftest import SPEC
 
@@ -11,7 +22,42 @@ def teach(service, *examples, **more):
 
 
 def forget(service, *ids):
-    return service.teach(Lesson("m", ids=ids, unlearn=True))
+    return service.teach(Unlearning("m", ids=ids))
+
+
+def unlearn(service, text, label):
+    return service.teach(Unlearning("m", [text], [label]))
+
+
+def listed(service, limit=1000, cursor=None, **query):
+    return service.examples.page("m", Query(**query), limit, cursor)
+
+
+def write_rows(path, *examples):
+    """Each example is a text and a label, with an id after them if it has one."""
+    rows = [dict(zip(("text", "label", "id"), example, strict=False)) for example in examples]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return open_source([path], ReadOptions(id_column="id" if "id" in rows[0] else None))
+
+
+def train(service, path, *examples, recipe=None, **how):
+    recipe = recipe or Recipe("multinomial", {"name": "classic"})
+    return training.retrain(
+        service, "m", write_rows(path / "rows.jsonl", *examples), recipe, Publishing(**how)
+    )
+
+
+def stored_bytes(store, request):
+    """All that the store has on the disk, but for PostgreSQL's write-ahead log."""
+    if store.startswith("postgresql"):
+        with psycopg.connect(store, autocommit=True) as connection:
+            connection.execute("CHECKPOINT")
+            (oid,) = connection.execute(
+                "SELECT oid FROM pg_database WHERE datname = current_database()"
+            ).fetchone()
+        store = request.getfixturevalue("postgres").folder / "data" / "base" / str(oid)
+    # Another process reads them: closing a file here would drop this process's locks on it.
+    return subprocess.run(["cat", *Path(store).iterdir()], capture_output=True).stdout
 
 
 def fit(*examples):

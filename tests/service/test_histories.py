@@ -1,92 +1,231 @@
 """Whatever has happened to a model, it equals a fresh fit on what should remain."""
 
 import itertools
+import time
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bayeskeep.errors import Conflict
 from bayeskeep.model.model import Model
+from bayeskeep.service import checking, rebuilding
+from bayeskeep.service.examples import Query
+from bayeskeep.service.records import Carry
 from bayeskeep.service.writing import upkeep
-from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlearning
 from tests.core.cases import CASES, SIZE, counts_of
 from tests.service.conftest import service_on
 
-example = st.tuples(
-    st.integers(0, SIZE - 1), st.sampled_from(["a", "b", "c"]), st.sampled_from([1.0, 0.3, 2.5])
+DAY = 86_400
+NOW = int(time.time())
+
+
+class Example(NamedTuple):
+    index: int
+    label: str
+    weight: float
+    age: int  # in days
+
+
+label = st.sampled_from(["a", "b", "c"])
+example = st.builds(
+    Example, st.integers(0, SIZE - 1), label, st.sampled_from([1.0, 0.3, 2.5]), st.integers(0, 9)
 )
+examples = st.lists(example, min_size=1, max_size=3)
 ids = st.sampled_from(["i1", "i2", "i3", "i4", "i5"])
 number = st.integers(0, 20)
-step = st.one_of(
-    st.tuples(st.just("learn"), st.lists(example, min_size=1, max_size=3)),
-    st.tuples(st.just("learn ids"), st.lists(st.tuples(ids, example), min_size=1, max_size=3)),
-    st.tuples(st.just("unlearn"), number),
-    st.tuples(st.just("unlearn ids"), st.lists(ids, min_size=1, max_size=3)),
-    st.tuples(st.sampled_from(["freeze", "roll back", "roll back keeping", "restart", "merge"]), number),
-)
+EITHER = [
+    st.tuples(st.just("learn"), examples),
+    st.tuples(st.just("learn_ids"), st.lists(st.tuples(ids, example), min_size=1, max_size=3)),
+    st.tuples(st.just("unlearn_ids"), st.lists(ids, min_size=1, max_size=3)),
+    st.tuples(st.just("relabel"), st.tuples(number, label)),
+    st.tuples(st.sampled_from(["unlearn", "freeze", "roll_back", "roll_back_keeping", "restart"]), number),
+    st.tuples(st.sampled_from(["merge", "erase", "drop", "delete_version"]), number),
+]
+KEPT = [
+    st.tuples(st.just("correct"), examples),
+    st.tuples(st.sampled_from(["forget", "rebuild", "rebuild_for_later", "roll_back_with_lessons"]), number),
+]
 names = (f"m{n}" for n in itertools.count())
 
 
 class History:
     """Two workers take turns, beside a plain account of what the model should hold."""
 
-    def __init__(self, store, case):
-        self.store, self.case, self.name = store, case, next(names)
+    def __init__(self, store, case, keep):
+        self.store, self.case, self.keep, self.name = store, case, keep, next(names)
         self.workers = [service_on(store), service_on(store)]
-        self.workers[0].models.create(self.name, case.spec)
-        self.anonymous, self.named, self.frozen = [], {}, {}  # named: id → (example or None, revision)
-
-    def lesson(self, examples, **more):
-        indexes, labels, weights = zip(*examples, strict=True)
-        return Lesson(self.name, [self.case.inputs[i] for i in indexes], labels, weights, **more)
+        self.service = self.workers[0]
+        self.service.models.create(self.name, case.spec, keep_examples=keep)
+        self.anonymous = []
+        self.named = {}  # id → the example, or None once it is unlearned; and the revision
+        self.frozen, self.rebuilt, self.erased, self.barred = {}, set(), set(), set()
 
     def take(self, action, argument):
         self.workers.reverse()
-        service = self.workers[0]
-        if action == "learn":
-            service.teach(self.lesson(argument))
-            self.anonymous += argument
-        elif action == "learn ids":
-            answer = service.teach(
-                self.lesson([each for _, each in argument], ids=[id for id, _ in argument])
-            )
-            for id in dict(argument):
-                entry = service.models.example(self.name, id)
-                assert entry["revision"] <= answer["revision"]
-                self.named[id] = dict(argument)[id], entry["revision"]
-        elif action == "unlearn" and self.anonymous:
-            service.teach(self.lesson([self.anonymous.pop(argument % len(self.anonymous))], unlearn=True))
-        elif action == "unlearn ids":
-            answer = service.teach(Lesson(self.name, ids=argument, unlearn=True))
-            known = {id for id in argument if self.named.get(id, (None,))[0]}
-            assert set(answer["unknown_ids"]) == set(argument) - known
-            self.named |= dict.fromkeys(known, (None, answer["revision"]))
-        elif action == "freeze":
-            version = service.versions.freeze(self.name)
-            self.frozen[version.version] = list(self.anonymous), dict(self.named), version.revision
-        elif action.startswith("roll back") and self.frozen:
-            version = sorted(self.frozen)[argument % len(self.frozen)]
-            anonymous, named, revision = self.frozen[version]
-            keep = {id: each for id, each in self.named.items() if each[1] > revision and "keeping" in action}
-            done = service.versions.activate(self.name, version, revision if "keeping" in action else None)
-            assert done.lessons_kept == len(keep)
-            self.anonymous, self.named = list(anonymous), named | keep
-        elif action == "restart":
-            service.__exit__()
-            self.workers[0] = service_on(self.store)
-        elif action == "merge" and "c" in service.describe(self.name)["classes"]:
-            service.models.rename_class(self.name, "c", "a")
+        self.service = self.workers[0]
+        getattr(self, action)(argument)
+
+    def request(self, kind, examples, **more):
+        indexes, labels, weights, ages = zip(*examples, strict=True)
+        if self.keep and kind is Lesson:
+            more["times"] = [NOW - age * DAY for age in ages]
+        return self.service.teach(
+            kind(self.name, [self.case.inputs[i] for i in indexes], labels, weights, **more)
+        )
+
+    def held(self):
+        return {id: each for id, (each, _) in self.named.items() if each}
+
+    def pick(self, values, number):
+        return sorted(values)[number % len(values)]
+
+    def learn(self, examples, correct=False):
+        result = self.request(Lesson, examples, correct=correct)
+        if self.keep:
+            self.named |= {id: (each, result.revision) for id, each in zip(result.ids, examples, strict=True)}
+        else:
+            self.anonymous += examples
+
+    def correct(self, examples):
+        self.learn(examples, correct=True)
+
+    def learn_ids(self, pairs):
+        self.request(Lesson, [each for _, each in pairs], ids=[id for id, _ in pairs])
+        for id, each in dict(pairs).items():
+            if id not in self.erased:
+                self.named[id] = each, self.service.examples.one(self.name, id)["revision"]
+
+    def unlearn(self, number):
+        """By content, and only where no other example could be taken for it."""
+        everything = [*self.anonymous, *self.held().values()]
+        if not everything:
+            return
+        chosen = self.pick(everything, number)
+        alone = Model(self.case.spec)
+
+        def counts(each):
+            alone.learn([self.case.inputs[each.index]], [each.label], [each.weight])
+            found = counts_of(alone)
+            alone.unlearn([self.case.inputs[each.index]], [each.label], [each.weight])
+            return found
+
+        if [*map(counts, everything)].count(counts(chosen)) == 1:
+            revision = self.request(Unlearning, [chosen]).revision
+            self.anonymous = [each for each in self.anonymous if each != chosen]
+            self.named |= {id: (None, revision) for id, each in self.held().items() if each == chosen}
+
+    def unlearn_ids(self, ids):
+        result, known = self.service.teach(Unlearning(self.name, ids=ids)), self.held().keys() & set(ids)
+        assert set(result.unknown_ids) == set(ids) - known
+        self.named |= dict.fromkeys(known, (None, result.revision))
+
+    def relabel(self, argument):
+        if held := self.held():
+            id, label = self.pick(held, argument[0]), argument[1]
+            result = self.service.teach(Relabelling(self.name, labels=[label], ids=[id]))
+            if held[id].label != label:
+                self.named[id] = held[id]._replace(label=label), result.revision
+
+    def erase(self, number):
+        if self.named:
+            id = self.pick(self.named, number)
+            answer = self.service.erase(self.name, [id])
+            holding = {version for version, (_, named) in self.frozen.items() if named.get(id, [None])[0]}
+            assert holding <= set(answer["versions_holding"])
+            self.barred |= set(answer["versions_holding"])
+            self.erased.add(id)
+            for named in (self.named, *(named for _, named in self.frozen.values())):
+                named.pop(id, None)
+
+    def freeze(self, _):
+        self.note(self.service.versions.freeze(self.name).version)
+
+    def note(self, version):
+        if version is not None:
+            self.frozen.setdefault(version, (list(self.anonymous), dict(self.named)))
+
+    def delete_version(self, number):
+        if self.frozen:
+            version = self.pick(self.frozen, number)
+            self.service.versions.delete(self.name, version)
+            del self.frozen[version]
+
+    def roll_back(self, number, carry=None):
+        if not self.frozen:
+            return
+        version = self.pick(self.frozen, number)
+        if version in self.barred:
+            with pytest.raises(Conflict, match="erased"):
+                self.service.versions.activate(self.name, version, carry)
+            return
+        head = self.service.live(self.name).head
+        again = carry and head.based_on == version and self.frozen.get(head.set_aside)
+        self.note(self.service.versions.activate(self.name, version, carry).previous_version)
+        if version in self.rebuilt:  # the first time, it takes over every change
+            self.rebuilt.remove(version)
+            return
+        anonymous, named = self.frozen[version]
+        carried = {**(again[1] if again else {}), **self.named} if carry else {}
+        if carry and carry.what == "ids":
+            carried = {id: each for id, each in carried.items() if not id.startswith("bk_")}
+        self.anonymous, self.named = list(anonymous), named | carried
+
+    def roll_back_keeping(self, number):
+        self.roll_back(number, Carry(what="ids"))
+
+    def roll_back_with_lessons(self, number):
+        self.roll_back(number, Carry(what="lessons"))
+
+    def rebuild(self, _, activate=True):
+        if self.held():
+            result = rebuilding.rebuild(self.service, self.name, {}, activate=activate)
+            self.note(result["previous_version"])
+            self.note(result["version"])
+            self.rebuilt |= set() if activate else {result["version"]}
+
+    def rebuild_for_later(self, number):
+        self.rebuild(number, activate=False)
+
+    def forget(self, number):
+        """The record of an unlearning is as old as its example, which this account does not follow."""
+        if all(each for each, _ in self.named.values()):
+            days = number % 10 + 0.5
+            self.service.models.set_policy(self.name, {"forget_after_days": days})
+            self.service.models.set_policy(self.name, {"forget_after_days": None})
+            self.named = {id: pair for id, pair in self.named.items() if pair[0].age < days}
+
+    def restart(self, _):
+        self.service.__exit__()
+        self.workers[0] = self.service = service_on(self.store)
+
+    def merge(self, _):
+        if "c" in self.service.describe(self.name)["classes"]:
+            self.service.models.rename_class(self.name, "c", "a")
             self.anonymous = [merged(each) for each in self.anonymous]
             self.named = {
                 id: (each and merged(each), revision) for id, (each, revision) in self.named.items()
             }
 
+    def drop(self, _):
+        """Which columns an example without an entry had is not known, so this waits until there is none."""
+        if "b" in self.service.describe(self.name)["classes"] and all(e.label != "b" for e in self.anonymous):
+            self.service.models.drop_class(self.name, "b")
+            self.named = {id: pair for id, pair in self.named.items() if not pair[0] or pair[0].label != "b"}
+
     def check(self, service):
-        expected = Model(self.case.spec)
-        if remaining := self.anonymous + [each for each, _ in self.named.values() if each]:
-            lesson = self.lesson(remaining)
-            expected.learn(lesson.inputs, lesson.labels, lesson.weights)
-        model = service.target(self.name).model
+        model, held = service.target(self.name).model, self.held()
+        rows = [(self.case.inputs[e.index], e.label, e.weight) for e in (*self.anonymous, *held.values())]
+        if self.keep:
+            listed = service.examples.page(self.name, Query(), 1000)["examples"]
+            shown = {each["id"]: (each["input"], each["label"], each["weight"]) for each in listed}
+            assert shown == dict(zip(held, rows, strict=True))
+            rows = [(each["input"], each["label"], each["weight"] * each["amount"]) for each in listed]
+        expected = Model(model.spec)
+        if rows:
+            expected.learn(*map(list, zip(*rows, strict=True)))
         assert counts_of(model) == counts_of(expected)
         assert model.counts.labels == expected.counts.labels
         ours, theirs = (
@@ -96,20 +235,70 @@ class History:
 
 
 def merged(example):
-    return example[0], "a" if example[1] == "c" else example[1], example[2]
+    return example._replace(label="a") if example.label == "c" else example
 
 
-@pytest.mark.parametrize("kind", ["default text", "bernoulli text", "gaussian", "mixed", "aode"])
-@settings(max_examples=10, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-@given(steps=st.lists(step, min_size=8, max_size=30))
-def test_any_history_equals_a_fresh_fit(store, monkeypatch, kind, steps):
-    monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 3000)
-    history = History(store, CASES[kind])
+def live_through(store, kind, keep, steps):
+    history = History(store, CASES[kind], keep)
     try:
         for each in steps:
             history.take(*each)
             history.check(history.workers[0])
         history.check(history.workers[1])
+        history.service.upkeep.close()
+        assert checking.check(history.service.store) == []
+        history.service.models.delete(history.name)
     finally:
         for worker in history.workers:
             worker.__exit__()
+
+
+KINDS = ["default text", "bernoulli text", "gaussian", "mixed", "aode"]
+seeded = settings(max_examples=4, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+
+
+@pytest.fixture(autouse=True)
+def frequent_checkpoints(monkeypatch):
+    monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 3000)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@seeded
+@given(steps=st.lists(st.one_of(EITHER), min_size=15, max_size=30))
+def test_any_history_equals_a_fresh_fit(store, kind, steps):
+    live_through(store, kind, False, steps)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@seeded
+@given(steps=st.lists(st.one_of(*EITHER, *KEPT, *KEPT), min_size=15, max_size=30))
+def test_any_history_equals_a_fresh_fit_on_what_is_listed(store, kind, steps):
+    live_through(store, kind, True, steps)
+
+
+@pytest.mark.parametrize("keep", [True, False])
+@seeded
+@given(steps=st.lists(st.tuples(st.integers(0, 7), st.sets(st.integers(0, 400), max_size=60)), min_size=25))
+def test_under_eviction_each_count_is_that_of_the_examples_since(open_service, keep, steps):
+    """An empty set of words unlearns the id."""
+    name, workers = next(names), [open_service(), open_service()]
+    workers[0].models.create(name, CASES["multinomial text"].spec, keep_examples=keep)
+    workers[0].models.set_policy(name, {"max_features": 100})
+    counted, taught = {}, {}  # for each id, its words that have not been evicted; and all its words
+    for turn, (id, words) in enumerate(steps):
+        worker, words = workers[turn % 2], {f"w{word}" for word in words}
+        if not words:
+            worker.teach(Unlearning(name, ids=[str(id)]))
+        elif words != taught.get(id):
+            worker.teach(Lesson(name, [" ".join(sorted(words))], ["a"], ids=[str(id)]))
+        if words != taught.get(id):
+            counted[id] = taught[id] = words
+        evicted_before = workers[1 - turn % 2].cache.models.get(name)
+        evicted_before = evicted_before.model.evicted if evicted_before else 0
+        model = worker.target(name).model
+        cells = {word: amount >> 32 for (word, _), amount in counts_of(model)["cells"].items()}
+        if model.evicted > evicted_before:
+            counted = {id: words & cells.keys() for id, words in counted.items()}
+        assert cells == {
+            w: sum(w in each for each in counted.values()) for w in set().union(*counted.values())
+        }

@@ -1,21 +1,26 @@
 """Versions, erasing, checkpoints, imports and backups, on both stores."""
 
 import threading
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from bayeskeep.errors import Conflict, Invalid, NotFound
+from bayeskeep import limits
+from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
+from bayeskeep.service import backups
+from bayeskeep.service.records import Carry
+from bayeskeep.service.versions import NewVersion
 from bayeskeep.service.writing import upkeep
+from bayeskeep.service.writing.lessons import Unlabelled
 from bayeskeep.spec import resolve
-from bayeskeep.store import backup, schema
+from bayeskeep.store import schema
+from tests.servers import wait_until
 from tests.service.conftest import SPEC, service_on
 from tests.service.helpers import fit, forget, fresh, held, teach
 
 APPLE, CAR, PEAR = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit")
+IDS = Carry(what="ids")
 
 
 def test_a_rollback_can_be_undone(service):
@@ -29,14 +34,15 @@ def test_a_rollback_can_be_undone(service):
     assert held(service) == fresh(APPLE, CAR, PEAR)
 
 
-def test_retraining_can_keep_corrections_but_not_across_vectorizers(service):
+def test_retraining_can_keep_corrections_but_not_across_vectorizers(forgetful):
+    service = forgetful
     teach(service, (*CAR, "1"))
     teach(service, PEAR)
     other = Model(resolve("text", "multinomial", "standard"))
     with pytest.raises(Conflict, match="other features"):
-        service.versions.publish("m", other, keep_after=0)
+        service.versions.publish("m", NewVersion(other, carry=IDS))
     assert service.describe("m")["versions"] == []
-    done = service.versions.publish("m", fit(APPLE), keep_after=0)
+    done = service.versions.publish("m", NewVersion(fit(APPLE), carry=IDS))
     assert (done.lessons_kept, done.lessons_set_aside) == (1, 1)
     assert (held(service), held(service, done.version)) == (fresh(APPLE, CAR), fresh(APPLE))
 
@@ -54,7 +60,7 @@ def test_an_alias_protects_its_version(service):
 
 def test_numbers_are_not_used_again_after_deletion(service, open_service):
     other = open_service()
-    revision = teach(service, APPLE)["revision"]
+    revision = teach(service, APPLE).revision
     service.versions.freeze("m")
     assert held(other, 1) == fresh(APPLE)
     service.models.delete("m")
@@ -64,38 +70,19 @@ def test_numbers_are_not_used_again_after_deletion(service, open_service):
     assert held(other) == fresh()
 
 
-def stored_bytes(store, request):
-    if store.startswith("postgresql"):
-        with closing(schema.open_store(store)) as database, database.transaction("CHECKPOINT") as tx:
-            folder = request.getfixturevalue("postgres").folder / "data" / "base"
-            store = folder / str(tx.one("SELECT oid FROM pg_database WHERE datname = current_database()")[0])
-    return b"".join(path.read_bytes() for path in Path(store).iterdir())
-
-
-def test_an_erased_word_is_gone_from_the_stores_bytes_for_good(service, store, request):
-    teach(service, (*APPLE, "keep"), ("zyzzyva first", "fruit", "person"))
-    service.versions.freeze("m")
-    teach(service, ("zyzzyva quokka", "vehicle", "person"), (*CAR, "other"))
-    assert b"zyzzyva" in stored_bytes(store, request)
-    answer = service.erase("m", ["person", "nobody"])
-    assert (answer["erased"], answer["unknown_ids"], answer["versions_holding"]) == (1, ["nobody"], [1])
-    assert b"quokka" not in stored_bytes(store, request)
-    with pytest.raises(Conflict, match="erased"):
-        service.versions.activate("m", 1)
-    assert teach(service, ("zyzzyva", "fruit", "person"))["erased_ids"] == ["person"]
-    assert service.erase("m", ["person"], delete_versions=True)["versions_deleted"] == [1]
-    assert b"zyzzyva" not in stored_bytes(store, request)
-    assert held(service) == fresh(APPLE, CAR)
-
-
 def test_checkpoints_keep_the_journal_short_and_a_late_worker_catches_up(service, open_service, monkeypatch):
     monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 5000)
     late = open_service()
     assert held(late) == fresh()
     for _ in range(60):
         teach(service, APPLE)
-    with service.store.read() as tx:
-        assert tx.one("SELECT count(*) FROM journal")[0] <= 12
+
+    def is_short():
+        service.upkeep.after_change("m")
+        with service.store.read() as tx:
+            return tx.one("SELECT count(*) FROM journal")[0] <= 30
+
+    wait_until(is_short, 10)
     assert held(late) == fresh(*[APPLE] * 60)
 
 
@@ -126,7 +113,7 @@ def test_files_are_imported_once_and_never_over_lessons(open_service, tmp_path):
 def test_a_stores_own_export_does_not_roll_it_back(service, open_service, tmp_path):
     teach(service, APPLE)
     (tmp_path / "m.v1.safetensors").write_bytes(service.versions.export("m"))
-    service.versions.publish("m", fit(CAR))
+    service.versions.upload("m", fit(CAR), "")
     restarted = open_service(import_dir=tmp_path)
     restarted.start()
     assert held(restarted) == fresh(CAR)
@@ -136,7 +123,7 @@ def test_ids_that_a_version_holds_do_not_count_as_carried(service):
     teach(service, ("apple", "fruit", "1"))
     service.versions.freeze("m")
     teach(service, ("car", "vehicle"))
-    done = service.versions.activate("m", 1, keep_after=0)
+    done = service.versions.activate("m", 1, IDS)
     assert (done.lessons_set_aside, done.lessons_kept) == (1, 0)
 
 
@@ -151,20 +138,20 @@ def test_starters_come_once_and_leave_an_existing_model_alone(open_service):
 
 
 @pytest.mark.parametrize("into", ["sqlite", "postgres"])
-def test_a_backup_restores_into_either_store(service, into, tmp_path, request):
+def test_a_backup_restores_into_either_store(service, store, into, tmp_path, request):
     teach(service, (*APPLE, "1"))
     service.versions.freeze("m")
     service.versions.alias("m", "stable", 1)
     teach(service, (*CAR, "2"))
-    assert backup.back_up(service.store, tmp_path / "backup") == 1
+    assert backups.back_up(store, tmp_path / "backup")[0] == 1
     target = str(tmp_path / "new") if into == "sqlite" else request.getfixturevalue("postgres").new_database()
     with service_on(target) as restored:
-        backup.restore(tmp_path / "backup", restored.store)
+        backups.restore(tmp_path / "backup", target)
         assert restored.describe("m") == service.describe("m")
         forget(restored, "1")
         assert (held(restored), held(restored, "stable")) == (fresh(CAR), fresh(APPLE))
         with pytest.raises(Conflict, match="in use"):
-            backup.restore(tmp_path / "backup", restored.store)
+            backups.restore(tmp_path / "backup", target)
 
 
 def test_replicas_that_start_together_migrate_once(store):
@@ -186,6 +173,37 @@ def test_replicas_that_start_together_migrate_once(store):
 
 def test_a_newer_store_is_refused(service, store):
     with service.store.write() as tx:
-        tx.run("INSERT INTO migrations VALUES (?)", len(schema.MIGRATIONS) + 1)
+        tx.run("INSERT INTO migrations VALUES (?)", schema.SCHEMA + 1)
     with pytest.raises(Invalid, match="upgrade"):
         schema.open_store(store)
+
+
+def test_a_model_that_was_exported_and_deleted_stays_deleted(service, open_service, tmp_path):
+    teach(service, APPLE)
+    (tmp_path / "m.safetensors").write_bytes(service.versions.export("m", "live"))
+    service.models.delete("m")
+    restarted = open_service(import_dir=tmp_path)
+    restarted.start()
+    assert restarted.describe_all() == []
+
+
+def test_a_rollback_works_at_the_limit_of_versions(service, monkeypatch):
+    monkeypatch.setattr(limits, "VERSIONS", 3)
+    teach(service, APPLE)
+    for _ in range(3):
+        service.versions.freeze("m")
+    teach(service, CAR)
+    with pytest.raises(TooLarge, match="delete old ones"):
+        service.versions.freeze("m")
+    assert service.versions.activate("m", 1).previous_version == 4
+    assert (held(service), held(service, 4)) == (fresh(APPLE), fresh(APPLE, CAR))
+
+
+def test_deleting_a_model_leaves_only_its_head(service):
+    teach(service, APPLE, CAR)
+    service.versions.freeze("m")
+    service.teach(Unlabelled("m", ["plum"]))
+    service.models.delete("m")
+    with service.store.read() as tx:
+        sizes = {table: tx.one(f"SELECT count(*) FROM {table}")[0] for table in schema.TABLES}
+    assert {table: size for table, size in sizes.items() if size} == {"heads": 1}

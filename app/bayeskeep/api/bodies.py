@@ -18,12 +18,12 @@ def _one_or_many(*schemas: dict[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"anyOf": [many, *schemas]})
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
 def _ids(value: Any) -> Any:
-    return [str(id) if type(id) is int else id for id in _listed(value)]
+    return [str(id) if type(id) is int else id for id in listed(value)]
 
 
 _NO_SPACE = {point: None for point in range(0x3001) if chr(point).isspace()}
@@ -40,12 +40,12 @@ Inputs = Annotated[
     ),
 ]
 Labels = Annotated[
-    list[Any], BeforeValidator(_listed), _one_or_many({"type": ["string", "integer", "boolean"]})
+    list[Any], BeforeValidator(listed), _one_or_many({"type": ["string", "integer", "boolean"]})
 ]
 Weights = Annotated[
     list[float],
     Field(fail_fast=True),
-    BeforeValidator(_listed),
+    BeforeValidator(listed),
     _one_or_many({"type": "number", "minimum": 0}),
 ]
 Ids = Annotated[
@@ -67,7 +67,7 @@ class Body(BaseModel):
         """The body is one mail message, and the query holds the other fields."""
         if "inputs" not in cls.model_fields:
             raise Invalid("this route takes JSON, not a message")
-        names = {"label": "labels", "id": "ids", "weight": "weights"}
+        names = {"label": "labels", "id": "ids", "weight": "weights", "time": "times"}
         fields = {names.get(name, name): value for name, value in request.query_params.items()}
         return cls.model_validate({"model": context(request).config.mail_model, **fields, "inputs": [raw]})
 

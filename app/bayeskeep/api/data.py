@@ -1,6 +1,7 @@
 """Routes that take data sets: to preview them, train on them, or evaluate with them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
@@ -8,20 +9,23 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Body, Inputs, Labels, Revision, VersionName, as_batch, examples
+from bayeskeep.api.bodies import Inputs, Labels, Revision, VersionName, as_batch, examples
 from bayeskeep.api.context import context
+from bayeskeep.api.jobs import Job, start
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.api.uploads import FILE_BODY, Reading
+from bayeskeep.api.versions import Carrying
 from bayeskeep.datasets import Example, open_source
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import check_labels
-from bayeskeep.service import training
 from bayeskeep.service.evaluating import compare
-from bayeskeep.service.records import NOTE_CHARACTERS, check_name
+from bayeskeep.service.records import NOTE_CHARACTERS, Carry, check_name
 from bayeskeep.service.service import Target
+from bayeskeep.service.training import Publishing
+from bayeskeep.service.uploaded import Upload
 from bayeskeep.spec import Kind
 from bayeskeep.training.preview import preview
-from bayeskeep.training.recipe import Meter, Recipe
+from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import options_for
 
 router = new_router("Data")
@@ -46,15 +50,19 @@ class Training(Reading):
     )
     seed: int | None = Field(None, ge=0, lt=2**32)
     activate: bool = True
+    keep_lessons: bool = False
     keep_lessons_after: Revision | None = None
+    keep_examples: bool | None = None
     note: str = Field("", max_length=NOTE_CHARACTERS)
 
 
 class Comparing(Reading):
     versions: list[str] = Field(["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS)
+    keep_lessons: bool = Field(False, description="Score each version as it would go live with the lessons.")
+    keep_lessons_after: Revision | None = None
 
 
-class Evaluating(Body):
+class Evaluating(Carrying):
     model_config = examples(
         {"inputs": ["Claim your prize", "See you at six"], "labels": ["spam", "ham"], "versions": ["live", 1]}
     )
@@ -64,19 +72,6 @@ class Evaluating(Body):
     versions: list[VersionName] = Field(
         ["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS
     )
-
-
-class Job(BaseModel):
-    job: str
-    status_url: str
-    model: str
-    mode: str
-    state: Literal["queued", "running", "done", "failed"]
-    stage: str | None
-    progress: float = Field(description="Of the stage, from 0 to 1.")
-    result: dict[str, Any] | None = Field(None, description="What `bayeskeep train --json` prints.")
-    error: str | None = None
-    code: str | None = None
 
 
 class Report(BaseModel):
@@ -123,40 +118,23 @@ async def train(name: str, request: Request, asked: Annotated[Training, Query()]
     """Train on a data file in the background. If it fails, nothing changes."""
     check_name(name)
     shared, recipe, options = context(request), Recipe.from_flags(dict(asked)), asked.options()
+    carry = Carry.asked(asked.keep_lessons, asked.keep_lessons_after)
+    how = Publishing(asked.note or f"Trained on {asked.filename}", asked.activate, carry, asked.keep_examples)
     if asked.mode == "add":
-        if (
-            replace(recipe, seed=None) != Recipe()
-            or not asked.activate
-            or asked.keep_lessons_after is not None
-        ):
+        if replace(recipe, seed=None) != Recipe() or how._replace(note="") != Publishing():
             raise Invalid(
                 "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
             )
         options = options_for((await shared.async_service.target(name)).model, options)
-    file = await asked.receive(request)
-
-    def work(meter: Meter) -> dict[str, Any]:
-        source, note = open_source([file], options), asked.note or f"Trained on {asked.filename}"
-        if asked.mode == "add":
-            return training.add(shared.service, name, source, meter)
-        return training.retrain(
-            shared.service, name, source, recipe, note, asked.activate, asked.keep_lessons_after, meter
-        )
-
-    status = _located(await shared.async_service.call(shared.service.jobs.start, name, asked.mode, work))
-    return Json(status, 202, {"Location": status["status_url"]})
-
-
-@router.get("/jobs/{id}", response_model=Job, openapi_extra=needs("read"))
-async def show_job(id: str, request: Request) -> Response:
-    shared = context(request)
-    return Json(_located(await shared.async_service.call(shared.service.jobs.status, id)))
+    upload = Upload(name, await asked.receive(request), options)
+    work = upload.add if asked.mode == "add" else partial(upload.retrain, recipe=recipe, how=how)
+    return await start(request, name, asked.mode, work)
 
 
 @router.post("/models/{name}/evaluate", response_model=Comparison, openapi_extra=needs("read"))
 async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
     """Score labelled examples against the live model and any versions, without learning them."""
-    targets = await _targets(request, name, body.versions)
+    targets = await _targets(request, name, body.versions, body.carry)
     inputs = as_batch(body.inputs, targets[0].model.spec.input)
     if len(inputs) != len(body.labels):
         raise Invalid(
@@ -175,7 +153,8 @@ async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
 )
 async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing, Query()]) -> Response:
     """The same with a labelled data file."""
-    targets, file = await _targets(request, name, asked.versions), await asked.receive(request)
+    carry = Carry.asked(asked.keep_lessons, asked.keep_lessons_after)
+    targets, file = await _targets(request, name, asked.versions, carry), await asked.receive(request)
 
     def work() -> Response:
         source = open_source([file], options_for(targets[0].model, asked.options()))
@@ -184,9 +163,7 @@ async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing,
     return await context(request).async_service.crunch(work)
 
 
-async def _targets(request: Request, name: str, versions: list[Any]) -> list[Target]:
-    return [await context(request).async_service.target(name, each) for each in versions]
-
-
-def _located(status: dict[str, Any]) -> dict[str, Any]:
-    return status | {"status_url": f"/jobs/{status['job']}"}
+async def _targets(request: Request, name: str, versions: list[Any], carry: Carry | None) -> list[Target]:
+    shared = context(request)
+    await shared.async_service.target(name)
+    return [await shared.async_service.call(shared.service.candidate, name, each, carry) for each in versions]

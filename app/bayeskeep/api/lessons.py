@@ -1,18 +1,20 @@
 """Routes that teach, and take lessons back."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Request, Response
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Body, Ids, Inputs, Labels, ModelName, Weights, as_batch, examples
+from bayeskeep.api.bodies import Body, Ids, Inputs, Labels, ModelName, Weights, as_batch, examples, listed
 from bayeskeep.api.context import context, header
 from bayeskeep.api.route import carries_message, needs, new_router
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import convert
-from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.model.model import Model
+from bayeskeep.service.writing import lessons
 from bayeskeep.spec import Label
 from bayeskeep.store.receipts import IdempotencyKey
 
@@ -23,10 +25,10 @@ _KEY = {
     "schema": {"type": "string", "maxLength": limits.NAME_CHARACTERS},
     "description": "For 24 hours, the same request with this key gets the first answer and changes nothing.",
 }
-_TEACH = needs("teach") | {
-    "parameters": [_KEY],
-    "requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}},
-}
+_RETRIED = needs("teach") | {"parameters": [_KEY]}
+_TEACH = _RETRIED | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+_CORRECT = "The answer was wrong: learn each example as many times over as its own answer needs."
+_AHEAD = 24 * 3600  # seconds by which a caller's clock may be fast
 
 
 class Teaching(Body):
@@ -42,6 +44,10 @@ class Teaching(Body):
     )
     weights: Weights | None = None
     ids: Ids | None = Field(None, description="An id counts once. Taught with other content, it is replaced.")
+    correct: bool = Field(False, description=_CORRECT)
+    times: Annotated[list[str], Field(fail_fast=True), BeforeValidator(listed)] | None = Field(
+        None, description="When each example happened, in ISO 8601; UTC if it names no zone. By default, now."
+    )
 
 
 class Unlearning(Body):
@@ -62,6 +68,30 @@ class Unlearning(Body):
         return self
 
 
+class Relabelling(Body):
+    model_config = examples({"ids": ["c-17"], "label": "ham"})
+
+    ids: Ids
+    label: Label
+    correct: bool = Field(False, description=_CORRECT)
+
+
+class Unlabelled(Body):
+    model_config = examples({"inputs": ["Is the office open on Friday?"]})
+
+    inputs: Inputs
+    ids: Ids | None = None
+
+
+class Waiting(BaseModel):
+    model: str
+    revision: int
+    ids: list[str]
+    waiting: int = Field(description="How many examples now wait for a label.")
+    unchanged: int | None = Field(None, description="How many ids were passed over, since they have a label.")
+    erased_ids: list[str] | None = None
+
+
 class Learned(BaseModel):
     model: str
     revision: int
@@ -70,9 +100,19 @@ class Learned(BaseModel):
     replaced: int | None = Field(None, description="With ids: how many of those learned replaced an example.")
     unchanged: int | None = Field(None, description="With ids: how many the model held already.")
     erased_ids: list[str] | None = Field(None, description="Ids that were erased, and so were passed over.")
-    ids: list[str] | None = Field(None, description="For mail taught without ids: each message's own.")
+    ids: list[str | None] | None = Field(
+        None, description="For mail and kept examples: each one's id, or `null` for one of weight 0."
+    )
+    predictions: list[Label | None] | None = Field(None, description="With `correct`: the answers now.")
+    amounts: list[int] | None = Field(
+        None, description="With `correct`: how many times over each was learned."
+    )
     verdicts: list[str] | None = Field(None, description="For mail: each message's verdict after the lesson.")
     warnings: list[str] | None = None
+
+
+class Relabelled(Learned):
+    unknown_ids: list[str]
 
 
 class Unlearned(BaseModel):
@@ -80,6 +120,9 @@ class Unlearned(BaseModel):
     revision: int
     unlearned: int
     unknown_ids: list[str]
+    waiting: int | None = Field(
+        None, description="If some of the ids were waiting for a label: how many still are."
+    )
 
 
 class Erasing(Body):
@@ -98,34 +141,48 @@ class Erased(BaseModel):
         list[int], Field(description="They still hold the examples, and cannot go live.")
     ]
     versions_deleted: list[int]
-
-
-class Example(BaseModel):
-    id: str
-    label: Label
-    weight: float
-    revision: int
-    features: dict[str, float]
-    versions: list[int]
+    remaining: list[str] = Field(description="Anything else of these examples that may be left, and why.")
 
 
 @router.post("/partial_fit", response_model=Learned, openapi_extra=_TEACH)
 async def partial_fit(body: Teaching, request: Request) -> Response:
     """Learn examples. The answer comes once they are on disk."""
-    return await _teach(body, request, classes=body.classes or ())
+    name, model = await _model(body.model, request)
+    inputs, labels = as_batch(body.inputs, model.spec.input), _labels(body.labels, model, request)
+    times = None if body.times is None else _seconds(body.times)
+    return await _teach(
+        request,
+        lessons.Lesson(
+            name, inputs, labels, body.weights, body.ids, None, body.classes or (), body.correct, times
+        ),
+    )
 
 
 @router.post("/unlearn", response_model=Unlearned, openapi_extra=_TEACH)
 async def unlearn(body: Unlearning, request: Request) -> Response:
     """Leave the model as if it had never seen these examples."""
-    return await _teach(body, request, unlearn=True)
+    name, model = await _model(body.model, request)
+    inputs = as_batch(body.inputs, model.spec.input) if body.ids is None else []
+    labels = _labels(body.labels or [], model, request)
+    return await _teach(request, lessons.Unlearning(name, inputs, labels, body.weights, body.ids))
 
 
-@router.get("/models/{name}/examples/{id:path}", response_model=Example, openapi_extra=needs("teach"))
-async def look_up_example(name: str, id: str, request: Request) -> Response:
-    """What the live model learned under an id."""
-    shared = context(request)
-    return Json(await shared.async_service.call(shared.service.models.example, name, id))
+@router.post("/models/{name}/relabel", response_model=Relabelled, openapi_extra=_RETRIED)
+async def relabel(name: str, body: Relabelling, request: Request) -> Response:
+    """Give examples another label. Those that were waiting for one are learned."""
+    await _model(name, request)
+    return await _teach(
+        request, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
+    )
+
+
+@router.post("/models/{name}/examples", response_model=Waiting, openapi_extra=_RETRIED)
+async def add_unlabelled(name: str, body: Unlabelled, request: Request) -> Response:
+    """Keep inputs that have no label yet. They are not learned; `order=unsure` lists them."""
+    _, model = await _model(name, request)
+    return await _teach(
+        request, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
+    )
 
 
 @router.post("/models/{name}/erase", response_model=Erased)
@@ -135,32 +192,45 @@ async def erase(name: str, body: Erasing, request: Request) -> Response:
     return Json(await shared.async_service.call(shared.service.erase, name, body.ids, body.delete_versions))
 
 
-async def _teach(body: Teaching | Unlearning, request: Request, **more: Any) -> Response:
+async def _model(name: str | None, request: Request) -> tuple[str, Model]:
     shared = context(request)
-    name = shared.config.default_model if body.model is None else body.model
-    model = (await shared.async_service.target(name)).model
-    inputs = (
-        []
-        if isinstance(body, Unlearning) and body.ids is not None
-        else as_batch(body.inputs, model.spec.input)
-    )
-    labels = body.labels or []
-    if carries_message(request):
-        labels = [convert(label, model.counts.labels) for label in labels]  # from a query, where all is text
-    answer = await shared.async_service.teach(
-        Lesson(name, inputs, labels, body.weights, body.ids, retry=_retry(request), **more)
-    )
-    shared.metrics.count("lessons", name)
-    return Json(answer)
+    name = shared.config.default_model if name is None else name
+    return name, (await shared.async_service.target(name)).model
 
 
-def _retry(request: Request) -> IdempotencyKey | None:
+def _labels(labels: list[Any], model: Model, request: Request) -> list[Any]:
+    """In a query, all is text."""
+    return [convert(label, model.counts.labels) for label in labels] if carries_message(request) else labels
+
+
+def _seconds(times: list[str]) -> list[int]:
+    latest, seconds = datetime.now(UTC).timestamp() + _AHEAD, []
+    for place, text in enumerate(times):
+        try:
+            time = datetime.fromisoformat(text)
+        except ValueError:
+            raise Invalid(
+                f"times[{place}]: {text!r:.60} is not ISO 8601, such as 2026-03-01T09:30:00Z"
+            ) from None
+        seconds.append(int(time.replace(tzinfo=time.tzinfo or UTC).timestamp()))
+        if not 0 <= seconds[-1] <= latest:
+            raise Invalid(f"times[{place}]: {text!r:.60} must be after 1970, and not in the future")
+    return seconds
+
+
+async def _teach(request: Request, asked: lessons.Request) -> Response:
+    shared, asked.idempotency = context(request), _idempotency(request)
+    result = await shared.async_service.teach(asked, len(request.scope["bayeskeep.body"]))
+    if not isinstance(asked, lessons.Unlabelled):
+        shared.metrics.count("lessons", asked.model)
+    return Json(result.as_dict())
+
+
+def _idempotency(request: Request) -> IdempotencyKey | None:
     key, scope = header(request, b"idempotency-key"), request.scope
+    if not key:
+        return None
     if len(key) > limits.NAME_CHARACTERS:
         raise Invalid(f"an Idempotency-Key can be {limits.NAME_CHARACTERS} characters long")
-    route = scope["route"].path.encode()
-    return (
-        IdempotencyKey.of(key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"]]))
-        if key
-        else None
-    )
+    route = scope["route"].path.format(**scope["path_params"]).encode()
+    return IdempotencyKey.of(key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"]]))

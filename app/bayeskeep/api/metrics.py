@@ -58,7 +58,13 @@ class Metrics:
                 if not sample.name.endswith("_created") and sample.labels.get("model") in (None, *names)
             ]
             yield family
-        yield GaugeMetricFamily("bayeskeep_store_up", "Whether the store answers.", self._service.store_is_up)
+        yield GaugeMetricFamily(
+            "bayeskeep_store_up", "Whether lessons can be stored.", self._service.health.up
+        )
+        damaged = GaugeMetricFamily("bayeskeep_model_damaged", "1 if it is out of service.", labels=["model"])
+        for name in sorted({*names, *self._service.cache.damaged}):
+            damaged.add_metric([name], name not in names)
+        yield damaged
         for field in ("revision", "examples", "features", "evicted_features"):
             gauge = GaugeMetricFamily(
                 f"bayeskeep_model_{field}", f"The live model's {field}.", labels=["model"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
-from bayeskeep.api.answers import Json
+from bayeskeep.api.answers import Error, Json
 from bayeskeep.api.bodies import Body, Labels, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
@@ -18,14 +18,7 @@ from bayeskeep.spec import Column, Input, Kind, Label, Settings, Vectorizer, res
 router = new_router("Models")
 
 
-class NewModel(Body):
-    model_config = examples(
-        {"name": "tickets", "input": "text"},
-        {"name": "counts", "input": "numbers", "kind": "multinomial", "settings": {"alpha": 0.5}},
-    )
-
-    name: str = Field(json_schema_extra={"pattern": NAME})
-    input: Input
+class SpecParts(Body):
     kind: Kind | None = Field(
         None, description="A named kind is the textbook one. Leave it out for the best default."
     )
@@ -36,7 +29,25 @@ class NewModel(Body):
     columns: dict[str, Column] | None = Field(
         None, description="A table's columns. Others are inferred when taught."
     )
+
+    def named(self) -> dict[str, Any]:
+        """Just what the caller gave, as plain data."""
+        named = self.model_dump(mode="json", include=set(SpecParts.model_fields), exclude_unset=True)
+        if self.vectorizer:
+            named["vectorizer"] = {"name": self.vectorizer.family} | named["vectorizer"]
+        return named
+
+
+class NewModel(SpecParts):
+    model_config = examples(
+        {"name": "tickets", "input": "text"},
+        {"name": "counts", "input": "numbers", "kind": "multinomial", "settings": {"alpha": 0.5}},
+    )
+
+    name: str = Field(json_schema_extra={"pattern": NAME})
+    input: Input
     classes: Labels | None = None
+    keep_examples: bool | None = Field(None, description="By default true, except for mail.")
 
 
 class PolicyChange(Body):
@@ -46,6 +57,14 @@ class PolicyChange(Body):
     closed_classes: bool | None = None
     max_features: int | None = None
     verdicts: Thresholds | None = None
+    keep_examples: bool | None = Field(None, description="Switching it off deletes the inputs that are kept.")
+    forget_after_days: float | None = Field(None, description="`null` switches forgetting off.")
+
+
+class Dropping(Body):
+    model_config = examples({"label": "obsolete"})
+
+    label: Label
 
 
 class Renaming(Body):
@@ -89,6 +108,10 @@ class ModelInfo(Policy):
     classes: list[Label]
     class_examples: list[int]
     examples: int
+    kept_examples: int = Field(description="How many of the examples have their inputs in the store.")
+    waiting_examples: int = Field(description="Inputs that wait for a label, and are not learned.")
+    tuned_on: int = Field(description="How many examples the model had when it was last tuned.")
+    outgrown: bool = Field(description="It has twice as many now, so a rebuild is likely to improve it.")
     features: int
     evicted_features: int = Field(description="Once it is above 0, the counts are no longer exact.")
     bytes: int
@@ -96,17 +119,23 @@ class ModelInfo(Policy):
     activated_revision: int
     lessons: int = Field(description="How many lessons the live model has had on top of its training.")
     live_version: int | None = Field(description="The version that equals the live model, if one does.")
+    based_on_version: int | None = Field(description="The version that last went live, if one has.")
     versions: list[int]
     aliases: dict[str, int]
     quality: Quality = Field(description="From scoring each example before it was learned.")
     warnings: list[str]
 
 
+class DamagedModel(Error):
+    name: str
+
+
 class ModelList(BaseModel):
     models: list[ModelInfo]
+    damaged: list[DamagedModel] = Field(description="Models that are out of service.")
 
 
-class Telling(BaseModel):
+class TopFeature(BaseModel):
     feature: str
     column: str | None
     weight: float
@@ -114,10 +143,10 @@ class Telling(BaseModel):
 
 class ClassFeatures(BaseModel):
     label: Label
-    features: list[Telling]
+    features: list[TopFeature]
 
 
-class TellingFeatures(BaseModel):
+class TopFeatures(BaseModel):
     model: str
     classes: list[ClassFeatures]
 
@@ -130,7 +159,8 @@ async def described(request: Request, name: str, status: int = 200, **more: Any)
 @router.get("/models", response_model=ModelList, openapi_extra=needs("read"))
 async def list_models(request: Request) -> Response:
     shared = context(request)
-    return Json({"models": await shared.async_service.call(shared.service.describe_all)})
+    models = await shared.async_service.call(shared.service.describe_all)
+    return Json({"models": models, "damaged": shared.service.damaged()})
 
 
 @router.post("/models", status_code=201, response_model=ModelInfo)
@@ -140,7 +170,9 @@ async def create_model(body: NewModel, request: Request) -> Response:
         context(request),
         resolve(body.input, body.kind, body.vectorizer, body.settings, body.columns),
     )
-    await shared.async_service.call(shared.service.models.create, body.name, spec, body.classes or ())
+    await shared.async_service.call(
+        shared.service.models.create, body.name, spec, body.classes or (), body.named(), body.keep_examples
+    )
     return await described(request, body.name, 201)
 
 
@@ -151,9 +183,10 @@ async def show_model(name: str, request: Request) -> Response:
 
 @router.patch("/models/{name}", response_model=ModelInfo)
 async def change_policy(name: str, body: PolicyChange, request: Request) -> Response:
-    """Switch learning, close the classes, or set the feature limit or the verdicts' thresholds."""
+    """Switch learning, close the classes, keep or forget examples, or set limits and thresholds."""
     shared = context(request)
-    changes = {key: value for key, value in body.model_dump(exclude_unset=True).items() if value is not None}
+    given = body.model_dump(exclude_unset=True)
+    changes = {key: value for key, value in given.items() if value is not None or key == "forget_after_days"}
     await shared.async_service.call(shared.service.models.set_policy, name, changes)
     return await described(request, name)
 
@@ -174,7 +207,15 @@ async def rename_class(name: str, body: Renaming, request: Request) -> Response:
     return await described(request, name)
 
 
-@router.get("/models/{name}/features", response_model=TellingFeatures, openapi_extra=needs("read"))
+@router.post("/models/{name}/drop_class", response_model=ModelInfo)
+async def drop_class(name: str, body: Dropping, request: Request) -> Response:
+    """Remove a class from the live model, with all its examples."""
+    shared = context(request)
+    await shared.async_service.call(shared.service.models.drop_class, name, body.label)
+    return await described(request, name)
+
+
+@router.get("/models/{name}/features", response_model=TopFeatures, openapi_extra=needs("read"))
 async def show_features(
     name: str, request: Request, top: Annotated[int, Query(ge=1, le=200)] = 10, version: str | None = None
 ) -> Response:

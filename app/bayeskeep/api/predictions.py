@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
@@ -17,6 +16,8 @@ from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import TooLarge
 from bayeskeep.model.explain import explain
 from bayeskeep.model.scores import Scores
+from bayeskeep.service.reading.prediction import Prediction
+from bayeskeep.service.reading.prediction import predict as predicted
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Label
 
@@ -128,7 +129,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
         scores, found = explain(
             target.model, inputs, body.top, lambda each: orjson.Fragment(orjson.dumps(each))
         )
-        return _respond(body, target, inputs, {}, scores, explanations=found)
+        return _respond(body, {}, predicted(target, inputs, scores), explanations=found)
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
     response = await shared.async_service.compute(target, len(inputs), size, work)
@@ -139,9 +140,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 async def _ask(body: Question, request: Request, tables: Tables) -> Response:
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
-    response = await shared.async_service.score(
-        target, inputs, size, partial(_respond, body, target, inputs, tables)
-    )
+    response = await shared.async_service.predict(target, inputs, size, partial(_respond, body, tables))
     shared.metrics.count("predictions", target.name, len(inputs))
     return response
 
@@ -152,10 +151,8 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
-def _respond(
-    body: Question, target: Target, inputs: list[Any], tables: Tables, scores: Scores, **more: Any
-) -> Response:
-    answer = _answer(body, target, inputs, scores) | more
+def _respond(body: Question, tables: Tables, prediction: Prediction, **more: Any) -> Response:
+    answer, scores = _answer(body, prediction) | more, prediction.scores
     if tables:
         answer["classes"] = scores.info.classes
     if body.top_k:
@@ -175,22 +172,16 @@ def _top(count: int, raw: bool, scores: Scores) -> list[list[Answer]]:
     ]
 
 
-def _answer(body: Question, target: Target, inputs: list[Any], scores: Scores) -> Answer:
-    info, predictions = scores.info, scores.predictions()
+def _answer(body: Question, prediction: Prediction) -> Answer:
+    target, scores, labels, judgement, _ = prediction
     answer: Answer = {
         "model": target.name,
         "version": target.version,
-        "revision": info.revision,
-        "predictions": predictions,
+        "revision": scores.info.revision,
+        "predictions": prediction.confident(body.min_confidence, body.raw) if body.min_confidence else labels,
     }
-    if body.min_confidence and info.learned and inputs:
-        best = np.concatenate([part.probabilities(body.raw).max(axis=1) for part in scores.slices(SLICE)])
-        for index in np.flatnonzero(best < body.min_confidence):
-            predictions[index] = None
-    warnings = info.warnings + target.model.remarks(inputs)
-    if judged := scores.judged(target.policy.verdicts):
-        answer.update(verdicts=judged.verdicts, spam_scores=judged.spam_scores)
-        warnings = [*warnings, judged.lacking] if judged.lacking else warnings
-    if warnings:
+    if judgement:
+        answer.update(verdicts=judgement.verdicts, spam_scores=judgement.spam_scores)
+    if warnings := prediction.warnings:
         answer["warnings"] = warnings
     return answer

@@ -168,15 +168,15 @@ def _checked(message: bytes, ruling: Ruling) -> Response:
 
 
 async def _learn(request: Request, label: str) -> Response:
-    answer = await _filter(request).learn(await _message(request), label)
-    if answer.get("erased_ids"):
+    result = await _filter(request).learn(await _message(request), label)
+    if result.erased_ids:
         raise Conflict("this message was erased from the model, and cannot be learned again", "erased")
-    if not answer["learned"]:
+    if not result.learned:
         return Json(
             {"error": f"this message has been already learned as {label}", "code": "already_learned"}, 208
         )
-    (verdict,) = answer.get("verdicts", [None])
-    return Json({"success": True, "verdict": verdict, "warnings": answer.get("warnings", [])})
+    verdict = result.verdicts[0] if result.verdicts else None
+    return Json({"success": True, "verdict": verdict, "warnings": result.warnings or []})
 
 
 def _statistics(shared: Context) -> dict[str, Any]:

@@ -18,7 +18,8 @@ class Health(BaseModel):
 
 class Readiness(Health):
     models: int
-    store: str = Field(description="`up` or `down`. Predictions go on either way.")
+    damaged_models: int
+    store: str = Field(description="`up` if lessons can be stored, or `down`. Predictions go on either way.")
 
 
 class Caller(BaseModel):
@@ -40,8 +41,9 @@ async def readyz(request: Request) -> Response:
     return Json(
         {
             "status": "ready",
-            "models": len(service.replica.models),
-            "store": "up" if service.store_is_up else "down",
+            "models": len(service.cache.models),
+            "damaged_models": len(service.cache.damaged),
+            "store": "up" if service.health.up else "down",
         }
     )
 

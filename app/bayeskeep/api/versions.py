@@ -1,6 +1,6 @@
 """Routes for versions, aliases, activation and model files."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
@@ -12,7 +12,7 @@ from bayeskeep.api.context import context, read_body
 from bayeskeep.api.models import ModelInfo, described
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model import file
-from bayeskeep.service.records import NOTE_CHARACTERS, Version
+from bayeskeep.service.records import NOTE_CHARACTERS, Carry, Version
 
 router = new_router("Versions")
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -30,10 +30,25 @@ class Pointing(Body):
     version: VersionName
 
 
-class Activating(Pointing):
+class Carrying(Body):
+    keep_lessons: bool = Field(False, description="Carry over every lesson, correction and relabelling.")
     keep_lessons_after: Revision | None = Field(
         None, description="Carry over the ids that were learned or unlearned after this revision; 0 for all."
     )
+
+    @property
+    def carry(self) -> Carry | None:
+        return Carry.asked(self.keep_lessons, self.keep_lessons_after)
+
+
+class Activating(Pointing, Carrying):
+    lessons_from: VersionName | None = Field(
+        None, description="Also carry over this version's lessons, to get back what an activation set aside."
+    )
+
+
+class VersionInfo(Version):
+    report: dict[str, Any] | None = Field(description="What the job that made it reported, if one did.")
 
 
 class Activation(BaseModel):
@@ -41,7 +56,7 @@ class Activation(BaseModel):
     activated: bool
     previous_version: int | None = Field(description="What was live before. Activate it to undo this.")
     lessons_set_aside: int
-    lessons_kept: int = Field(description="How many ids were carried over.")
+    lessons_kept: int = Field(description="How many examples, and unlearnings, were carried over.")
 
 
 class Activated(ModelInfo, Activation):
@@ -68,6 +83,12 @@ async def freeze(name: str, body: Freezing, request: Request) -> Response:
     shared = context(request)
     version = await shared.async_service.call(shared.service.versions.freeze, name, body.note or "")
     return Json(version.model_dump(), 201)
+
+
+@router.get("/models/{name}/versions/{version}", response_model=VersionInfo, openapi_extra=needs("read"))
+async def show_version(name: str, version: str, request: Request) -> Response:
+    shared = context(request)
+    return Json(await shared.async_service.call(shared.service.versions.describe, name, version))
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204)
@@ -97,7 +118,7 @@ async def activate(name: str, body: Activating, request: Request) -> Response:
     """Make a version the live model. What was live is frozen first, unless it is a version already."""
     shared = context(request)
     done = await shared.async_service.call(
-        shared.service.versions.activate, name, body.version, body.keep_lessons_after
+        shared.service.versions.activate, name, body.version, body.carry, body.lessons_from
     )
     return await described(request, name, **done._asdict())
 
@@ -107,7 +128,7 @@ async def download(name: str, request: Request, version: str | None = None) -> R
     """The live model, or a version, as a model file."""
     shared = context(request)
     target = await shared.async_service.call(shared.service.live, name)
-    number = None if version is None else target.number(version)
+    number = None if version in (None, "live") else target.number(str(version))
     data = await shared.async_service.call(shared.service.versions.export, name, number)
     disposition = f'attachment; filename="{file.name_for(name, number)}"'
     return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
@@ -129,6 +150,6 @@ async def upload(
     shared, data = context(request), await read_body(request, limits.UPLOAD_BYTES)
     model = await shared.async_service.crunch(lambda: file.load(data))
     done = await shared.async_service.call(
-        shared.service.versions.publish, name, model, note or "Uploaded", activate=activate
+        shared.service.versions.upload, name, model, note or "Uploaded", activate
     )
     return Json({"model": name, **done._asdict()}, 201)

@@ -39,6 +39,7 @@ class Cells:
         self.counts = np.zeros(0, np.int64)
         self.used = 0  # of the pool, holes included
         self.filled = 0  # cells with a count
+        self.partial = False  # an excerpt: its totals cannot be worked out from its rows
         self.sizes = np.zeros(1, np.int64)  # features with a count, in each field
         # By slot and field. A total may pass 63 bits, so whole counts and fractions are kept apart.
         self._whole, self._parts = np.zeros((0, 1), np.int64), np.zeros((0, 1), np.int64)
@@ -50,7 +51,9 @@ class Cells:
     @property
     def wasteful(self) -> bool:
         """Whether most of the memory is rows that were unlearned or holes that rows left."""
-        return self.vocabulary.size > 1.5 * self.features + 10_000 or self.used > 6 * self.filled + 100_000
+        return not self.partial and (
+            self.vocabulary.size > 1.5 * self.features + 10_000 or self.used > 6 * self.filled + 100_000
+        )
 
     @property
     def stored_bytes(self) -> int:
@@ -91,6 +94,20 @@ class Cells:
                 return Touched(rows, slots, before, amounts)
             room = self.used + 2 * len(self._whole) + 1024
             self.slots, self.counts = grown(self.slots, room), grown(self.counts, room)
+
+    def excerpt(self, features: Strings) -> "Cells":
+        """A table with all the totals of this one, and only the rows of these features."""
+        other = Cells(self.fields is not None)
+        other.widen(len(self._whole))
+        if self.fields is not None and other.fields is not None:
+            other.fields.intern(self.fields.strings)
+        other.sizes, other._whole, other._parts = self.sizes.copy(), self._whole.copy(), self._parts.copy()
+        rows = np.unique(self.vocabulary.find(features))
+        rows = rows[rows >= 0]
+        other.add(self.vocabulary.strings.take(rows), *self.listed(rows))
+        other.sizes, other._whole, other._parts = self.sizes.copy(), self._whole.copy(), self._parts.copy()
+        other.partial = True
+        return other
 
     def count_of(self, rows: I64, slots: U16) -> I64:
         """The units in each of these cells. A row may be -1."""

@@ -1,11 +1,13 @@
 """Everything that a model has learned: the sum of its tallies, laid out for scoring."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from bayeskeep.arrays.compiled import F64, I64, U16
+from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes.cells import Cells, Touched
 from bayeskeep.bayes.moments import NO_MOMENTS, WHOLE_WEIGHT, Moments
 from bayeskeep.bayes.tally import Tally
@@ -93,6 +95,15 @@ class Counts:
             },
             columns=dict(self.column_examples),
         )
+
+    def excerpt(self, features: Strings) -> "Counts":
+        """A copy that scores and learns like this one, for examples that have only these features."""
+        other = copy(self)
+        other.cells = self.cells.excerpt(features)
+        other.moments = {name: dict(column) for name, column in self.moments.items()}
+        for name in ("slots", "examples", "weights", "declared", "column_examples", "_free"):
+            setattr(other, name, copy(getattr(self, name)))
+        return other
 
     def _claim(self, labels: Sequence[Label]) -> U16:
         for label in labels:

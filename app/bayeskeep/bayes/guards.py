@@ -59,19 +59,19 @@ def check_removal(counts: Counts, tally: Tally) -> None:
             else (-1, -1)
         )
         if min(left) < 0 or bool(left[0]) != bool(left[1]):
-            raise _never_taught(f"class {label!r} does not hold that many examples, or that weight")
+            raise never_taught(f"class {label!r} does not hold that many examples, or that weight")
     short = np.flatnonzero(_held(counts, tally) < tally.amounts)
     if len(short):
         feature = tally.features.take(tally.rows[short[:1]]).texts()[0].replace(FIELD, "=")
         label = tally.labels[tally.classes[short[0]]]
-        raise _never_taught(f"the count of {feature!r:.80} in class {label!r} would go below zero")
+        raise never_taught(f"the count of {feature!r:.80} in class {label!r} would go below zero")
     for (name, owner), sums in tally.moments.items():
         if not _moments(counts, tally, name, owner).plus(sums, -1).possible:
-            raise _never_taught(f"column {name!r} of class {tally.labels[owner]!r} never held those values")
+            raise never_taught(f"column {name!r} of class {tally.labels[owner]!r} never held those values")
     if any(count > counts.column_examples.get(column, 0) for column, count in tally.columns.items()):
-        raise _never_taught("the model has not seen these columns that often")
+        raise never_taught("the model has not seen these columns that often")
     if _leftovers(counts, tally):
-        raise _never_taught("a class would be left with counts but no examples")
+        raise never_taught("a class would be left with counts but no examples")
 
 
 def removable(counts: Counts, tally: Tally) -> Tally:
@@ -99,6 +99,14 @@ def removable(counts: Counts, tally: Tally) -> Tally:
     if sum(part.examples) + sum(rest.examples) == counts.total_examples:
         return whole
     return Tally.join([part, replace(rest, columns={})])
+
+
+def whole_class(counts: Counts, label: Label) -> Tally:
+    """All of one class. Which columns its examples had is not known, unless it is the only class."""
+    whole = counts.tally()
+    if whole.labels == [label]:
+        return whole
+    return replace(_classes(whole, [each == label for each in whole.labels]), columns={})
 
 
 def rarest(counts: Counts, how_many: int) -> Tally:
@@ -150,7 +158,7 @@ def _moments(counts: Counts, tally: Tally, name: str, owner: int) -> Moments:
     return counts.moments.get(name, {}).get(counts.slots.get(tally.labels[owner], _NO_SLOT), NO_MOMENTS)
 
 
-def _never_taught(why: str) -> Conflict:
+def never_taught(why: str) -> Conflict:
     return Conflict(
         f"nothing was unlearned: {why}. Send the examples, labels and weights as they were taught",
         "never_taught",

@@ -7,17 +7,18 @@ from typing import Any
 
 import click
 
-from bayeskeep.cli.backup import backup, restore
+from bayeskeep.cli.backup import backup, check, restore
 from bayeskeep.cli.evaluate import evaluate
 from bayeskeep.cli.learn_mail import learn_mail
 from bayeskeep.cli.models import models
 from bayeskeep.cli.predict import predict
+from bayeskeep.cli.rebuild import rebuild
 from bayeskeep.cli.serve import serve
 from bayeskeep.cli.terminal import printable
 from bayeskeep.cli.train import train
 from bayeskeep.errors import BayeskeepError
 
-COMMANDS = [serve, train, evaluate, predict, learn_mail, models, backup, restore]
+COMMANDS = [serve, train, rebuild, evaluate, predict, learn_mail, models, backup, restore, check]
 
 
 class Commands(click.Group):

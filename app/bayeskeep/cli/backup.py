@@ -1,31 +1,59 @@
-"""`bayeskeep backup` and `bayeskeep restore`."""
+"""`bayeskeep backup`, `restore` and `check`."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import click
 
-from bayeskeep.cli import terminal
+from bayeskeep.cli import options, terminal
 from bayeskeep.config import Config
+
+_BACKUP = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
 def backup(file: Path) -> None:
-    """Copy one moment of the store, running or not, into FILE."""
-    from bayeskeep.store.backup import back_up
-    from bayeskeep.store.schema import open_store
+    """Copy one moment of the store, running or not, into FILE, and check the copy."""
+    from bayeskeep.service.backups import back_up
 
-    with closing(open_store(Config.from_environment().store, create=False)) as store:
-        terminal.say(f"Backed up {back_up(store, file)} models from {store.name} to {file}.")
+    models, store = back_up(Config.from_environment().store, file)
+    terminal.say(f"Backed up {models} models from {store} to {file}.")
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
-def restore(file: Path) -> None:
+@click.argument("file", type=_BACKUP)
+@click.option("--even-damaged", is_flag=True, help="Restore a backup that fails its check.")
+def restore(file: Path, even_damaged: bool) -> None:
     """Fill an empty store, SQLite or PostgreSQL, from a backup."""
-    from bayeskeep.store import backup
+    from bayeskeep.service import backups
+
+    models, store = backups.restore(file, Config.from_environment().store, even_damaged)
+    terminal.say(f"Restored {models} models to {store}.")
+
+
+@click.command()
+@click.argument("file", type=_BACKUP, required=False)
+@click.option("--repair", is_flag=True, help="First delete the damaged rows that no model is made of.")
+@options.as_json
+def check(file: Path | None, repair: bool, as_json: bool) -> None:
+    """Verify the store, or the backup in FILE, and say how to mend any damage. It then exits with 1."""
+    from bayeskeep.service import backups, checking
     from bayeskeep.store.schema import open_store
 
-    with closing(open_store(Config.from_environment().store)) as store:
-        terminal.say(f"Restored {backup.restore(file, store)} models to {store.name}.")
+    location = Config.from_environment().store
+    if repair and file:
+        raise click.UsageError("--repair changes the store, and never a backup: restore that first")
+    if repair:
+        with closing(open_store(location, create=False)) as store:
+            terminal.say(f"Deleted {terminal.counted(checking.repair(store), 'damaged row')}.")
+    findings = backups.check_backup(file) if file else backups.check_store(location)
+    if as_json:
+        terminal.print_json({"sound": not findings, "damage": [each._asdict() for each in findings]})
+    elif not findings:
+        click.echo("No damage found.")
+    else:
+        for name, problem, remedy in findings:
+            click.echo(terminal.printable(f"{f'Model {name}' if name else 'The store'}: {problem}. {remedy}"))
+    sys.exit(bool(findings))

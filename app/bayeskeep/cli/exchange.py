@@ -23,7 +23,7 @@ def export(name: str, file: Path | None, version: str | None) -> None:
     from bayeskeep.model.file import name_for, write
 
     with open_service(name) as service:
-        number = None if version is None else service.live(name).number(version)
+        number = None if version is None or version == "live" else service.live(name).number(version)
         data = service.versions.export(name, number)
     if file is None or file.is_dir():
         file = (file or Path()) / name_for(name, number)
@@ -53,8 +53,8 @@ def import_(name: str, file: Path, allow_pickle: bool, activate: bool) -> None:
             "and you trust it, give --allow-pickle: loading such a file runs any code that it holds"
         )
     with open_service() as service:
-        done = service.versions.publish(
-            name, model, terminal.printable(f"Imported from {file.name}"), activate=activate
+        done = service.versions.upload(
+            name, model, terminal.printable(f"Imported from {file.name}"), activate
         )
     print_activation({"model": name, **done._asdict()})
 
@@ -79,5 +79,5 @@ def merge(name: str, sources: tuple[str, ...], activate: bool) -> None:
                 else service.target(model, version or None).model
             )
         note = terminal.printable(f"Merged from {', '.join(sources)}"[:200])
-        done = service.versions.publish(name, merged(parts), note, activate=activate)
+        done = service.versions.upload(name, merged(parts), note, activate)
     print_activation({"model": name, **done._asdict()})

@@ -1,6 +1,7 @@
 """`bayeskeep models`."""
 
 import sys
+from contextlib import suppress
 
 import click
 
@@ -8,6 +9,7 @@ from bayeskeep.cli import options, terminal
 from bayeskeep.cli.exchange import export, import_, merge
 from bayeskeep.cli.options import open_service
 from bayeskeep.cli.results import print_activation
+from bayeskeep.errors import Damaged
 
 
 @click.group(commands=[export, import_, merge])
@@ -20,9 +22,9 @@ def models() -> None:
 def list_(as_json: bool) -> None:
     """List the models."""
     with open_service() as service:
-        found = service.describe_all()
+        found, damaged = service.describe_all(), service.damaged()
     if as_json:
-        terminal.print_json({"models": found})
+        terminal.print_json({"models": found, "damaged": damaged})
         return
     rows = [
         (
@@ -37,6 +39,7 @@ def list_(as_json: bool) -> None:
         for m in found
     ]
     terminal.print_table([("name", "kind", "input", "classes", "examples", "versions", "revision"), *rows], 3)
+    terminal.warn([each["error"] for each in damaged])
 
 
 @models.command()
@@ -113,12 +116,22 @@ def alias(name: str, alias: str, version: str | None, delete: bool) -> None:
 @click.argument("name")
 @click.argument("version")
 @options.keep_lessons
-def activate(name: str, version: str, keep_lessons_after: int | None) -> None:
+@click.option("--lessons-from", metavar="VERSION", help="Also carry over the lessons that this version has.")
+def activate(
+    name: str,
+    version: str,
+    keep_lessons: bool | None,
+    keep_lessons_after: int | None,
+    lessons_from: str | None,
+) -> None:
     """Make a version the live model: promote it, or roll back to it."""
+    from bayeskeep.service.records import Carry
+
     with open_service(name) as service:
-        print_activation(
-            {"model": name, **service.versions.activate(name, version, keep_lessons_after)._asdict()}
+        done = service.versions.activate(
+            name, version, Carry.asked(keep_lessons, keep_lessons_after), lessons_from
         )
+    print_activation({"model": name, **done._asdict()})
 
 
 @models.command()
@@ -129,7 +142,8 @@ def delete(name: str, version: str | None, yes: bool) -> None:
     """Delete a model with its versions, or one version."""
     what = name if version is None else f"version {version} of {name}"
     with open_service() as service:
-        service.live(name)
+        with suppress(Damaged):
+            service.live(name)
         if not yes and sys.stdin.isatty():
             click.confirm(f"Delete {what} for good?", abort=True)
         service.models.delete(name) if version is None else service.versions.delete(name, version)

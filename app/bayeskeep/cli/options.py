@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from bayeskeep.traits import TRAITS
+
 if TYPE_CHECKING:
     from bayeskeep.datasets import ReadOptions, Source
     from bayeskeep.service.service import Service
@@ -14,12 +16,6 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, allow_dash=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-keep_lessons = click.option(
-    "--keep-lessons-after",
-    type=click.IntRange(0, 2**62),
-    metavar="REVISION",
-    help="Carry over the ids that were learned or unlearned after this revision; 0 for all.",
-)
 
 
 def _names(context: click.Context, option: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,6 +57,30 @@ def _stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 reading = _stacked(*_READING)  # the command passes these on to `ReadOptions`
 mailboxes = _stacked(*_MAILBOXES)
+spec = _stacked(
+    click.option(
+        "--kind", type=click.Choice([*TRAITS]), help="The textbook estimator. Without it, Bayeskeep tunes."
+    ),
+    click.option("--vectorizer", type=click.Choice(["classic", "standard"])),
+    click.option("--ngram-range", type=(int, int), metavar="MIN MAX"),
+    click.option("--binary/--no-binary", default=None, help="Count a word once in each text."),
+    click.option("--stop-words", metavar="english|A,B"),
+    click.option("--alpha", type=float),
+    click.option("--fit-prior/--no-fit-prior", default=None),
+    click.option("--binarize", type=float),
+    click.option("--var-smoothing", type=float),
+)
+keep_lessons = _stacked(
+    click.option(
+        "--keep-lessons", is_flag=True, default=None, help="Carry over every lesson and correction."
+    ),
+    click.option(
+        "--keep-lessons-after",
+        type=click.IntRange(0, 2**62),
+        metavar="REVISION",
+        help="Carry over the ids that were learned or unlearned after this revision; 0 for all.",
+    ),
+)
 
 
 def open_service(*needed: str) -> "Service":
@@ -69,7 +89,7 @@ def open_service(*needed: str) -> "Service":
     from bayeskeep.service.service import Service
 
     service = Service(Config.from_environment())
-    if not set(needed) <= set(service.replica.behind()):
+    if not set(needed) <= set(service.cache.behind()):
         service.import_files()
     return service
 

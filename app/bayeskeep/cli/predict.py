@@ -113,15 +113,15 @@ def _row(input: str, text: str, where: str) -> Any:
 def _answered(
     target: "Target", examples: Iterable["Example"], patient: bool, remarking: bool
 ) -> Iterator[tuple["Example", dict[str, Any]]]:
+    from bayeskeep.service.reading.prediction import predict as predicted
     from bayeskeep.training.stream import chunks, placed
 
     if not target.model.counts.total_examples:
         raise Invalid(f"model {target.name!r} has learned nothing yet: train or teach it first")
     for chunk in chunks(examples, 128 if patient else 1):
         with placed(chunk):
-            scores = target.model.score([example.input for example in chunk])
-        terminal.warn(target.model.remarks([example.input for example in chunk]) if remarking else [])
-        judged = scores.judged(target.policy.verdicts)
+            _, scores, _, judged, remarks = predicted(target, [example.input for example in chunk])
+        terminal.warn(remarks if remarking else [])
         for index, (example, [(label, confidence)]) in enumerate(zip(chunk, scores.top(1), strict=True)):
             answer = {"prediction": label, "confidence": round(confidence, 6)}
             yield example, answer | ({"verdict": judged.verdicts[index]} if judged else {})

@@ -27,12 +27,20 @@ def print_activation(result: dict[str, Any]) -> None:
     elif previous is None:
         terminal.say(f"Version {version} is live.")
     else:
-        kept = f" and keeps {result['lessons_kept']:,} with ids" if result["lessons_kept"] else ""
+        kept = (
+            f" and carries over {counted(result['lessons_kept'], 'example')}"
+            if result["lessons_kept"]
+            else ""
+        )
         lessons = counted(result["lessons_set_aside"], "lesson")
         terminal.say(
             f"Version {version} is live, which sets aside {lessons}{kept}. "
             f"To undo: bayeskeep models activate {name} {previous}"
         )
+        if result["lessons_set_aside"] and not kept:
+            terminal.say(
+                f"To get the lessons back: bayeskeep models activate {name} {version} --keep-lessons"
+            )
 
 
 def _print_lesson(result: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import click
 
 from bayeskeep.cli import options, terminal
 from bayeskeep.cli.results import print_training
-from bayeskeep.traits import DEFAULT_KINDS, TRAITS
+from bayeskeep.traits import DEFAULT_KINDS
 
 _SPEC = (
     "kind",
@@ -26,7 +26,16 @@ _CLASHES = (
     ("add", _SPEC, "the model keeps its own kind and settings"),
     (
         "add",
-        ("like", "test_size", "activate", "keep_lessons_after", "jobs", "cluster"),
+        (
+            "like",
+            "test_size",
+            "activate",
+            "keep_lessons",
+            "keep_lessons_after",
+            "keep_examples",
+            "jobs",
+            "cluster",
+        ),
         "it is one lesson, and makes no version",
     ),
     ("like", _SPEC, "the kind and settings are that model's"),
@@ -37,18 +46,8 @@ _CLASHES = (
 @click.command()
 @click.argument("name")
 @click.argument("paths", nargs=-1, type=options.PATH)
-@click.option(
-    "--kind", type=click.Choice([*TRAITS]), help="The textbook estimator. Without it, Bayeskeep tunes."
-)
 @click.option("--input", type=click.Choice([*DEFAULT_KINDS]), help="By default it is worked out.")
-@click.option("--vectorizer", type=click.Choice(["classic", "standard"]))
-@click.option("--ngram-range", type=(int, int), metavar="MIN MAX")
-@click.option("--binary/--no-binary", default=None, help="Count a word once in each text.")
-@click.option("--stop-words", metavar="english|A,B")
-@click.option("--alpha", type=float)
-@click.option("--fit-prior/--no-fit-prior", default=None)
-@click.option("--binarize", type=float)
-@click.option("--var-smoothing", type=float)
+@options.spec
 @click.option("--like", metavar="MODEL", help="Use just that model's spec, so that the two can be merged.")
 @options.reading
 @options.mailboxes
@@ -63,6 +62,11 @@ _CLASHES = (
 @click.option("--add", is_flag=True, help="Teach the files to the live model, and make no version.")
 @click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
 @options.keep_lessons
+@click.option(
+    "--keep-examples/--no-keep-examples",
+    default=None,
+    help="Whether the store keeps each input. A new model does, unless it reads mail.",
+)
 @click.option("--note", default="", help="Kept with the version.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, help="Count on this many cores.")
 @click.option(
@@ -101,6 +105,7 @@ def _refuse_clashes(flags: dict[str, Any]) -> None:
 def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
     from bayeskeep.datasets import ReadOptions
     from bayeskeep.service import training
+    from bayeskeep.service.records import Carry
     from bayeskeep.training.recipe import Recipe
     from bayeskeep.training.stream import options_for
 
@@ -116,13 +121,11 @@ def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> di
         if flags["add"]:
             return training.add(service, name, source, terminal.progress_bar)
         names = ", ".join(path.name for path in (*paths, *flags["ham"], *flags["spam"]))
-        return training.retrain(
-            service,
-            name,
-            source,
-            Recipe.from_flags(flags, spec=spec),
+        how = training.Publishing(
             terminal.printable(flags["note"] or f"Trained on {names:.200}"),
             flags["activate"],
-            flags["keep_lessons_after"],
-            terminal.progress_bar,
+            Carry.asked(flags["keep_lessons"], flags["keep_lessons_after"]),
+            flags["keep_examples"],
         )
+        recipe = Recipe.from_flags(flags, spec=spec)
+        return training.retrain(service, name, source, recipe, how, terminal.progress_bar)

@@ -10,8 +10,7 @@ from bayeskeep.features.mail import mime
 from bayeskeep.mailserver.ruling import Ruling, rule
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service, Target
-from bayeskeep.service.writing.planning import Lesson
-from bayeskeep.service.writing.queue import Answer
+from bayeskeep.service.writing.lessons import Lesson, Request, Result, Unlearning
 from bayeskeep.spec import resolve
 
 Reply = TypeVar("Reply")
@@ -50,7 +49,7 @@ class MailFilter:
         self.meter.count("predictions", self.name)
         return answer
 
-    async def learn(self, message: bytes, label: str) -> Answer:
+    async def learn(self, message: bytes, label: str) -> Result:
         if not message or message.isspace():
             raise Invalid("the message is empty: send the whole message, with its header")
         if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
@@ -64,8 +63,8 @@ class MailFilter:
             )
         return await self._teach(Lesson(self.name, [message], [label]))
 
-    async def forget(self, message: bytes) -> Answer:
-        return await self._teach(Lesson(self.name, [message], unlearn=True))
+    async def forget(self, message: bytes) -> Result:
+        return await self._teach(Unlearning(self.name, [message]))
 
     async def target(self) -> Target:
         try:
@@ -73,16 +72,16 @@ class MailFilter:
         except NotFound:
             raise no_mail_model(self.name) from None
 
-    async def _teach(self, lesson: Lesson) -> Answer:
+    async def _teach(self, request: Request) -> Result:
         await self.target()
-        answer = await self.async_service.teach(lesson)
+        result = await self.async_service.teach(request, len(request.inputs[0]))
         self.meter.count("lessons", self.name)
-        return answer
+        return result
 
 
 def create_mail_model(service: Service) -> None:
     """An empty one, unless there is one: spamd's clients can teach a model, but have no way to create it."""
-    if service.config.mail_model not in service.replica.models:
+    if service.config.mail_model not in service.cache.models:
         with suppress(Conflict):  # another worker was first
             service.models.create(service.config.mail_model, resolve("mail"))
 

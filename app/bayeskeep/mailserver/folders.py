@@ -10,8 +10,9 @@ from bayeskeep.datasets import Example, Source
 from bayeskeep.errors import NotFound
 from bayeskeep.features.mail import identity
 from bayeskeep.mailserver.filter import for_mail, no_mail_model
+from bayeskeep.service.reading.prediction import predict
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.planning import Lesson
+from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.training.recipe import Meter, unmetered
 
 # A lesson holds the store's write lock, and a running server's own lessons wait for it.
@@ -52,12 +53,12 @@ def learn_folders(service: Service, name: str, source: Source, meter: Meter = un
             # An id is a hash, so this order mixes the classes, which the filter needs to learn well.
             for some in _batches(map(_Message._make, spool.execute("SELECT * FROM due ORDER BY id"))):
                 ids, labels, inputs = zip(*some, strict=True)
-                answer = service.teach(Lesson(name, inputs, labels, ids=ids))
-                learned, moved = learned + answer["learned"], moved + answer["replaced"]
+                result = service.teach(Lesson(name, inputs, labels, ids=ids))
+                learned, moved = learned + (result.learned or 0), moved + (result.replaced or 0)
                 if progress:
                     progress(len(some))
     live = service.live(name)
-    judged = live.model.score([b""]).judged(live.policy.verdicts)
+    judged = predict(service.target(name), [b""]).judgement
     return {
         "model": name,
         "revision": live.head.revision,
@@ -76,7 +77,7 @@ def _identified(example: Example) -> _Message:
 
 def _due(service: Service, name: str, messages: list[_Message]) -> list[_Message]:
     """Those that the model does not hold under this label. The others' bodies are never parsed."""
-    held, erased = service.models.labels_by_id(name, {message.id for message in messages})
+    held, erased = service.examples.labels_by_id(name, {message.id for message in messages})
     return [m for m in messages if m.id not in erased and held.get(m.id) != m.label]
 
 

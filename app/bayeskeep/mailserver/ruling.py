@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bayeskeep.bayes.kinds.filter import SLOPE, SPAM_AT
 from bayeskeep.model.explain import explain
 from bayeskeep.model.verdicts import HAM, SPAM, UNSURE
+from bayeskeep.service.reading.prediction import predict
 from bayeskeep.service.service import Target
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which clients and users' rules assume
@@ -44,8 +45,8 @@ class Ruling(NamedTuple):
 
 def rule(target: Target, message: bytes, explained: bool) -> Ruling:
     model, thresholds = target.model, target.policy.verdicts
-    scores, (why,) = explain(model, [message], _SHOWN) if explained else (model.score([message]), [None])
-    judged = scores.judged(thresholds)
+    scores, (why,) = explain(model, [message], _SHOWN) if explained else (None, [None])
+    _, scores, _, judged, _ = predict(target, [message], scores)
     if judged is None or scores.spam_odds is None:
         classes = f"{scores.info.classes!r:.200}"
         return Ruling(

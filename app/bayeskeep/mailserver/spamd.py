@@ -116,13 +116,9 @@ class _Spamd:
                 message, partial(wire.checked, request, message), request.explained
             )
         label = request.label
-        answer = await (self._filter.learn(message, label) if label else self._filter.forget(message))
+        result = await (self._filter.learn(message, label) if label else self._filter.forget(message))
         return wire.told(
-            request,
-            bool(answer.get("learned")),
-            bool(answer.get("unlearned")),
-            bool(answer.get("erased_ids")),
-            answer.get("warnings", []),
+            request, bool(result.learned), bool(result.unlearned), bool(result.erased_ids), result.warnings or []
         )
 
     async def _read_head(self, call: _Call) -> wire.Request | None:

@@ -1,13 +1,13 @@
 """Labelled examples, checked and vectorized: ready to be scored, learned or unlearned."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayeskeep import limits
 from bayeskeep.arrays.batch import Batch
-from bayeskeep.arrays.compiled import F64
+from bayeskeep.arrays.compiled import F64, I64
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import KINDS
@@ -37,6 +37,10 @@ class LabelledBatch:
         labels, places = [self.labels[i] for i in which], [self.places[i] for i in which]
         return LabelledBatch(self.batch.take(index), labels, self.weights[index], places)
 
+    def times(self, amounts: I64) -> "LabelledBatch":
+        """With each example learned several times over. `amounts` is by place in the lesson."""
+        return replace(self, weights=self.weights * amounts[list(self.places)])
+
     def tally(self, spec: Spec) -> Tally:
         return Tally.of(KINDS[spec.kind].counted(self.batch), self.labels, self.weights)
 
@@ -63,6 +67,16 @@ def parts_of(
             if kept := np.flatnonzero(part.weights >= LIGHTEST).tolist():
                 yield part.take(kept)
         start = end
+
+
+def one_by_one(parts: Sequence[LabelledBatch]) -> list[LabelledBatch]:
+    return [part.take([index]) for part in parts for index in range(len(part.labels))]
+
+
+def only(parts: Sequence[LabelledBatch], places: Container[int]) -> list[LabelledBatch]:
+    """Just the examples at these places of the lesson."""
+    chosen = ([i for i, place in enumerate(part.places) if place in places] for part in parts)
+    return [part.take(which) for part, which in zip(parts, chosen, strict=True) if which]
 
 
 def count_into(counts: Counts, tally: Tally) -> None:

@@ -19,12 +19,12 @@ from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
-from bayeskeep.model.change import ARRAYS, flatten, unflatten
+from bayeskeep.model.formats import MODEL_FILE
+from bayeskeep.model.formats.tallies import ARRAYS, flatten, unflatten
 from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Metadata, Model
+from bayeskeep.model.model import Metadata, Model, Snapshot
 from bayeskeep.spec import Frozen, Label, Spec
 
-FORMAT = 1
 SUFFIX = ".safetensors"
 
 _Count = Annotated[int, Field(gt=0, lt=2**62)]
@@ -66,11 +66,11 @@ def write(path: Path, data: bytes) -> None:
         raise Invalid(f"cannot write {path}: {error.strerror}") from None
 
 
-def dump(model: Model) -> bytes:
-    tally, traits = model.snapshot()
+def dump(model: Model | Snapshot) -> bytes:
+    spec, tally, metadata, _, _ = model.snapshot() if isinstance(model, Model) else model
     totals, arrays = flatten(tally)
-    contents = {"spec": model.spec.model_dump(), "traits": traits.model_dump(), "totals": totals}
-    header = {"format": FORMAT, "checksum": _checksum(contents, arrays), "model": contents}
+    contents = {"spec": spec.model_dump(), "traits": metadata.model_dump(), "totals": totals}
+    header = {"format": MODEL_FILE, "checksum": _checksum(contents, arrays), "model": contents}
     return safetensors.numpy.save(arrays, {"bayeskeep": orjson.dumps(header).decode()})
 
 
@@ -79,7 +79,7 @@ def load(data: bytes) -> Model:
     try:
         size = int.from_bytes(data[:8], "little")
         header = orjson.loads(orjson.loads(data[8 : 8 + size])["__metadata__"]["bayeskeep"])
-        newer = header["format"] > FORMAT
+        newer = header["format"] > MODEL_FILE
     except (ValueError, KeyError, TypeError):
         raise Invalid(
             "this is not a Bayeskeep model file, or its header is damaged: "
@@ -89,7 +89,7 @@ def load(data: bytes) -> Model:
     if newer:
         raise Invalid(
             f"this model file has format {header['format']}, "
-            f"and this Bayeskeep reads up to {FORMAT}: upgrade it",
+            f"and this Bayeskeep reads up to {MODEL_FILE}: upgrade it",
             "newer_format",
         )
     try:
@@ -114,17 +114,17 @@ def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
     _require(header["checksum"] == _checksum(header["model"], arrays), "checksum")
     contents = _Contents.parse(header["model"])
     _require(int(arrays["lengths"].sum()) == len(arrays["features"]), "feature lengths")
-    tally, traits = unflatten(dict(contents.totals), arrays), contents.traits
+    tally, metadata = unflatten(dict(contents.totals), arrays), contents.traits
     _check_tally(tally, contents.spec)
     counts = Counts(contents.spec)
-    named = [*tally.labels, *traits.declared, *counts.labels]
-    outcomes = [*traits.quality.recent, *(cell[:2] for cell in traits.quality.confusion)]
+    named = [*tally.labels, *metadata.declared, *counts.labels]
+    outcomes = [*metadata.quality.recent, *(cell[:2] for cell in metadata.quality.confusion)]
     check_labels([*named, *(label for outcome in outcomes for label in outcome)], ())
     _require(not counts.labels or set(named) == set(counts.labels), "class_prior")
     guards.check_classes(counts, list(set(named)))
     guards.check_addition(counts, tally)
     counts.add(tally)
-    return Model(contents.spec, counts, traits)
+    return Model(contents.spec, counts, metadata)
 
 
 def _check_tally(tally: Tally, spec: Spec) -> None:

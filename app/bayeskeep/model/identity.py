@@ -1,7 +1,10 @@
-"""When two examples are the same one."""
+"""Ids, and when two examples are the same one."""
 
 import hashlib
+import json
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
@@ -10,11 +13,24 @@ from bayeskeep.features.inputs import Inputs, raw_message
 from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.spec import Spec
 
+_OURS = re.compile(r"bk_([0-7][0-9a-f]{7})[0-9a-f]{12}")
+
 
 def check_ids(ids: Sequence[str]) -> None:
     for id in ids:
         if not 0 < len(id) <= limits.NAME_CHARACTERS:
             raise Invalid(f"id {id!r:.60} must be 1 to {limits.NAME_CHARACTERS} characters long")
+
+
+def generated_id(serial: int, salt: str) -> str:
+    """For an example that came without one. The salt, of 12 hex digits, keeps stores and histories apart."""
+    return f"bk_{serial:08x}{salt}"
+
+
+def serial_in(id: str) -> int | None:
+    """The serial at which one of our ids was made. None for a caller's id."""
+    found = _OURS.fullmatch(id)
+    return int(found[1], 16) if found else None
 
 
 def own_ids(spec: Spec, inputs: Inputs) -> list[str] | None:
@@ -24,11 +40,43 @@ def own_ids(spec: Spec, inputs: Inputs) -> list[str] | None:
     return [mail.identity(raw_message(message, index)) for index, message in enumerate(inputs)]
 
 
-def digests(spec: Spec, inputs: Inputs, parts: Sequence[LabelledBatch]) -> dict[int, bytes]:
-    """A hash of each example's content and weight, by its place in the lesson."""
+def input_bytes(input: Any) -> bytes:
+    if isinstance(input, str):
+        return input.encode("utf-8", "surrogatepass")
+    return input if isinstance(input, bytes) else json.dumps(input, separators=(",", ":")).encode()
+
+
+def short_hash(data: bytes) -> int:
+    return shortened(hashlib.sha256(data).digest())
+
+
+def shortened(digest: bytes) -> int:
+    """62 bits, which any database takes as an integer."""
+    return int.from_bytes(digest[:8]) >> 2
+
+
+def erased_hash(name: str | int) -> bytes:
+    """All that stays of an erased id, or of an erased content. No id starts with 0xFF, which is not UTF-8."""
+    return hashlib.sha256(name.encode() if isinstance(name, str) else b"\xff%d" % name).digest()
+
+
+def mark_of(content: int) -> int:
+    """Enough to find an example among the recent ones, and too little to tell what it was."""
+    return content & 0xFFFF
+
+
+def input_hashes(spec: Spec, inputs: Sequence[Any]) -> list[int]:
+    """The content of kept examples. It outlasts a change of vectorizer."""
+    if spec.input == "table":
+        inputs = [dict(sorted(row.items())) if isinstance(row, dict) else row for row in inputs]
+    return [short_hash(input_bytes(input)) for input in own_ids(spec, inputs) or inputs]
+
+
+def feature_hashes(spec: Spec, inputs: Inputs, parts: Sequence[LabelledBatch]) -> dict[int, int]:
+    """The content, with the weight, of examples that are not kept, by their place in the lesson."""
     identities, found = own_ids(spec, inputs), {}
     for part in parts:
-        bags, numbers, present = part.batch
+        bags, numbers, present = part.batch[:3]
         features, bounds = bags.features.packed(), bags.bounds.tolist()
         for i, place in enumerate(part.places):
             digest = hashlib.sha256(part.weights[i].tobytes())
@@ -45,5 +93,5 @@ def digests(spec: Spec, inputs: Inputs, parts: Sequence[LabelledBatch]) -> dict[
                 for piece in (ends - starts, text, bags.values[own]):
                     digest.update(piece.data)
                 digest.update(ascii((cells, columns)).encode())
-            found[place] = digest.digest()[:16]
+            found[place] = shortened(digest.digest())
     return found

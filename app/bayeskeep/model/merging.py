@@ -44,7 +44,7 @@ def merged(models: Sequence[Model]) -> Model:
         )
     counts = Counts(spec)
     for model in models:
-        add_part(counts, model.snapshot()[0])
+        add_part(counts, model.snapshot().tally)
     declared = [label for model in models for label in model.counts.declared]
     check_labels(declared, counts.labels)
     largest = max(models, key=lambda model: model.counts.total_examples)

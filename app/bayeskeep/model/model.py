@@ -2,25 +2,31 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any
+from copy import copy
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import KINDS
+from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
 from bayeskeep.features.table import unknown_columns
-from bayeskeep.model import additions, verdicts
+from bayeskeep.model import learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, parts_of
+from bayeskeep.model.holdings import Held, Holdings
+from bayeskeep.model.identity import input_hashes, mark_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.lock import ReadWriteLock
-from bayeskeep.model.quality import Quality, StoredQuality
+from bayeskeep.model.quality import Outcome, Quality, StoredQuality
 from bayeskeep.model.scores import RevisionInfo, Scores
 from bayeskeep.spec import Frozen, Label, Spec
 
@@ -35,28 +41,57 @@ class Metadata(Frozen):
     quality: StoredQuality = StoredQuality()
     evicted: int = 0
     demonstration: bool = False
+    named: dict[str, Any] | None = None  # the part of the spec that its user chose, if that is known
+    tuned_on: int = 0  # how many examples there were when the rest was chosen
+
+
+class Snapshot(NamedTuple):
+    """A copy of everything in a model, to be written out with no lock held."""
+
+    spec: Spec
+    tally: Tally
+    metadata: Metadata
+    holdings: Holdings
+    revision: int
+
+    def model(self) -> "Model":
+        return Model(self.spec, self.tally, self.metadata, self.holdings)
 
 
 class Model:
     """Any number of threads may score while others learn: each batch sees one whole revision."""
 
     def __init__(
-        self, spec: Spec, counts: Counts | Tally | None = None, metadata: Metadata | None = None
+        self,
+        spec: Spec,
+        counts: Counts | Tally | None = None,
+        metadata: Metadata | None = None,
+        holdings: Holdings | None = None,
     ) -> None:
         metadata = metadata or Metadata()
         self.spec, self.reader = spec, reader_for(spec)
         self.counts = counts if isinstance(counts, Counts) else Counts(spec, counts)
         self.counts.declare(metadata.declared)
-        self.kind = KINDS[spec.kind](self.counts)
+        self.holdings = holdings or Holdings()
         self.calibration = metadata.calibration or (default_calibration(spec) if spec.calibrated else None)
         self.quality = Quality(metadata.quality)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
+        self.named, self.tuned_on = metadata.named, metadata.tuned_on
         self.revision = 0
         self.lock = ReadWriteLock()
         self._teaching = threading.Lock()
         self._info: RevisionInfo | None = None
 
     # Reading
+
+    @cached_property
+    def kind(self) -> Kind:
+        """Made when the model first scores, so that one which only counts keeps no weights up to date."""
+        return KINDS[self.spec.kind](self.counts)
+
+    def prepare(self) -> None:
+        """Work out now what scoring needs, so that no request waits for it."""
+        self.info  # noqa: B018
 
     def score(self, inputs: Inputs) -> Scores:
         batches = self.reader.batches(inputs, self.counts.columns)
@@ -107,33 +142,52 @@ class Model:
             )
         return self._info
 
-    def snapshot(self) -> tuple[Tally, Metadata]:
-        """A copy of everything, to be written out with no lock held."""
+    def snapshot(self) -> Snapshot:
         with self.lock:
-            return self.counts.tally(), Metadata(
+            metadata = Metadata(
                 declared=tuple(sorted(self.counts.declared)),
                 calibration=self.calibration,
                 quality=self.quality.stored(),
                 evicted=self.evicted,
                 demonstration=self.demonstration,
+                named=self.named,
+                tuned_on=self.tuned_on,
             )
+            holdings = self.holdings.copy()
+            holdings.evictions = self._evictions_without_dead_rows()
+            return Snapshot(self.spec, self.counts.tally(), metadata, holdings, self.revision)
+
+    def draft(self, parts: Sequence[LabelledBatch], tally: Tally) -> "Model":
+        """How the model would be with `tally` added, for scoring these examples and no others.
+
+        Where a score depends only on the example's own features, it costs no more than they do.
+        """
+        other = copy(self)
+        other.__dict__.pop("kind", None)
+        other.holdings, other.quality, other.lock = Holdings(), Quality(), ReadWriteLock()
+        if KINDS[self.spec.kind].scores_own_rows:
+            features = Strings.join([tally.features, *(part.batch.bags.features for part in parts)])
+            other.counts = self.counts.excerpt(features)
+        else:
+            other.counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
+        other.apply(Change(tally))
+        return other
 
     def relabelled(self, old: Label, new: Label) -> "Model":
         """A copy with a class renamed, or merged into another."""
-        (tally, metadata), spec = self.snapshot(), self.spec
-        if spec.settings.class_prior:
-            priors: dict[Label, float] = {}
-            for each in spec.settings.class_prior:
-                label = new if each.label == old else each.label
-                priors[label] = priors.get(label, 0) + each.prior
-            listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
-            spec = spec.replace(settings=spec.settings.replace(class_prior=listed))
+        _, tally, metadata, holdings, _ = self.snapshot()
         declared = sorted({new if label == old else label for label in metadata.declared})
         metadata = metadata.replace(declared=declared, quality=self.quality.stored({old: new}))
-        return Model(spec, tally.relabelled({old: new}), metadata)
+
+        def renamed(held: Held) -> Held:
+            label, predicted = (new if each == old else each for each in (held.label, held.predicted))
+            return held._replace(label=label, predicted=predicted)
+
+        spec = self.spec.with_class_renamed(old, new)
+        return Model(spec, tally.relabelled({old: new}), metadata, holdings.copy(renamed))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spec, *self.snapshot())
+        return type(self), self.snapshot()[:4]
 
     # Changing
 
@@ -161,13 +215,13 @@ class Model:
         labels: Sequence[Label],
         weights: Sequence[float] | None = None,
         classes: Sequence[Label] = (),
+        correct: bool = False,
     ) -> None:
         """Learn in memory alone. A served model learns through `service`, which stores each change first."""
         with self._teaching:
             self.check_classes([*labels, *classes])
-            tally = additions.together(self.counts, self.parts(inputs, labels, weights))
-            guards.check_addition(self.counts, tally)
-            self.apply(Change(tally, classes))
+            added = learning.addition(self, self.parts(inputs, labels, weights), correct=correct)
+            self.apply(Change(added.tally, classes))
 
     def unlearn(
         self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None = None
@@ -175,13 +229,20 @@ class Model:
         with self._teaching:
             self.apply(self.removal(self.parts(inputs, labels, weights)))
 
-    def removal(self, parts: Sequence[LabelledBatch]) -> Change:
+    def removal(self, parts: Sequence[LabelledBatch], inputs: Sequence[Any] = ()) -> Change:
+        """Of examples that have no entry in the ledger. Given `inputs`, their recent outcomes go too."""
         if self.spec.traits.adaptive:
             raise Invalid("a mail filter learns each message by its own amount, so it can unlearn only by id")
-        tally = additions.together(self.counts, parts)
+        tally = learning.together(self.counts, parts)
         check_labels(tally.labels, self.counts.labels)
         guards.check_removal(self.counts, tally)
-        return Change(-tally)
+        contents = input_hashes(self.spec, inputs)
+        retracted = [
+            Outcome(label, None, mark_of(contents[place]))
+            for part in (parts if contents else ())
+            for place, label in zip(part.places, part.labels, strict=True)
+        ]
+        return Change(-tally, retracted=retracted, anonymous=True)
 
     def apply(self, change: Change, revision: int | None = None) -> None:
         """Only one thread at a time may call this."""
@@ -189,25 +250,38 @@ class Model:
         try:
             if change.declared:
                 self.counts.declare(change.declared)
-            self.kind.refresh(self.counts.add(change.tally))
+            touched = self.counts.add(change.tally)
+            if "kind" in self.__dict__:
+                self.kind.refresh(touched)
+            self.quality.retract(change.retracted)
             self.quality.record(change.outcomes)
             if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
                 self.quality.forget(gone)
             self.calibration = change.calibration or self.calibration
-            self.evicted += change.evicted
+            if change.released:
+                self.holdings.release(change.released)
+            self.holdings.hold(change.held)
+            self.holdings.anonymous += change.anonymous
+            if change.evicted:
+                self.evicted += change.evicted
+                self.holdings.evictions.append(self.counts.cells.vocabulary.size)
             self.revision = self.revision + 1 if revision is None else revision
             self._info = None
         finally:
             self.lock.release_write()
-        if self.counts.cells.wasteful:
+        if change.evicted or self.counts.cells.wasteful:  # an evicted feature must not get its old row back
             self._compact()
 
     def _compact(self) -> None:
         counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
-        kind = KINDS[self.spec.kind](counts)
+        kind, evictions = KINDS[self.spec.kind](counts), self._evictions_without_dead_rows()
         self.lock.acquire_write()
-        self.counts, self.kind, self._info = counts, kind, None
+        self.counts, self.kind, self.holdings.evictions, self._info = counts, kind, evictions, None
         self.lock.release_write()
+
+    def _evictions_without_dead_rows(self) -> list[int]:
+        evictions = self.holdings.evictions
+        return self.counts.cells.live_rows().searchsorted(evictions).tolist() if evictions else []
 
     def _warnings(self, examples: list[int]) -> list[str]:
         warnings = []

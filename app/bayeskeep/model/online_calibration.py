@@ -3,19 +3,58 @@
 import random
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bayeskeep.model import additions
+from bayeskeep.model import learning
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.change import Change
-from bayeskeep.model.examples import LabelledBatch
+from bayeskeep.model.examples import LabelledBatch, only
 from bayeskeep.model.model import Model
-from bayeskeep.model.quality import Outcome
 from bayeskeep.model.scores import Scores
+from bayeskeep.spec import Label
 
 _WINDOW = 3000  # scores to fit from: three numbers need no more
 _LARGE_LESSON = 100
+_STRETCH = 30  # scores that are judged together: enough to tell a stream of mistakes from bad luck
+_FAIR = 0.6  # of the right answers that the model expects, a fair sample has at least this share
+_FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
+
+
+class Assessment(NamedTuple):
+    predicted: dict[int, Label]  # by place in the lesson
+    evidence: list[HeldOutScores]
+
+
+def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
+    found = Assessment({}, [])
+    for part, scores in _scored(model, parts):
+        if not scores.info.learned:
+            continue
+        classes = scores.info.classes
+        found.predicted.update(zip(part.places, [classes[w] for w in scores.winners().tolist()], strict=True))
+        if model.spec.calibrated:
+            places = {label: place for place, label in enumerate(classes)}
+            truth = np.array([places.get(label, -1) for label in part.labels])
+            found.evidence.append(HeldOutScores.of(scores.joint, truth, scores.lengths))
+    return found
+
+
+def _scored(model: Model, parts: Sequence[LabelledBatch]) -> Iterator[tuple[LabelledBatch, Scores]]:
+    size = sum(len(part.labels) for part in parts)
+    if not model.spec.calibrated or size < max(_LARGE_LESSON, model.counts.total_examples):
+        yield from ((part, model.scores_of([part.batch])) for part in parts)
+        return
+    # The lesson outweighs the model, whose scores would say little of what it is about to become.
+    # So a copy learns it in rounds, each a fair sample of it, and scores each round first.
+    copy, rounds = Model(model.spec, model.counts.tally()), 8
+    turns = random.Random(0).choices(range(rounds), k=parts[-1].places[-1] + 1)
+    for turn in range(rounds):
+        pieces = only(parts, {place for place, own in enumerate(turns) if own == turn})
+        yield from [(piece, copy.scores_of([piece.batch])) for piece in pieces]
+        if turn < rounds - 1:
+            copy.apply(Change(learning.addition(copy, pieces).tally))
 
 
 class OnlineCalibrator:
@@ -23,57 +62,44 @@ class OnlineCalibrator:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._unjudged: list[HeldOutScores] = []
         self._evidence: deque[HeldOutScores] = deque()
         self._held = self._fresh = 0
 
-    def assess(self, parts: Sequence[LabelledBatch]) -> tuple[list[Outcome], Calibration | None]:
-        outcomes: list[Outcome] = []
-        for part, scores in self._scored(parts):
-            if not scores.info.learned:
-                continue
-            classes = scores.info.classes
-            outcomes += zip(
-                part.labels, [classes[winner] for winner in scores.winners().tolist()], strict=True
-            )
-            if self._model.spec.calibrated:
-                places = {label: place for place, label in enumerate(classes)}
-                truth = np.array([places.get(label, -1) for label in part.labels])
-                self._gather(HeldOutScores.of(scores.joint, truth, scores.lengths))
-        return outcomes, self._refit(len(outcomes)) if self._fresh else None
-
-    def _scored(self, parts: Sequence[LabelledBatch]) -> Iterator[tuple[LabelledBatch, Scores]]:
-        model = self._model
-        size = sum(len(part.labels) for part in parts)
-        if not model.spec.calibrated or size < max(_LARGE_LESSON, model.counts.total_examples):
-            yield from ((part, model.scores_of([part.batch])) for part in parts)
-            return
-        # The lesson outweighs the model, whose scores would say little of what it is about to become.
-        # So a copy learns it in rounds, each a fair sample of it, and scores each round first.
-        copy, rounds = Model(model.spec, model.counts.tally()), 8
-        turns = random.Random(0).choices(range(rounds), k=parts[-1].places[-1] + 1)
-        for turn in range(rounds):
-            chosen = ([i for i, place in enumerate(part.places) if turns[place] == turn] for part in parts)
-            pieces = [part.take(which) for part, which in zip(parts, chosen, strict=True) if which]
-            yield from [(piece, copy.scores_of([piece.batch])) for piece in pieces]
-            if turn < rounds - 1:
-                copy.apply(Change(additions.together(copy.counts, pieces)))
+    def take(self, assessment: Assessment) -> Calibration | None:
+        """New numbers whenever the model has grown by a seventh, from scores since it was half its size."""
+        for evidence in assessment.evidence:
+            self._gather(evidence)
+        if not self._fresh:
+            return None
+        examples = self._model.counts.total_examples + len(assessment.predicted)
+        if self._fresh < min(max(examples / 7, _STRETCH), 1000):
+            return None
+        self._keep(max(examples / 2, _STRETCH))
+        self._fresh = 0
+        return default_calibration(self._model.spec).fitted(HeldOutScores.join(self._evidence))
 
     def _gather(self, evidence: HeldOutScores) -> None:
-        if size := len(evidence.lengths):
-            self._evidence.append(evidence)
+        if len(evidence.lengths):
+            self._unjudged.append(evidence)
+        size = sum(len(each.lengths) for each in self._unjudged)
+        if size < _STRETCH:
+            return
+        stretch, self._unjudged = HeldOutScores.join(self._unjudged), []
+        if self._is_fair(stretch):
+            self._evidence.append(stretch)
             self._held += size
             self._fresh += size
             self._keep(_WINDOW)
 
+    def _is_fair(self, stretch: HeldOutScores) -> bool:
+        """Many people teach only mistakes, which say nothing of how often the model is right."""
+        calibration = self._model.calibration
+        assert calibration is not None
+        expected = (1 / np.exp(calibration.logits(stretch.gaps, stretch.lengths)).sum(axis=1)).sum()
+        right = np.count_nonzero(stretch.gaps[:, 0] == 0)
+        return bool(right >= expected * (_FAIR if calibration.examples else _FAIR_UNFITTED))
+
     def _keep(self, size: float) -> None:
         while self._held - len(self._evidence[0].lengths) >= size:
             self._held -= len(self._evidence.popleft().lengths)
-
-    def _refit(self, arriving: int) -> Calibration | None:
-        """Whenever the model has grown by a seventh, from scores made since it was half its size."""
-        examples = self._model.counts.total_examples + arriving
-        if self._fresh < min(max(examples / 7, 30), 1000):
-            return None
-        self._keep(max(examples / 2, 30))
-        self._fresh = 0
-        return default_calibration(self._model.spec).fitted(HeldOutScores.join(self._evidence))

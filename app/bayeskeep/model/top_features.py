@@ -15,7 +15,7 @@ from bayeskeep.model.model import Model
 
 def top_features(model: Model, top: int) -> list[dict[str, Any]]:
     """Each is weighted by its term in the divergence of the class from the other classes."""
-    tally, _ = model.snapshot()
+    tally = model.snapshot().tally
     first = tally.features.data[tally.features.starts[tally.rows]]
     # Neither a pair of columns nor a piece of a word.
     plain = (first != ord(FIELD)) & (first != fragments.MARK)

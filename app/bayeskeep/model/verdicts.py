@@ -15,6 +15,7 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, F64x2
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import filter
+from bayeskeep.errors import Invalid
 from bayeskeep.model.calibration import Calibration
 from bayeskeep.spec import Frozen, Label, Spec
 
@@ -51,6 +52,12 @@ def thresholds_for(spec: Spec, chosen: Thresholds) -> Thresholds:
     )
 
 
+def check_thresholds(spec: Spec, chosen: Thresholds) -> None:
+    cuts = thresholds_for(spec, chosen)
+    if (cuts.ham_below or 0) > (cuts.spam_above or 1):
+        raise Invalid(f"ham_below ({cuts.ham_below}) must not be above spam_above ({cuts.spam_above})")
+
+
 def gives_verdicts(spec: Spec, classes: Sequence[Label]) -> bool:
     """Also while one of the two is still to come."""
     return {*classes} <= {HAM, SPAM} and (bool(classes) or spec.input == "mail")
@@ -65,6 +72,24 @@ def why_none(classes: Sequence[Label]) -> list[str]:
         f"There are no verdicts, since the classes are not just {HAM!r} and {SPAM!r}: "
         f"rename or merge {strays[0]!r} with POST /models/NAME/rename_class."
     ]
+
+
+def check_lesson(
+    spec: Spec, classes: Sequence[Label], labels: Sequence[Label], declared: Sequence[Label]
+) -> list[str]:
+    """Warnings. A third class ends a filter's verdicts, so for mail one typo would let all spam through."""
+    strays = set(labels) - {HAM, SPAM}
+    if not strays or not gives_verdicts(spec, classes):
+        return []
+    whole = len(classes) == 2
+    for label in sorted(strays - set(declared)) if spec.input == "mail" else ():
+        if whole or str(label).strip().lower() in (HAM, SPAM):
+            raise Invalid(
+                f"label {label!r} would switch this filter's verdicts off: use {HAM!r} or {SPAM!r}, "
+                "or name the new class in `classes`",
+                "unknown_class",
+            )
+    return why_none([HAM, SPAM, *strays]) if whole else []
 
 
 def spam_odds(counts: Counts, batch: Batch, likelihoods: F64x2, calibration: Calibration | None) -> F64:

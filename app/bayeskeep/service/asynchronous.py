@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 from bayeskeep import budget, limits
 from bayeskeep.errors import TooLarge, Unavailable
 from bayeskeep.model.model import Model
-from bayeskeep.model.scores import Scores
 from bayeskeep.service.computing import ComputePool
 from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher
-from bayeskeep.service.reading.cache import Live
+from bayeskeep.service.reading.live import Live
+from bayeskeep.service.reading.prediction import Prediction, predict
 from bayeskeep.service.service import Service, Target
-from bayeskeep.service.writing.planning import Lesson
-from bayeskeep.service.writing.queue import Answer
+from bayeskeep.service.writing import lessons
 
 Result = TypeVar("Result")
 
@@ -55,18 +54,18 @@ class AsyncService:
         target = live and self.service.target_at_hand(live, version)
         return target or await self.call(self.service.target, name, version)
 
-    async def score(
-        self, target: Target, inputs: list[Any], size: int, finish: Callable[[Scores], Result]
+    async def predict(
+        self, target: Target, inputs: list[Any], size: int, finish: Callable[[Prediction], Result]
     ) -> Result:
-        """Score inputs that came in `size` bytes, and make something of the scores."""
+        """Predict for inputs that came in `size` bytes, and make something of the answer."""
         model = target.model
         if (
             inputs
             and _is_quick(model, len(inputs), size)
             and (scores := await self._pool.score(model, inputs))
         ):
-            return finish(scores)
-        return await self.compute(target, len(inputs), size, lambda: finish(model.score(inputs)))
+            return finish(predict(target, inputs, scores))
+        return await self.compute(target, len(inputs), size, lambda: finish(predict(target, inputs)))
 
     async def compute(self, target: Target, inputs: int, size: int, work: Callable[[], Result]) -> Result:
         """Do some scoring of `inputs` inputs that came in `size` bytes."""
@@ -94,16 +93,25 @@ class AsyncService:
             self._storing, partial(function, *args, **options)
         )
 
-    async def teach(self, lesson: Lesson) -> Answer:
-        await asyncio.sleep(0)  # a turn's lessons then reach the teacher together, and share a commit
-        return await asyncio.wrap_future(self.service.teacher.submit(lesson))
+    async def teach(self, request: lessons.Request, size: int) -> lessons.Result:
+        """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
+        if size > _QUICK_BYTES and (live := self.service.cache.models.get(request.model)):
+
+            def read() -> None:
+                budget.reserve(_FEATURE_BYTES * size)
+                request.read(live.model)
+
+            await self.crunch(read)
+        else:
+            await asyncio.sleep(0)  # a turn's lessons then reach the queue together, and share a commit
+        return await asyncio.wrap_future(self.service.queues.submit(request))
 
     def _current(self, name: str) -> Live | None:
         """A turn's requests all arrived before it began, so one look at the store serves them all."""
-        replica = self.service.replica
+        cache = self.service.cache
         if name in self._checked:
-            return replica.models.get(name)
-        if live := replica.current(name):
+            return cache.models.get(name)
+        if live := cache.current(name):
             if not self._checked:
                 asyncio.get_running_loop().call_soon(self._checked.clear)
             self._checked.add(name)
@@ -111,7 +119,7 @@ class AsyncService:
 
     async def _reach(self, name: str, revision: int) -> None:
         deadline = time.monotonic() + REVISION_WAIT
-        live = self.service.replica.models.get(name)
+        live = self.service.cache.models.get(name)
         while live is None or live.head.revision < revision:
             try:
                 live = await asyncio.wait_for(self.call(self.service.live, name), deadline - time.monotonic())

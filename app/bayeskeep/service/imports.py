@@ -4,31 +4,31 @@ import logging
 import re
 from pathlib import Path
 
-from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.errors import Conflict, Damaged, Invalid, TooLarge
 from bayeskeep.model import file
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.records import check_name
-from bayeskeep.service.versions import add_version
-from bayeskeep.service.writing.transaction import editing
-from bayeskeep.store import files
+from bayeskeep.service.versions import NewVersion, add_version
+from bayeskeep.service.writing.transaction import changing
+from bayeskeep.store import imports
 
 log = logging.getLogger(__name__)
 
 STARTERS = Path(__file__).parent.parent / "starters"
 
 
-def import_files(replica: ModelCache, folder: Path, starters: bool) -> None:
+def import_files(cache: ModelCache, folder: Path, starters: bool) -> None:
     """A file that cannot be used is logged and passed over: the other models must still be served."""
     packaged = {path: path.read_bytes() for path in _listed(STARTERS)}
     for path in _listed(folder):
         try:
             data = file.read(path)
             if data not in packaged.values() or path.name not in {each.name for each in packaged}:
-                _import(replica, path, data, starter=False)
-        except (Invalid, TooLarge, OSError) as error:
+                _import(cache, path, data, starter=False)
+        except (Invalid, TooLarge, Conflict, Damaged, OSError) as error:
             log.error("model file refused", extra={"file": str(path), "reason": str(error)})
     for path, data in packaged.items() if starters else ():
-        _import(replica, path, data, starter=True)
+        _import(cache, path, data, starter=True)
 
 
 def name_and_number(path: Path) -> tuple[str, int]:
@@ -41,22 +41,22 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"[!.]*{file.SUFFIX}"), key=name_and_number)
 
 
-def _import(replica: ModelCache, path: Path, data: bytes, starter: bool) -> None:
+def _import(cache: ModelCache, path: Path, data: bytes, starter: bool) -> None:
     name = name_and_number(path)[0]
     check_name(name)
-    sources = [files.source_of(name, data), *[f"{name} starter"] * starter]
-    with replica.store.read() as tx:
-        if files.was_imported(tx, sources[-1]):
+    sources = [imports.source_of(name, data), *[f"{name} starter"] * starter]
+    with cache.store.read() as tx:
+        if imports.has(tx, sources[-1]):
             return
     model = file.load(data)
-    with editing(replica, name) as edit:
-        if files.was_imported(edit.tx, sources[-1]):  # by a worker that started at the same time
+    model.holdings.from_file = not model.demonstration
+    with changing(cache, name, even_damaged=starter) as change:
+        head = change.head
+        if imports.has(change.tx, sources[-1]):  # by a worker that started at the same time
             return
         for source in sources:
-            files.note_import(edit.tx, source)
-        if starter and (edit.found or edit.head.revision):
+            change.at_commit(imports.note, source)
+        if (starter and head.revision) or imports.has(change.tx, imports.source_of(name, data, "exported")):
             return
-        if edit.found and files.was_imported(edit.tx, files.source_of(name, data, "exported")):
-            return
-        done = add_version(edit, model, data, f"Imported from {path.name}", (), not edit.head.lessons, None)
+        done = add_version(change, NewVersion(model, f"Imported from {path.name}", not head.lessons), data)
     log.info("model file imported", extra={"model": name, "version": done.version, "live": done.activated})

@@ -1,134 +1,126 @@
-"""Creating, describing, correcting and deleting live models."""
+"""Creating, adjusting and deleting live models."""
 
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bayeskeep import limits
-from bayeskeep.arrays.bags import FIELD
-from bayeskeep.arrays.batch import WIDTH
-from bayeskeep.bayes.tally import UNIT
+from bayeskeep.bayes import guards
+from bayeskeep.config import Config
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
-from bayeskeep.features.inputs import width_of
-from bayeskeep.features.text import readable
+from bayeskeep.model import entries, verdicts
 from bayeskeep.model.change import Change
-from bayeskeep.model.entries import tally_of
 from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Model
-from bayeskeep.model.verdicts import thresholds_for
-from bayeskeep.service.reading.cache import Live, ModelCache
+from bayeskeep.model.model import Metadata, Model
+from bayeskeep.service import keeping
+from bayeskeep.service.reading.cache import ModelCache
+from bayeskeep.service.reading.held import require_all_kept
 from bayeskeep.service.records import Policy, check_name
-from bayeskeep.service.writing import upkeep
-from bayeskeep.service.writing.transaction import ModelTransaction, editing
-from bayeskeep.spec import Label, Spec
-from bayeskeep.store import heads, ledger
+from bayeskeep.service.writing.transaction import ModelTransaction, changing
+from bayeskeep.service.writing.upkeep import Upkeep
+from bayeskeep.spec import Input, Label, Spec
+from bayeskeep.store import heads, receipts
+from bayeskeep.store.ledger import pages
 
 
 class Models:
-    def __init__(self, replica: ModelCache) -> None:
-        self._replica = replica
+    def __init__(self, cache: ModelCache, upkeep: Upkeep, config: Config) -> None:
+        self._cache, self._upkeep, self._config = cache, upkeep, config
 
-    def create(self, name: str, spec: Spec, classes: Sequence[Label] = ()) -> None:
+    def keeps_by_default(self, input: Input) -> bool:
+        """Mail is large, and its owners have it already."""
+        return self._config.keep_examples and input != "mail"
+
+    def create(
+        self,
+        name: str,
+        spec: Spec,
+        classes: Sequence[Label] = (),
+        named: dict[str, Any] | None = None,
+        keep_examples: bool | None = None,
+    ) -> None:
+        """`named` is the part of the spec that the user chose."""
         check_name(name)
-        model = Model(spec)
+        model = Model(spec, metadata=Metadata(named=named))
         model.check_classes(classes)
         model.apply(Change(declared=classes))
-        with editing(self._replica, name) as edit:
-            if edit.found:
+        with changing(self._cache, name, even_damaged=True) as change:
+            if change.head.alive:
                 raise Conflict(f"model {name!r} exists: use another name, or delete it first", "model_exists")
-            make_room(edit)
-            edit.replace_model(model)
-            edit.head.activated = edit.head.revision
+            begin_model(change, self.keeps_by_default(spec.input) if keep_examples is None else keep_examples)
+            change.replace_model(model)
+            change.head.activated = change.head.revision
+        self._upkeep.after_change(name, tidy=True)
 
     def delete(self, name: str) -> None:
-        with editing(self._replica, name) as edit:
-            old = edit.live.head
-            heads.drop_contents(edit.tx, name)
-            edit.model = None
-            edit.head = heads.Head(name, 0, old.revision + 1, old.edition + 1, last_version=old.last_version)
+        self._cache.store.make_room()
+        with changing(self._cache, name, even_damaged=True) as change:
+            change.require_model()
+            for number in list(change.catalog.rows):
+                change.drop_version(number)
+            old, change.model = change.head, None
+            change.head = heads.Head(name, 0, old.revision + 1, old.last_version, int(time.time()))
+            change.head.checkpoint, change.head.last_serial = old.revision + 1, old.last_serial
+            change.head.erasures, change.head.unscrubbed = old.erasures, old.unscrubbed
+            change.head.waiting_after = old.last_serial
+            change.at_commit(receipts.drop, name)
+        self._upkeep.after_change(name, tidy=True)
 
     def set_policy(self, name: str, changes: Mapping[str, Any]) -> None:
-        with editing(self._replica, name) as edit:
-            policy = Policy.model_validate_json(edit.head.policy)
-            verdicts = policy.verdicts.replace(**changes.get("verdicts", {}))
-            cuts = thresholds_for(edit.live.model.spec, verdicts)
-            if (cuts.ham_below or 0) > (cuts.spam_above or 1):
-                raise Invalid(
-                    f"ham_below ({cuts.ham_below}) must not be above spam_above ({cuts.spam_above})"
+        with changing(self._cache, name) as change:
+            model, old = change.live.model, Policy.parse(change.head.policy)
+            new = old.replace(**{**changes, "verdicts": old.verdicts.replace(**changes.get("verdicts", {}))})
+            verdicts.check_thresholds(model.spec, new.verdicts)
+            if new.forget_after_days and not new.keep_examples:
+                raise Conflict(
+                    "forgetting by age needs the examples: keep_examples must be true while "
+                    "forget_after_days is set",
+                    "examples_not_kept",
                 )
-            edit.head.policy = policy.replace(**{**changes, "verdicts": verdicts}).model_dump_json()
-            edit.head.edition += 1
-        upkeep.evict(self._replica, name)
+            if new.forget_after_days:
+                require_all_kept(name, model, "forgetting by age")
+            if old.keep_examples and not new.keep_examples:
+                keeping.drop_inputs(change)
+            change.head.policy = new.model_dump()
+        self._upkeep.after_change(name, tidy=old.keep_examples and not new.keep_examples)
 
     def rename_class(self, name: str, old: Label, new: Label) -> None:
         """If `new` is a class already, the two are merged."""
-        with editing(self._replica, name) as edit:
-            model = edit.live.model
-            check_labels([old, new], model.counts.labels)
-            if old not in model.counts.slots:
-                raise NotFound(f"model {name!r} has no class {old!r}", "class_not_found")
+        with changing(self._cache, name) as change:
+            model = change.live.model
+            check_labels([new], model.counts.labels)
+            _require_class(name, model, old)
             if old == new:
                 raise Invalid("the new label is the same as the old one")
-            edit.replace_model(model.relabelled(old, new))
-            edit.head.lessons += 1
-            ledger.relabel(edit.tx, name, old, new)
+            change.replace_model(model.relabelled(old, new))
+            change.head.lessons += 1
+        self._upkeep.after_change(name, tidy=True)
 
-    def labels_by_id(self, name: str, ids: Collection[str]) -> tuple[dict[str, Label | None], set[str]]:
-        """The labels of those ids that the live model holds; and those ids that were erased."""
-        with self._replica.store.read() as tx:
-            held = ledger.find(tx, name, ids)
-            return {id: entry.label for id, entry in held.items()}, ledger.erased_among(tx, name, ids)
-
-    def example(self, name: str, id: str) -> dict[str, Any]:
-        """What the live model learned under an id."""
-        self._replica.refreshed(name)
-        with self._replica.store.read() as tx:
-            entry = ledger.find(tx, name, [id]).get(id)
-            versions = sorted(ledger.holders(tx, name, [id]).get(id, set()) - {0})
-        if entry is None:
-            raise NotFound(f"model {name!r} holds no example with the id {id!r:.300}", "id_not_found")
-        tally = tally_of([entry])
-        names = [readable(feature).replace(FIELD, "=") for feature in tally.features.take(tally.rows).texts()]
-        features = dict(zip(names, (tally.amounts / UNIT).tolist(), strict=True))
-        if self._replica.models[name].model.spec.traits.sums_values:
-            features |= {column: sums.plain.mean for (column, _), sums in tally.moments.items()}
-        return {
-            "id": id, "label": entry.label, "weight": entry.weight,
-            "revision": entry.revision, "features": features, "versions": versions,
-        }  # fmt: skip
+    def drop_class(self, name: str, label: Label) -> None:
+        """With all its examples, kept or not."""
+        with changing(self._cache, name) as change:
+            _require_class(name, change.live.model, label)
+            model = change.live.model.snapshot().model()
+            for keys in pages(model.holdings.keys(lambda held: held.label == label)):
+                model.apply(entries.removal(model, change.held.at(keys), keys.tolist()))
+            model.apply(Change(-guards.whole_class(model.counts, label)))
+            model.quality.forget({label})
+            snapshot = model.snapshot()
+            metadata = snapshot.metadata.replace(declared=sorted({*snapshot.metadata.declared} - {label}))
+            change.replace_model(
+                snapshot._replace(spec=model.spec.without_class(label), metadata=metadata).model()
+            )
+            change.head.lessons += 1
+        self._upkeep.after_change(name, tidy=True)
 
 
-def make_room(edit: ModelTransaction) -> None:
-    if len(heads.stamps(edit.tx)) >= limits.MODELS:
+def begin_model(change: ModelTransaction, keep_examples: bool) -> None:
+    if len(heads.stamps(change.tx)) >= limits.MODELS:
         raise TooLarge(f"a store can have {limits.MODELS:,} models: delete one first", "too_many_models")
+    change.head.policy = {"keep_examples": keep_examples}
 
 
-def describe(live: Live) -> dict[str, Any]:
-    model, head = live.model, live.head
-    with model.lock:
-        counts, info = model.counts, model.info
-        return {
-            "name": head.name,
-            **model.spec.model_dump(exclude={"columns": True, "vectorizer": {"tfidf": {"idf"}}}),
-            "columns": {
-                name: model.spec.columns[name].model_dump() if name in model.spec.columns else {"type": type_}
-                for name, type_ in counts.columns.items()
-                if type_ != WIDTH
-            },
-            "width": width_of(counts.columns),
-            "classes": info.classes,
-            "class_examples": info.examples,
-            "examples": sum(info.examples),
-            "features": counts.cells.features,
-            "evicted_features": model.evicted,
-            "bytes": counts.cells.stored_bytes,
-            "revision": model.revision,
-            "lessons": head.lessons,
-            "activated_revision": head.activated,
-            "live_version": head.frozen_as or None,
-            "versions": list(live.versions),
-            "aliases": live.aliases,
-            **live.policy.model_dump(),
-            "calibration": model.calibration and model.calibration.model_dump(),
-            "quality": model.quality.report(),
-            "warnings": info.warnings,
-        }
+def _require_class(name: str, model: Model, label: Label) -> None:
+    check_labels([label], model.counts.labels)
+    if label not in model.counts.slots:
+        raise NotFound(f"model {name!r} has no class {label!r}", "class_not_found")

@@ -1,6 +1,7 @@
 """What the service keeps about a model besides the model itself."""
 
 import re
+from typing import Literal
 
 from pydantic import Field
 
@@ -21,6 +22,29 @@ class Policy(Frozen):
     closed_classes: bool = Field(False, description="When true, a label that is not yet a class is refused.")
     max_features: int = Field(limits.FEATURES, ge=100, le=10 * limits.FEATURES)
     verdicts: Thresholds = Thresholds()
+    keep_examples: bool = Field(False, description="Whether the store keeps the input of each example.")
+    forget_after_days: float | None = Field(
+        None, gt=0, le=100_000, description="Examples older than this are unlearned."
+    )
+
+    def cutoff(self, now: float) -> int:
+        """Examples from before this time are forgotten."""
+        return max(int(now - self.forget_after_days * 86_400), 0) if self.forget_after_days else 0
+
+
+class Carry(Frozen):
+    """What a version takes over from the live model when it goes live."""
+
+    what: Literal["ids", "lessons", "changes"] = Field(
+        description="Lessons with callers' ids; all lessons; or every change since the version was rebuilt."
+    )
+    after: int = Field(0, description="Only lessons after this revision.")
+
+    @classmethod
+    def asked(cls, keep_lessons: bool | None, keep_lessons_after: int | None) -> "Carry | None":
+        if keep_lessons:
+            return cls(what="lessons", after=keep_lessons_after or 0)
+        return None if keep_lessons_after is None else cls(what="ids", after=keep_lessons_after)
 
 
 class Version(Frozen):
@@ -33,6 +57,8 @@ class Version(Frozen):
     bytes: int
     lessons: int = Field(description="How many lessons it holds on top of its training.")
     holds_erased: bool = Field(False, description="It holds examples that were erased, so it cannot go live.")
+    checksum: str | None = Field(None, description="The SHA-256 of its model file.")
+    carries: Carry | None = Field(None, description="Until it first goes live: what it will take over then.")
 
 
 def is_name(name: str) -> bool:

@@ -5,48 +5,49 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from bayeskeep.config import Config
-from bayeskeep.errors import BayeskeepError, NotFound, Unavailable
-from bayeskeep.model.model import Model
+from bayeskeep.errors import Damaged, NotFound, Unavailable
 from bayeskeep.service import erasing, imports
+from bayeskeep.service.describing import describe
+from bayeskeep.service.examples import Examples
+from bayeskeep.service.health import Health
 from bayeskeep.service.jobs import Jobs
-from bayeskeep.service.models import Models, describe
-from bayeskeep.service.reading.cache import Live, ModelCache
-from bayeskeep.service.records import Policy
+from bayeskeep.service.models import Models
+from bayeskeep.service.reading.cache import ModelCache
+from bayeskeep.service.reading.live import Live
+from bayeskeep.service.reading.live import Target as Target
+from bayeskeep.service.records import Carry
 from bayeskeep.service.versions import Versions
-from bayeskeep.service.writing.planning import Lesson
-from bayeskeep.service.writing.queue import Answer, Teacher
-from bayeskeep.store import receipts
+from bayeskeep.service.writing import tidying
+from bayeskeep.service.writing.lessons import Request, Result
+from bayeskeep.service.writing.queue import LessonQueues
+from bayeskeep.service.writing.upkeep import Upkeep, forget, has_expired
+from bayeskeep.store import heads, receipts
 from bayeskeep.store.schema import open_store
 
 log = logging.getLogger(__name__)
 
 FOLLOW_EVERY = 0.2  # seconds: well inside the second in which replicas promise to follow
-_EXPIRE_EVERY = 600
-
-
-class Target(NamedTuple):
-    """The model that answers a request."""
-
-    name: str
-    version: int | None
-    model: Model
-    policy: Policy
+_TIDY_EVERY, _EXPIRE_EVERY = 2, 600
 
 
 class Service:
-    """Its methods block. `front.AsyncService` offers them to an event loop."""
+    """Its methods block. `AsyncService` offers them to an event loop."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.store = open_store(config.store)
-        self.replica = ModelCache(self.store)
-        self.models, self.versions = Models(self.replica), Versions(self.replica)
-        self.teacher = Teacher(self.replica)
-        self.jobs = Jobs(self.store)
-        self.store_is_up = True
+        self.cache, self.health = ModelCache(self.store), Health(self.store)
+        self.upkeep = Upkeep(self.cache)
+        self.models, self.versions = (
+            Models(self.cache, self.upkeep, config),
+            Versions(self.cache, self.upkeep),
+        )
+        self.examples = Examples(self.cache)
+        self.queues = LessonQueues(self.cache, self.upkeep)
+        self.jobs = Jobs(self.cache, config)
         self._stopping = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="bayeskeep-follower", daemon=True)
 
@@ -56,19 +57,25 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self.jobs.close()
-        self.teacher.close()
+        self.queues.close()
         if self._follower.is_alive():
             self._follower.join()
+        self.upkeep.close()
+        self.health.close()
         self.store.close()
 
     def start(self) -> None:
         """Load every model and keep following the store, as a server does. A command loads what it uses."""
         self.import_files()
         self._catch_up()
+        for name, live in self.cache.models.copy().items():
+            if has_expired(live):
+                self.upkeep.attempt(forget, name)
         self._follower.start()
+        self.health.start()
 
     def import_files(self) -> None:
-        imports.import_files(self.replica, self.config.import_dir, self.config.starters)
+        imports.import_files(self.cache, self.config.import_dir, self.config.starters)
 
     def target_at_hand(self, live: Live, version: int | str | None) -> Target | None:
         """None if finding it would block."""
@@ -79,7 +86,7 @@ class Service:
             number = live.number(version)
         except NotFound:  # another replica may have just made it
             return None
-        model = self.replica.frozen_in_memory(name, number)
+        model = self.cache.frozen_in_memory(live, number)
         return None if model is None else Target(name, number, model, live.policy)
 
     def target(self, name: str, version: int | str | None = None) -> Target:
@@ -87,55 +94,90 @@ class Service:
         if version is None or version == "live":
             return Target(name, None, live.model, live.policy)
         number = live.number(version)
-        return Target(name, number, self.replica.frozen(live, number), live.policy)
+        return Target(name, number, self.cache.frozen(live, number), live.policy)
+
+    def candidate(self, name: str, version: int | str | None, carry: Carry | None = None) -> Target:
+        """What would be live if this version were activated now."""
+        live = self.live(name)
+        if version is None or version == "live":
+            return Target(name, None, live.model, live.policy)
+        return self.versions.candidate(live, live.number(version), carry)
 
     def live(self, name: str) -> Live:
         """As the store has it now; or, with the store out of reach, as it last was."""
+        last = self.cache.models.get(name)
         try:
-            if self.store_is_up or name not in self.replica.models:
-                return self.replica.refreshed(name)
+            live = self.cache.refreshed(name) if last is None or self.health.answers else last
         except Unavailable:
-            if name not in self.replica.models:
+            if last is None:
                 raise
-        return self.replica.models[name]
+            return last
+        if not self._follower.is_alive() and has_expired(live):  # no server does it for a command
+            self.upkeep.attempt(forget, name)
+            return self.cache.refreshed(name)
+        return live
 
     def describe(self, name: str) -> dict[str, Any]:
         return describe(self.live(name))
 
     def describe_all(self) -> list[dict[str, Any]]:
-        if self.store_is_up:
+        """Those that are in service. `damaged` has the rest."""
+        if self.health.answers:
             with suppress(Unavailable):
-                self._catch_up()
-        return [describe(live) for _, live in sorted(self.replica.models.copy().items())]
+                self._catch_up(wait=True)
+        return [describe(live) for _, live in sorted(self.cache.models.copy().items())]
 
-    def teach(self, lesson: Lesson) -> Answer:
-        return self.teacher.submit(lesson).result()
+    def damaged(self) -> list[dict[str, str]]:
+        found = sorted(self.cache.damaged.copy().items())
+        return [{"name": name, "error": str(each.error), "code": each.error.code} for name, each in found]
+
+    def teach(self, request: Request) -> Result:
+        request.read(self.live(request.model).model)
+        return self.queues.submit(request).result()
 
     def erase(self, name: str, ids: Sequence[str], delete_versions: bool = False) -> dict[str, Any]:
-        return erasing.erase(self.replica, name, ids, delete_versions)
+        return erasing.erase(self.cache, name, ids, delete_versions)
 
-    def _catch_up(self) -> None:
-        for name in self.replica.behind():
-            with suppress(NotFound):
-                live = self.replica.refreshed(name)
-                for number in set(live.aliases.values()) if self.replica.has_room() else ():
-                    self.replica.frozen(live, number)  # so that aliases, too, answer with the store down
+    def _catch_up(self, wait: bool = False) -> None:
+        """One model's damage, or a long change to it, holds up no other."""
+        for name in self.cache.behind():
+            try:
+                live = self.cache.refreshed(name, wait)
+                for number in set(live.aliases.values()) if self.cache.has_room() else ():
+                    self.cache.frozen(live, live.number(number))  # so that aliases answer with the store down
+            except (NotFound, Damaged):
+                continue
+            except Unavailable as error:
+                if error.code != "overloaded":
+                    raise
 
     def _follow(self) -> None:
-        expired = time.monotonic()
+        tidied = expired = time.monotonic()
         while not self._stopping.wait(FOLLOW_EVERY):
             try:
                 self._catch_up()
-                if not self.store_is_up:
+                if not self.health.readable:
                     log.info("store is back")
-                self.store_is_up = True
+                self.health.readable = True
+                for name, live in self.cache.models.copy().items():
+                    if has_expired(live):
+                        self.upkeep.later(forget, name)
+                if time.monotonic() > tidied + _TIDY_EVERY:
+                    tidied = time.monotonic()
+                    with self.store.read() as tx:
+                        for name in heads.due(tx, time.time() - _TIDY_EVERY):  # whoever changed it goes first
+                            self.upkeep.later(tidying.tidy, name)
                 if time.monotonic() > expired + _EXPIRE_EVERY:
                     expired = time.monotonic()
-                    with self.store.write() as tx:
-                        receipts.expire(tx)
-            except BayeskeepError as error:
-                if self.store_is_up:
+                    self.upkeep.later(_expire_receipts, "")
+            except (Unavailable, Damaged) as error:
+                if self.health.readable:
                     log.warning("store is out of reach", extra={"reason": str(error)})
-                self.store_is_up = False
+                self.health.readable = False
             except Exception:
                 log.exception("following the store failed")
+
+
+def _expire_receipts(cache: ModelCache, name: str) -> None:
+    with cache.store.write() as tx:
+        receipts.expire(tx)

@@ -1,27 +1,30 @@
 """Frozen versions: making them, naming them, and making one live."""
 
+import hashlib
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
 from bayeskeep import limits
-from bayeskeep.bayes import guards
-from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable
+from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound, TooLarge, Unavailable
 from bayeskeep.model import file
-from bayeskeep.model.change import Change
-from bayeskeep.model.entries import Entry, tally_of
 from bayeskeep.model.model import Model
-from bayeskeep.service.models import make_room
+from bayeskeep.service import carrying
+from bayeskeep.service.carrying import Giver
+from bayeskeep.service.models import begin_model
 from bayeskeep.service.reading.cache import ModelCache
-from bayeskeep.service.records import ALIAS, Version, check_name
-from bayeskeep.service.writing import upkeep
-from bayeskeep.service.writing.transaction import ModelTransaction, editing
-from bayeskeep.store import files, ledger
-from bayeskeep.store.files import LIVE
+from bayeskeep.service.reading.live import Live, Target, damaged_version
+from bayeskeep.service.records import ALIAS, Carry, Policy, Version, check_name
+from bayeskeep.service.writing.pins import Pin
+from bayeskeep.service.writing.transaction import ModelTransaction, changing
+from bayeskeep.service.writing.upkeep import Upkeep
+from bayeskeep.store import files, imports, models
+from bayeskeep.store.versions import Row
+
+_SPARE_VERSIONS = 100  # past the limit, for what a rollback sets aside
 
 
 class Activation(NamedTuple):
@@ -29,48 +32,89 @@ class Activation(NamedTuple):
     activated: bool = True
     previous_version: int | None = None  # activate it to undo this
     lessons_set_aside: int = 0
-    lessons_kept: int = 0  # ids that were carried over
+    lessons_kept: int = 0  # examples, and unlearnings, that were carried over
+
+
+class NewVersion(NamedTuple):
+    model: Model
+    note: str = ""
+    activate: bool = True  # the first version of a name that does not exist is always live
+    carry: Carry | None = None
+    lessons: int = 0
+    report: dict[str, Any] | None = None
+    keep_examples: bool | None = None  # the policy from now on
+    pin: Pin | None = None  # under which its entries were written or read
 
 
 class Versions:
-    def __init__(self, replica: ModelCache) -> None:
-        self._replica = replica
+    def __init__(self, cache: ModelCache, upkeep: Upkeep) -> None:
+        self._cache, self._upkeep = cache, upkeep
 
     def freeze(self, name: str, note: str = "") -> Version:
-        with editing(self._replica, name) as edit:
-            return _freeze(edit, note)
+        with changing(self._cache, name) as change:
+            return _freeze(change, note, limits.VERSIONS)
 
-    def publish(
-        self,
-        name: str,
-        model: Model,
-        note: str = "",
-        entries: Iterable[Entry] = (),
-        activate: bool = True,
-        keep_after: int | None = None,
-    ) -> Activation:
-        """Store a model as a new version. The first version of a name that does not exist is always live."""
+    def publish(self, name: str, new: NewVersion) -> Activation:
         check_name(name)
-        data = file.dump(model)
-        with editing(self._replica, name) as edit:
-            done = add_version(edit, model, data, note, entries, activate, keep_after)
-        upkeep.evict(self._replica, name)
+        data = file.dump(new.model)
+        with changing(self._cache, name, even_damaged=True) as change:
+            done = add_version(change, new, data)
+        self._upkeep.after_change(name, tidy=new.pin is None)
         return done
 
-    def activate(self, name: str, version: int | str, keep_after: int | None = None) -> Activation:
-        """With `keep_after`, the lessons with ids after that revision are carried over."""
-        with editing(self._replica, name) as edit:
-            chosen = edit.live.versions[edit.live.number(version)]
+    def upload(self, name: str, model: Model, note: str, activate: bool = True) -> Activation:
+        """A model that was made elsewhere."""
+        model.holdings.from_file = bool(model.counts.total_examples)
+        return self.publish(name, NewVersion(model, note, activate))
+
+    def activate(
+        self, name: str, version: int | str, carry: Carry | None = None, lessons_from: int | str | None = None
+    ) -> Activation:
+        """With `lessons_from`, that version's lessons are carried over too, and first."""
+        with changing(self._cache, name, even_damaged=True) as change:
+            change.require_model()
+            head = change.head
+            chosen = change.catalog.versions[change.catalog.number(version, head.aliases)]
             if chosen.holds_erased:
                 raise Conflict(
                     f"version {chosen.version} holds examples that were erased, so it cannot go live: "
                     "train a new version without them",
                     "holds_erased",
                 )
-            data = files.get(edit.tx, name, chosen.version)
-            done = _go_live(edit, chosen, file.load(data), data, _set_aside(edit), keep_after)
-        upkeep.evict(self._replica, name)
+            givers = []
+            if lessons_from is not None:
+                givers, carry = (
+                    [change.catalog.number(lessons_from, head.aliases)],
+                    carry or Carry(what="lessons"),
+                )
+            elif carry and head.based_on == chosen.version and head.set_aside in change.catalog.versions:
+                givers = [head.set_aside]  # asked again, this time with the lessons
+            model = load_version(change, chosen.version)
+            done = _go_live(change, chosen, model, None, _set_aside(change), carry, givers)
+        self._upkeep.after_change(name, tidy=True)
         return done
+
+    def candidate(self, live: Live, number: int, carry: Carry | None) -> Target:
+        name, row, carry = live.head.name, live.catalog.rows[number], _carry_for(live.versions[number], carry)
+        if carry is None:
+            return Target(name, number, self._cache.frozen(live, number), live.policy)
+        giver = Giver.of(live.model)
+        with self._cache.reading_version(live, number) as tx:
+            model = models.get(tx, name, row.file, row.sidecar, "its file")
+        with self._cache.store.copying() as tx:
+            carrying.carry(tx, name, giver, model, carry)
+            carrying.forget_expired(tx, name, model, live.policy)
+        model.revision = live.head.revision
+        return Target(name, number, model, live.policy)
+
+    def describe(self, name: str, version: int | str) -> dict[str, Any]:
+        """With the report of the job that made it."""
+        live = self._cache.refreshed(name)
+        number = live.number(version)
+        with self._cache.reading_version(live, number) as tx:
+            report = live.catalog.rows[number].report
+            data = files.get(tx, name, report, "its report") if report else b"null"
+        return live.versions[number].model_dump() | {"report": orjson.loads(data)}
 
     def alias(self, name: str, alias: str, version: int | str | None) -> None:
         """Point an alias at a version, or with None remove it."""
@@ -79,75 +123,115 @@ class Versions:
                 f"{alias!r:.80} cannot be an alias: use a letter, then letters, digits, '_', '.' and '-'; "
                 "and not 'live'"
             )
-        with editing(self._replica, name) as edit:
-            aliases = dict(edit.live.aliases)
+        with changing(self._cache, name) as change:
+            aliases = dict(change.live.aliases)
             if version is not None:
-                aliases[alias] = edit.live.number(version)
+                aliases[alias] = change.live.number(version)
             elif aliases.pop(alias, None) is None:
                 raise NotFound(f"model {name!r} has no alias {alias!r}", "alias_not_found")
             if len(aliases) > limits.ALIASES:
                 raise TooLarge(f"a model can have {limits.ALIASES} aliases: delete one first")
-            edit.head.aliases = orjson.dumps(aliases).decode()
-            edit.head.edition += 1
+            change.head.aliases = aliases
 
     def delete(self, name: str, version: int | str) -> None:
-        with editing(self._replica, name) as edit:
-            delete_version(edit, edit.live.number(version))
-            ledger.drop_unheld(edit.tx, name)
+        self._cache.store.make_room()
+        with changing(self._cache, name, even_damaged=True) as change:
+            change.require_model()
+            delete_version(change, change.catalog.number(version, change.head.aliases, even_damaged=True))
+        self._upkeep.after_change(name, tidy=True)
 
     def export(self, name: str, version: int | str | None = None) -> bytes:
         """The store notes the file, so that finding it in the import folder does not undo later work."""
-        live = self._replica.refreshed(name)
-        data = (
-            file.dump(live.model)
-            if version is None
-            else self._replica.frozen_bytes(name, live.number(version))
-        )
-        with suppress(Unavailable), self._replica.store.write() as tx:  # a full disk must not bar an export
-            files.note_import(tx, files.source_of(name, data, "exported"))
+        live = self._cache.refreshed(name)
+        if version is None or version == "live":
+            data = file.dump(live.model)
+        else:
+            data = self._cache.frozen_bytes(live, live.number(version))
+        with suppress(Unavailable), self._cache.store.write() as tx:  # a full disk must not bar an export
+            imports.note(tx, imports.source_of(name, data, "exported"))
         return data
 
 
-def add_version(
-    edit: ModelTransaction,
-    model: Model,
-    data: bytes,
-    note: str,
-    entries: Iterable[Entry],
-    activate: bool,
-    keep_after: int | None,
-) -> Activation:
-    if edit.found is None:
-        make_room(edit)
-    previous = _set_aside(edit) if activate and edit.found else None
-    version = _store(edit, model, data, note, lessons=0)
-    ledger.add(edit.tx, edit.head, version.version, entries)
-    if ledger.holds_erased(edit.tx, edit.head.name, version.version):
-        raise Conflict("some of these examples were erased while the model was being trained: train it again")
-    if edit.found and not activate:
+def add_version(change: ModelTransaction, new: NewVersion, data: bytes) -> Activation:
+    existed, model = change.head.alive, new.model
+    if new.pin:
+        new.pin.check(change)
+    if not existed:
+        begin_model(change, bool(new.keep_examples))
+    elif new.keep_examples:
+        change.head.policy = change.head.policy | {"keep_examples": True}
+    if model.holdings.from_file:
+        _adopt_holdings(change, model, data)
+    activate = new.activate or not existed
+    previous = _set_aside(change) if activate else None
+    pending = None if activate else new.carry
+    version = _store(
+        change, model, data, new.note, new.lessons, limits.VERSIONS + bool(previous), pending, new.report
+    )
+    if not activate:
         return Activation(version.version, activated=False)
-    return _go_live(edit, version, model, data, previous, keep_after)
+    return _go_live(change, version, model, data, previous, new.carry, [])
 
 
-def delete_version(edit: ModelTransaction, number: int) -> None:
-    if named := [alias for alias, version in edit.live.aliases.items() if version == number]:
+def delete_version(change: ModelTransaction, number: int) -> None:
+    if named := [alias for alias, version in change.head.aliases.items() if version == number]:
         raise Conflict(
             f"version {number} is named by the alias {named[0]!r}: move or delete that first",
             "version_in_use",
         )
-    files.delete(edit.tx, edit.head.name, number)
-    ledger.release(edit.tx, edit.head.name, number)
-    edit.head.edition += 1
-    if edit.head.frozen_as == number:
-        edit.head.frozen_as = 0
+    change.drop_version(number)
+    if change.head.frozen_as == number:
+        change.head.frozen_as = 0
 
 
-def _store(edit: ModelTransaction, model: Model, data: bytes, note: str, lessons: int) -> Version:
-    head = edit.head
-    if edit.found and len(edit.found.versions) >= limits.VERSIONS:
-        raise TooLarge(f"a model can have {limits.VERSIONS:,} versions: delete old ones first")
-    head.last_version += 1
-    head.edition += 1
+def amend(change: ModelTransaction, number: int, **fields: Any) -> None:
+    summary = change.catalog.versions[number].replace(**fields).model_dump()
+    change.save_version(change.catalog.rows[number]._replace(summary=summary))
+
+
+def load_version(change: ModelTransaction, number: int) -> Model:
+    row = change.catalog.rows[number]
+    try:
+        return models.get(change.tx, change.name, row.file, row.sidecar, "its file")
+    except Damaged as error:
+        raise damaged_version(change.name, number, error) from None
+
+
+def _adopt_holdings(change: ModelTransaction, model: Model, data: bytes) -> None:
+    """A file that is this model's own export still has its examples, so they can be unlearned and erased."""
+    checksum, live = hashlib.sha256(data).hexdigest(), change.found and change.found.model
+    if live and live.counts.total_examples == model.counts.total_examples and file.dump(live) == data:
+        model.holdings = live.snapshot().holdings
+        return
+    for number, version in change.catalog.versions.items():
+        if version.checksum == checksum:
+            if version.holds_erased:
+                raise Conflict(
+                    f"this file is version {number}, which holds examples that were erased: train a new one",
+                    "holds_erased",
+                )
+            model.holdings = load_version(change, number).holdings
+            return
+
+
+def _store(
+    change: ModelTransaction,
+    model: Model,
+    data: bytes | None,
+    note: str,
+    lessons: int,
+    most: int,
+    carries: Carry | None = None,
+    report: dict[str, Any] | None = None,
+) -> Version:
+    head, snapshot = change.head, model.snapshot()
+    if len(change.catalog.rows) >= most:
+        raise TooLarge(
+            f"a model can have {limits.VERSIONS:,} versions: delete old ones first, "
+            f"with `bayeskeep models delete {change.name} --version NUMBER`"
+        )
+    data = data or file.dump(snapshot)
+    head.last_version, head.shared_through = head.last_version + 1, head.last_serial
     version = Version.parse({
         "version": head.last_version,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -157,70 +241,72 @@ def _store(edit: ModelTransaction, model: Model, data: bytes, note: str, lessons
         "examples": model.counts.total_examples,
         "bytes": len(data),
         "lessons": lessons,
+        "checksum": hashlib.sha256(data).hexdigest(),
+        "carries": carries,
     })  # fmt: skip
-    files.put(edit.tx, head.name, version.version, data)
-    files.describe(edit.tx, head.name, version.version, version.model_dump_json())
+    stored = models.put(change.tx, change.name, snapshot, data)
+    reported = files.put(change.tx, change.name, orjson.dumps(report)) if report else 0
+    change.save_version(Row(version.version, *stored, reported, version.model_dump()))
     return version
 
 
-def _freeze(edit: ModelTransaction, note: str) -> Version:
-    version = _store(edit, edit.live.model, file.dump(edit.live.model), note, edit.head.lessons)
-    ledger.copy(edit.tx, edit.head.name, LIVE, version.version)
-    edit.head.frozen_as = version.version
+def _freeze(change: ModelTransaction, note: str, most: int) -> Version:
+    version = _store(change, change.live.model, None, note, change.head.lessons, most)
+    change.head.frozen_as = version.version
     return version
 
 
-def _set_aside(edit: ModelTransaction) -> int | None:
+def _set_aside(change: ModelTransaction) -> int | None:
     """The version that equals the live model, frozen now if there is none. An untaught model needs none."""
-    if edit.head.frozen_as or not (edit.head.lessons or edit.live.model.counts.labels):
-        return edit.head.frozen_as or None
-    return _freeze(edit, "The live model, set aside by an activation").version
+    head, live = change.head, change.found
+    if live is None or head.frozen_as or not (head.lessons or live.model.counts.labels):
+        return head.frozen_as or None
+    note = "The live model, set aside by an activation"
+    return _freeze(change, note, limits.VERSIONS + _SPARE_VERSIONS).version
+
+
+def _carry_for(version: Version, asked: Carry | None) -> Carry | None:
+    """Every change includes every lesson."""
+    return (
+        version.carries if version.carries and version.carries.what == "changes" else asked or version.carries
+    )
 
 
 def _go_live(
-    edit: ModelTransaction,
+    change: ModelTransaction,
     version: Version,
     model: Model,
-    data: bytes,
+    data: bytes | None,
     previous: int | None,
-    keep_after: int | None,
+    carry: Carry | None,
+    earlier: list[int],
 ) -> Activation:
-    head = edit.head
-    # It was frozen from this live model.
-    shared = version.lessons if version.revision >= head.activated else 0
-    set_aside = max(head.lessons - shared, 0)
-    carried = (
-        _carry(edit, model, version.version, keep_after) if keep_after is not None and edit.found else []
-    )
-    ledger.copy(edit.tx, head.name, version.version, LIVE)
-    ledger.hold(edit.tx, head.name, LIVE, carried)
-    ledger.drop_unheld(edit.tx, head.name)
-    edit.replace_model(model, None if carried else data)
-    kept_lessons = len({entry.revision for entry in carried})
-    head.activated, head.lessons = head.revision, version.lessons + kept_lessons
-    head.frozen_as = 0 if carried else version.version
-    return Activation(version.version, True, previous, max(set_aside - kept_lessons, 0), len(carried))
-
-
-def _carry(edit: ModelTransaction, model: Model, version: int, after: int) -> list[Entry]:
-    """Teach a model that is not yet live the ids that the live one learned or unlearned after a revision."""
-    entries = ledger.taught_after(edit.tx, edit.head.name, after, version)
-    if not entries:
-        return []
-    added = tally_of(entries).netted()
-    theirs = model.counts.columns
-    clash = any(theirs.get(name, type_) != type_ for name, type_ in added.columns) or (
-        model.spec.input == "numbers" and theirs and any(name not in theirs for name, _ in added.columns)
-    )
-    if clash or not model.spec.has_features_of(edit.live.model.spec):
-        raise Conflict(
-            "the lessons cannot be carried over: they are kept as features, and this version makes other "
-            "features. Train it with --keep-lessons-after, which keeps the live model's features",
-            "incompatible_spec",
-        )
-    model.check_classes(added.labels)
-    held = ledger.find(edit.tx, edit.head.name, [entry.id for entry in entries], version)
-    model.apply(Change(-guards.removable(model.counts, tally_of(held.values()))))
-    guards.check_addition(model.counts, added)
-    model.apply(Change(added))
-    return entries
+    """`earlier` are versions whose lessons are carried before the live model's."""
+    head, tx, name, carry = change.head, change.tx, change.name, _carry_for(version, carry)
+    before = model.revision
+    shared = version.lessons if version.revision >= head.activated else 0  # it was made from this live model
+    left, kept, lessons = max(head.lessons - shared, 0), 0, version.lessons
+    if carry and carry.what == "changes":
+        if change.found:
+            kept = carrying.carry(tx, name, Giver.of(change.found.model), model, carry).entries
+        left, lessons = 0, max(head.lessons, lessons)
+    elif carry:
+        for number in earlier:
+            carried = carrying.carry(tx, name, Giver.of(load_version(change, number)), model, carry)
+            kept, lessons = kept + carried.entries, lessons + carried.lessons
+        if change.found:
+            carried = carrying.carry(tx, name, Giver.of(change.found.model), model, carry)
+            left, kept, lessons = (
+                max(left - carried.lessons, 0),
+                kept + carried.entries,
+                lessons + carried.lessons,
+            )
+    carrying.forget_expired(tx, name, model, Policy.parse(head.policy))
+    changed = kept or model.counts.total_examples != version.examples
+    change.replace_model(model, data if model.revision == before else None)
+    if version.carries:
+        amend(change, version.version, carries=None)
+    head.activated, head.based_on, head.lessons = head.revision, version.version, lessons
+    head.set_aside = (previous or 0) if left else 0
+    head.frozen_as = 0 if changed else version.version
+    return Activation(version.version, True, previous, left, kept)

@@ -3,64 +3,82 @@
 import os
 import shutil
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from bayeskeep.errors import Conflict, Invalid, Unavailable
+from bayeskeep.errors import Conflict, Damaged, Invalid, Unavailable
+from bayeskeep.model.formats import SCHEMA
+from bayeskeep.store import format_1, schema
 from bayeskeep.store.database import Database
-from bayeskeep.store.schema import TABLES, migrated
+from bayeskeep.store.scanning import scan
 from bayeskeep.store.sqlite import SQLite
 
-_ROWS_AT_ONCE = 50  # some hold a megabyte
+
+@contextmanager
+def unchanged(location: str) -> Iterator[Database]:
+    """A store that is only to be read: it is not migrated, and it may be on a read-only disk."""
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(schema.connect(location, create=False, read_only=True)))
+        if isinstance(store, SQLite):
+            try:
+                with store.read():
+                    pass
+            except Unavailable:  # even to read, SQLite makes a file beside it, unless a writer has done so
+                store = stack.enter_context(_copied(store.path))
+        yield store
 
 
-def back_up(store: Database, path: Path) -> int:
-    """One moment of a running store, and how many models it has. The file appears whole or not at all."""
-    if not path.parent.is_dir():
-        raise Invalid(f"there is no folder {path.parent}: make it first")
-    if isinstance(store, SQLite) and str(path.resolve()).startswith(str(store.path.resolve())):
-        raise Invalid(f"{path} is among the store's own files: choose another name")
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder, "backup")
-        with closing(migrated(SQLite(partial))) as backup:
-            models = _copy(store, backup)
-        if not models and path.exists():
-            raise Invalid(
-                f"the store at {store.name} has no models, so {path} is kept: check BAYESKEEP_STORE"
-            )
-        partial.chmod(0o600)  # the ledger is as sensitive as the text
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
-    return models
-
-
-def restore(path: Path, store: Database) -> int:
+@contextmanager
+def opened(path: Path) -> Iterator[Database]:
+    """A copy of a backup, in today's format."""
     with path.open("rb") as start:
         if start.read(15) != b"SQLite format 3":
             raise Invalid(f"{path} is not a backup: make one with `bayeskeep backup`")
-    # Opening may migrate, and the backup itself must not change.
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(shutil.copyfile(path, Path(folder, "backup")))
-        with closing(SQLite(copy)) as backup:
-            sound = False
-            with suppress(Unavailable), backup.read() as tx:
-                ours = tx.one("SELECT 1 FROM sqlite_master WHERE name = 'heads'")
-                sound = ours and tx.one("PRAGMA quick_check") == ("ok",)
-            if not sound:
-                raise Invalid(f"{path} is damaged, or is not a Bayeskeep backup")
-            return _copy(migrated(backup), store)
+    with _copied(path) as backup:
+        ours = False
+        with suppress(Unavailable, Damaged), backup.read() as tx:
+            ours = "heads" in backup.tables(tx)
+        if not ours:
+            raise Invalid(f"{path} is damaged, or is not a Bayeskeep backup")
+        yield schema.migrated(backup)
 
 
-def _copy(source: Database, target: Database) -> int:
-    with source.read() as reading, target.write() as writing:
-        writing.run(target.lock_all)
+def write(store: Database, path: Path) -> int:
+    """One moment of a running store, in its own format, and how many models it has."""
+    with store.copying() as reading, closing(SQLite(path).create()) as backup, backup.migration() as writing:
+        number = schema.schema_of(store, reading) or SCHEMA
+        tables = format_1.TABLES if number == 1 else schema.TABLES
+        schema.create_tables(backup, writing, tables, number)
+        for table in tables.keys() & store.tables(reading).keys():
+            for rows in scan(reading, table, tables[table]):
+                writing.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        models = int(writing.one("SELECT count(*) FROM heads WHERE alive = 1")[0])
+    path.chmod(0o600)  # it holds the examples
+    with path.open("rb") as written:
+        os.fsync(written.fileno())
+    return models
+
+
+def restore(backup: Database, store: Database) -> int:
+    with backup.copying() as reading, store.migration() as writing:
         if writing.one("SELECT 1 FROM heads LIMIT 1"):
             raise Conflict(
-                f"the store at {target.name} is in use: restore into a new folder or an empty database"
+                f"the store at {store.name} is in use: restore into a new folder or an empty database"
             )
-        for table in TABLES:
-            rows = reading.stream(f"SELECT * FROM {table}")
-            while some := [row for _, row in zip(range(_ROWS_AT_ONCE), rows, strict=False)]:
-                writing.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(some[0]))})", some)
+        for table, definition in schema.TABLES.items():
+            writing.run(f"DELETE FROM {table}")
+            for rows in scan(reading, table, definition):
+                writing.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
         return int(writing.one("SELECT count(*) FROM heads WHERE alive = 1")[0])
+
+
+@contextmanager
+def _copied(path: Path) -> Iterator[SQLite]:
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copyfile(path, Path(folder, "copy")))
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}-wal", f"{copy}-wal")
+        with closing(SQLite(copy)) as database:
+            database.name = str(path)
+            yield database

@@ -1,34 +1,57 @@
 """Connections and transactions, whichever database is behind them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
+from typing import Any, Literal, TypeVar
 
-from bayeskeep.errors import Unavailable
+from bayeskeep import limits
+from bayeskeep.errors import BayeskeepError, Unavailable
+
+T = TypeVar("T")
+
+AT_ONCE = 500  # values in one statement
+PIECE = 1 << 19  # bytes of a long write, after which other models' lessons get a turn
+
+
+def in_chunks(values: Iterable[T], size: int = AT_ONCE) -> Iterator[list[T]]:
+    rest = iter(values)
+    while some := list(islice(rest, size)):
+        yield some
 
 
 class Transaction:
-    """SQL with `?` for each value."""
+    """SQL with `?` for each value. `rows` and `one` read; `run` and `each` write."""
 
-    def __init__(self, database: "Database", connection: Any) -> None:
-        self.database, self._connection = database, connection
+    errors: tuple[type[Exception], ...]  # after one of these it cannot go on
 
-    def run(self, sql: str, *values: Any) -> Any:
-        return self._connection.execute(self.database.translate(sql), values)
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        raise NotImplementedError
 
-    def one(self, sql: str, *values: Any) -> Any:
-        rows = self.run(sql, *values).fetchall()
-        return rows[0] if rows else None
+    def run(self, sql: str, *values: Any) -> int:
+        """How many rows it changed."""
+        raise NotImplementedError
 
-    def each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._connection.cursor().executemany(self.database.translate(sql), rows)
-
-    def stream(self, sql: str, *values: Any) -> Iterator[Any]:
-        """Rows without holding them all in memory."""
-        return self.database.stream(self._connection, self.database.translate(sql), values)
+    def each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        raise NotImplementedError
 
     def commit(self) -> None:
-        self._connection.commit()
+        raise NotImplementedError
+
+    def pause(self) -> None:
+        """Say that what has been written is harmless without the rest.
+
+        SQLite has one writer at a time, so there it commits, and other models' lessons get a turn.
+        """
+
+    def one(self, sql: str, *values: Any) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0] if rows else None
+
+    def rows_in(self, sql: str, values: Iterable[Any], *before: Any) -> Iterator[Any]:
+        """`sql` ends with the column that must hold one of the values."""
+        for some in in_chunks(values):
+            yield from self.rows(f"{sql} IN ({', '.join('?' * len(some))})", *before, *some)
 
 
 class Database:
@@ -36,82 +59,86 @@ class Database:
 
     name: str  # for messages, so without any password
     errors: tuple[type[Exception], ...]  # what its driver raises when it is out of reach, full or damaged
-    begin_read: str
-    begin_write: str
-    for_update: str
-    lock_all: str  # keeps other writers out until the transaction ends
 
     def __init__(self) -> None:
         self._idle: list[Any] = []
+        # The models whose last write failed. `None` stands for a write to no one model.
+        self.failing: set[str | None] = set()
 
-    def connect(self) -> Any:
-        raise NotImplementedError
+    def read(self) -> AbstractContextManager[Transaction]:
+        """One consistent view."""
+        return self._guarded("read", None)
+
+    def write(self, model: str | None = None) -> AbstractContextManager[Transaction]:
+        """Durable once it ends, or once `commit` returns. A model, if named, is locked meanwhile."""
+        return self._guarded("write", model)
+
+    def migration(self) -> AbstractContextManager[Transaction]:
+        """A write with no time limit, and one at a time. It happens whole or not at all."""
+        return self._guarded("migration", None)
+
+    def copying(self) -> AbstractContextManager[Transaction]:
+        """A read with no time limit."""
+        return self._guarded("copying", None)
 
     def translate(self, sql: str) -> str:
         return sql
 
-    def stream(self, connection: Any, sql: str, values: Sequence[Any]) -> Iterator[Any]:
-        rows: Iterator[Any] = iter(connection.execute(sql, values))
-        return rows
-
-    def scrub(self) -> None:
-        """Overwrite what deleted rows have left in the database's files."""
+    def tables(self, tx: Transaction) -> dict[str, list[str]]:
+        """Each table's columns."""
         raise NotImplementedError
 
-    def peek(self, model: str) -> int | None:
+    def scrub(self) -> str | None:
+        """Overwrite what deleted rows have left in the database's files; or say what prevents it."""
+        raise NotImplementedError
+
+    def probe(self) -> None:
+        """Raises if a lesson could not be stored."""
+        raise NotImplementedError
+
+    def peek(self, model: str) -> bytes | None:
         """The stamp of a model's head, where asking is cheap enough for every request. Otherwise None."""
         return None
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        """One consistent view."""
-        with self.transaction(self.begin_read) as transaction:
-            yield transaction
+    def make_room(self) -> None:
+        """Before deleting something, which itself needs space on the disk."""
 
-    @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """Durable once it ends, or once `commit` returns."""
-        with self.transaction(self.begin_write) as transaction:
-            yield transaction
-
-    @contextmanager
-    def transaction(self, begin: str) -> Iterator[Transaction]:
-        connection = None
-        try:
-            connection = self._begun(begin)
-            try:
-                yield Transaction(self, connection)
-                connection.commit()
-            finally:
-                connection.rollback()
-                self._idle.append(connection)
-                connection = None
-        except self.errors as error:
-            if connection is not None:
-                connection.close()
-            reason = str(error).strip().partition("\n")[0]
-            raise Unavailable(
-                f"the store at {self.name} cannot be used ({reason}): try again once it is back",
-                "store_unavailable",
-            ) from None
+    def shrink(self) -> None:
+        """After deleting something, to give its space back to the disk."""
 
     def close(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
 
-    def _begun(self, begin: str) -> Any:
-        """An idle connection may have died with its server, so a new one gets the last word."""
-        while True:
+    def transaction(
+        self, purpose: Literal["read", "write", "migration", "copying"], model: str | None
+    ) -> AbstractContextManager[Transaction]:
+        raise NotImplementedError
+
+    def explain(self, error: Exception) -> BayeskeepError:
+        return self.unavailable(str(error).strip().partition("\n")[0])
+
+    def unavailable(self, reason: str) -> Unavailable:
+        return Unavailable(
+            f"the store at {self.name} cannot be used ({reason}): try again once it is back",
+            "store_unavailable",
+        )
+
+    def busy(self) -> Unavailable:
+        return self.unavailable(f"another process has held a lock for {limits.LOCK_SECONDS} seconds")
+
+    @contextmanager
+    def _guarded(
+        self, purpose: Literal["read", "write", "migration", "copying"], model: str | None
+    ) -> Iterator[Transaction]:
+        try:
             try:
-                connection, fresh = self._idle.pop(), False
-            except IndexError:
-                connection, fresh = self.connect(), True
-            try:
-                connection.execute(begin)
-            except self.errors:
-                connection.close()
-                if fresh:
-                    raise
-            else:
-                return connection
+                with self.transaction(purpose, model) as transaction:
+                    yield transaction
+            except self.errors as error:
+                raise self.explain(error) from None
+        except Unavailable as error:
+            if purpose == "write" and error.code == "store_unavailable":
+                self.failing.add(model)
+            raise

@@ -1,53 +1,64 @@
-"""Model files in the store: the live model's checkpoint, and frozen versions with their summaries."""
+"""Files in the store: checkpoints, versions' model files, their holdings, and long changes.
 
-import hashlib
+A file never changes, and means nothing until a row names it. So it can be written ahead, in pieces.
+"""
 
-from bayeskeep.store.database import Transaction
+from collections.abc import Collection, Iterator
+from typing import Any
 
-LIVE = 0  # in place of a version number
-_PART = 1 << 20  # a driver copies a value while it holds the GIL, so values are kept small
+from bayeskeep.errors import Damaged
+from bayeskeep.model.formats import seal, unseal
+from bayeskeep.store.database import PIECE, Transaction
+from bayeskeep.store.heads import new_token
 
-
-def put(tx: Transaction, model: str, version: int, data: bytes) -> None:
-    tx.run("DELETE FROM blobs WHERE model = ? AND version = ?", model, version)
-    for start in range(0, len(data), _PART):
-        tx.run(
-            "INSERT INTO blobs VALUES (?, ?, ?, ?)",
-            model,
-            version,
-            start // _PART,
-            data[start : start + _PART],
-        )
+_INSERT = "INSERT INTO blobs VALUES (?, ?, ?, ?, ?)"
 
 
-def get(tx: Transaction, model: str, version: int) -> bytes:
-    """Empty if there is no such file."""
-    rows = tx.stream("SELECT data FROM blobs WHERE model = ? AND version = ? ORDER BY part", model, version)
-    return b"".join([data for (data,) in rows])
+def parts_of(model: str, file: int, data: bytes) -> Iterator[tuple[Any, ...]]:
+    parts = -(-len(data) // PIECE)
+    for part in range(parts):
+        place = model, file, part, parts
+        yield *place, seal(data[part * PIECE : (part + 1) * PIECE], *place)
 
 
-def describe(tx: Transaction, model: str, version: int, summary: str) -> None:
-    sql = """INSERT INTO versions VALUES (?, ?, ?)
-        ON CONFLICT (model, version) DO UPDATE SET summary = excluded.summary"""
-    tx.run(sql, model, version, summary)
+def put_part(tx: Transaction, row: tuple[Any, ...]) -> None:
+    tx.run(_INSERT, *row)
 
 
-def summaries(tx: Transaction, model: str) -> list[str]:
-    return [row[0] for row in tx.run("SELECT summary FROM versions WHERE model = ? ORDER BY version", model)]
+def put(tx: Transaction, model: str, data: bytes) -> int:
+    """Call it before any write that is not harmless alone."""
+    file = new_token()
+    for row in parts_of(model, file, data):
+        put_part(tx, row)
+        if len(data) > PIECE:
+            tx.pause()
+    return file
 
 
-def delete(tx: Transaction, model: str, version: int) -> None:
-    for table in ("blobs", "versions"):
-        tx.run(f"DELETE FROM {table} WHERE model = ? AND version = ?", model, version)
+def get(tx: Transaction, model: str, file: int, what: str) -> bytes:
+    pieces: list[bytes] = []
+    parts = 1
+    while len(pieces) < parts:
+        sql = "SELECT parts, data FROM blobs WHERE model = ? AND file = ? AND part = ?"
+        row = tx.one(sql, model, file, len(pieces))
+        if row is None:
+            raise Damaged(f"a part of {what} is missing")
+        parts = row[0]
+        pieces.append(unseal(row[1], what, model, file, len(pieces), parts))
+    return b"".join(pieces)
 
 
-def source_of(model: str, data: bytes, how: str = "sha256") -> str:
-    return f"{model} {how}:{hashlib.sha256(data).hexdigest()}"
+def listed(tx: Transaction, model: str) -> list[int]:
+    return [file for (file,) in tx.rows("SELECT file FROM blobs WHERE model = ? AND part = 0", model)]
 
 
-def was_imported(tx: Transaction, source: str) -> bool:
-    return tx.one("SELECT 1 FROM imports WHERE source = ?", source) is not None
+def is_whole(tx: Transaction, model: str, file: int) -> bool:
+    found, parts = tx.one("SELECT count(*), max(parts) FROM blobs WHERE model = ? AND file = ?", model, file)
+    return bool(found == parts)
 
 
-def note_import(tx: Transaction, source: str) -> None:
-    tx.run("INSERT INTO imports VALUES (?) ON CONFLICT DO NOTHING", source)
+def delete_all_but(tx: Transaction, model: str, wanted: Collection[int]) -> None:
+    for file, part in tx.rows("SELECT file, part FROM blobs WHERE model = ?", model):
+        if file not in wanted:
+            tx.run("DELETE FROM blobs WHERE model = ? AND file = ? AND part = ?", model, file, part)
+            tx.pause()

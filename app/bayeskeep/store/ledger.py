@@ -1,144 +1,138 @@
-"""The examples taught with ids, and which of them the live model and each version hold."""
+"""The ledger: one row for each example, which never changes. Holdings say which model has which rows."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
-import orjson
+import numpy as np
 
+from bayeskeep.arrays.compiled import I64, I64x2
+from bayeskeep.errors import Damaged
 from bayeskeep.model.entries import Entry
-from bayeskeep.spec import Label
-from bayeskeep.store.database import Transaction
-from bayeskeep.store.files import LIVE
-from bayeskeep.store.heads import Head
+from bayeskeep.model.formats import entries, seal, unseal
+from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS, key_of
+from bayeskeep.model.identity import serial_in, short_hash
+from bayeskeep.store.database import PIECE, Transaction, in_chunks
 
-_AT_ONCE = 500  # values in one statement
-_SELECT = """SELECT h.id, h.label, e.weight, e.digest, e.counts, e.revision, e.serial
-    FROM holdings h JOIN examples e ON e.model = h.model AND e.serial = h.serial
-    WHERE h.model = ? AND h.version = ?"""
-_HOLD = """INSERT INTO holdings VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (model, version, id) DO UPDATE SET serial = excluded.serial, label = excluded.label"""
-_DROP_UNHELD = """DELETE FROM examples WHERE model = ? AND NOT EXISTS
-    (SELECT 1 FROM holdings h WHERE h.model = examples.model AND h.serial = examples.serial)"""
+Row = tuple[Any, ...]
+
+_SELECT = "SELECT owner, serial, time, revision, id_key, content_key, record FROM examples"
+_ROW_COST = 1000  # writing a row and its indexes takes about as long as this many bytes
+_SCAN = 20_000  # serials in one statement
 
 
-def find(tx: Transaction, model: str, ids: Iterable[str], version: int = LIVE) -> dict[str, Entry]:
-    """Those of the ids that are held."""
-    rows = _where_in(
-        tx, f"{_SELECT} AND e.counts IS NOT NULL AND h.id", (id.encode() for id in ids), model, version
-    )
-    return {entry.id: entry for entry in map(_entry, rows)}
+class Ledger:
+    """One model's rows; or, with `waiting`, those of its examples that have no label yet.
+
+    The hashes of ids and contents are mixed with the owner, so that each index needs only one column.
+    """
+
+    def __init__(self, model: str, waiting: bool = False) -> None:
+        self.owner = short_hash(f"{model} {'waiting' if waiting else 'learned'}".encode())
+
+    # Reading
+
+    def at(
+        self, tx: Transaction, serials: Sequence[int], damaged: list[int] | None = None
+    ) -> dict[int, Entry]:
+        """Those that exist, by serial. Given a list, damaged ones go into it instead of being an error."""
+        if serials and 0 <= max(serials) - min(serials) < 2 * len(serials):
+            sql, wanted = f"{_SELECT} WHERE owner = ? AND serial BETWEEN ? AND ?", set(serials)
+            rows: Any = [r for r in tx.rows(sql, self.owner, min(serials), max(serials)) if r[1] in wanted]
+        else:
+            rows = tx.rows_in(f"{_SELECT} WHERE owner = ? AND serial", serials, self.owner)
+        found = {}
+        for row in rows:
+            try:
+                found[row[1]] = self._entry(row)
+            except Damaged:
+                if damaged is None:
+                    raise
+                damaged.append(row[1])
+        return found
+
+    def keys_with_ids(self, tx: Transaction, ids: Iterable[str]) -> I64:
+        """Two ids may share a hash, so check the entries."""
+        return self._keys(tx, "id_key", {self._id_key(id) for id in ids})[:, 0]
+
+    def keys_with_contents(self, tx: Transaction, contents: Iterable[int]) -> I64x2:
+        """Each key with its content, the newest first."""
+        found = self._keys(tx, "content_key", {content ^ self.owner for content in contents})
+        found[:, 1] ^= self.owner
+        return found[np.argsort(-found[:, 0])]
+
+    def with_ids(self, tx: Transaction, ids: Sequence[str]) -> list[Entry]:
+        wanted, serials = set(ids), (self.keys_with_ids(tx, ids) & LAST_SERIAL).tolist()
+        return [entry for entry in self.at(tx, serials).values() if entry.id in wanted]
+
+    def outline(self, tx: Transaction, where: str = "revision >= 0", *values: int) -> I64x2:
+        """For each row in order of serial: its key, its revision, and its `match`."""
+        sql = f"""SELECT serial, time, revision, id_key, content_key FROM examples
+            WHERE owner = ? AND serial BETWEEN ? AND ? AND {where} ORDER BY serial"""
+        pieces = [np.empty((0, 5), np.int64)]
+        start = self.first_serial(tx)
+        while start is not None:
+            rows = tx.rows(sql, self.owner, start, start + _SCAN - 1, *values)
+            pieces.append(np.array(rows, np.int64).reshape(-1, 5))
+            start = self.first_serial(tx, start + _SCAN)
+        serials, times, revisions, ids, contents = np.concatenate(pieces).T
+        ours = (ids >= self.owner) & (ids <= self.owner + LAST_SERIAL)
+        matches = contents ^ self.owner ^ np.where(ours, 0, ids)
+        return np.stack([times << SERIAL_BITS | serials, revisions, matches], axis=1)
+
+    def match(self, id: str | None, content: int) -> int:
+        """The same for two rows of a file that can share an entry."""
+        return content if id is None else content ^ self._id_key(id)
+
+    def first_serial(self, tx: Transaction, start: int = 0) -> int | None:
+        sql = "SELECT min(serial) FROM examples WHERE owner = ? AND serial >= ?"
+        return tx.one(sql, self.owner, start)[0]  # type: ignore[no-any-return]
+
+    def last_serial(self, tx: Transaction) -> int:
+        return int(tx.one("SELECT max(serial) FROM examples WHERE owner = ?", self.owner)[0] or 0)
+
+    # Writing
+
+    def row_of(self, entry: Entry) -> Row:
+        keys = self._id_key(entry.id), entry.content ^ self.owner
+        place = self.owner, entry.serial, entry.time, entry.revision, *keys
+        return *place, seal(entries.encode(entry), *place)
+
+    def add(self, tx: Transaction, rows: Sequence[Row], ahead: bool = True) -> None:
+        """Until something holds them they mean nothing, so they can go in pieces, `ahead` of the rest."""
+        start = size = 0
+        for end, row in enumerate(rows, 1):
+            size += len(row[-1]) + _ROW_COST
+            if size > PIECE or end == len(rows):
+                tx.each("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)", rows[start:end])
+                if size > PIECE and ahead:
+                    tx.pause()
+                start, size = end, 0
+
+    def drop_after(self, tx: Transaction, serial: int) -> None:
+        """What an interrupted write left behind."""
+        tx.run("DELETE FROM examples WHERE owner = ? AND serial > ?", self.owner, serial)
+
+    def delete(self, tx: Transaction, serials: Iterable[int]) -> None:
+        for some in in_chunks(serials):
+            marks = ", ".join("?" * len(some))
+            tx.run(f"DELETE FROM examples WHERE owner = ? AND serial IN ({marks})", self.owner, *some)
+
+    def _entry(self, row: Row) -> Entry:
+        *place, record = row
+        _, serial, time, revision, _, content = place
+        payload = unseal(record, f"entry {serial} of its ledger", *place)
+        return entries.decode(payload, key_of(time, serial), revision, content ^ self.owner)
+
+    def _id_key(self, id: str) -> int:
+        """Our own ids rise, so their keys go at the end of the index, and not all over it."""
+        serial = serial_in(id)
+        return short_hash(id.encode()) ^ self.owner if serial is None else self.owner + serial
+
+    def _keys(self, tx: Transaction, column: str, values: Iterable[int]) -> I64x2:
+        rows = tx.rows_in(f"SELECT owner, time, serial, {column} FROM examples WHERE {column}", values)
+        found = [(key_of(time, serial), value) for owner, time, serial, value in rows if owner == self.owner]
+        return np.array(found, np.int64).reshape(-1, 2)
 
 
-def with_content(tx: Transaction, model: str, digests: Iterable[bytes]) -> list[Entry]:
-    """The live model's entries that have any of these digests."""
-    return [_entry(row) for row in _where_in(tx, f"{_SELECT} AND e.digest", digests, model, LIVE)]
-
-
-def taught_after(tx: Transaction, model: str, revision: int, beyond: int) -> list[Entry]:
-    """The live model's entries since a revision, but for those that version `beyond` holds too."""
-    sql = f"""{_SELECT} AND e.revision > ? AND NOT EXISTS (SELECT 1 FROM holdings o WHERE o.model = h.model
-        AND o.version = ? AND o.id = h.id AND o.serial = h.serial AND o.label = h.label) ORDER BY e.serial"""
-    return [_entry(row) for row in tx.stream(sql, model, LIVE, revision, beyond)]
-
-
-def add(tx: Transaction, head: Head, version: int, entries: Iterable[Entry]) -> None:
-    """New examples, in place of any that the version holds under the same ids."""
-    for some in _chunks(entries):
-        numbered = [entry._replace(serial=serial) for serial, entry in enumerate(some, head.last_serial + 1)]
-        head.last_serial += len(some)
-        tx.each(
-            "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (head.name, e.serial, e.id.encode(), e.revision, e.weight, e.digest, e.counts)
-                for e in numbered
-            ],
-        )
-        hold(tx, head.name, version, numbered)
-        if version == LIVE:
-            tx.each(f"{_DROP_UNHELD} AND id = ?", [(head.name, entry.id.encode()) for entry in some])
-
-
-def hold(tx: Transaction, model: str, version: int, entries: Sequence[Entry]) -> None:
-    tx.each(_HOLD, [(model, version, e.id.encode(), e.serial, _json(e.label)) for e in entries])
-
-
-def copy(tx: Transaction, model: str, source: int, target: int) -> None:
-    """Make `target` hold just what `source` holds."""
-    release(tx, model, target)
-    sql = """INSERT INTO holdings
-        SELECT model, ?, id, serial, label FROM holdings WHERE model = ? AND version = ?"""
-    tx.run(sql, target, model, source)
-
-
-def release(tx: Transaction, model: str, version: int) -> None:
-    tx.run("DELETE FROM holdings WHERE model = ? AND version = ?", model, version)
-
-
-def drop_unheld(tx: Transaction, model: str) -> None:
-    tx.run(_DROP_UNHELD, model)
-
-
-def relabel(tx: Transaction, model: str, old: Label, new: Label) -> None:
-    sql = "UPDATE holdings SET label = ? WHERE model = ? AND version = ? AND label = ?"
-    tx.run(sql, _json(new), model, LIVE, _json(old))
-
-
-def holders(tx: Transaction, model: str, ids: Sequence[str]) -> dict[str, set[int]]:
-    """For each id, who holds an example of it: versions, and `LIVE`."""
-    sql = """SELECT e.id, h.version
-        FROM examples e JOIN holdings h ON h.model = e.model AND h.serial = e.serial
-        WHERE e.model = ? AND e.counts IS NOT NULL AND e.id"""
-    found: dict[str, set[int]] = {}
-    for id, version in _where_in(tx, sql, (id.encode() for id in ids), model):
-        found.setdefault(id.decode(), set()).add(version)
-    return found
-
-
-def erase(tx: Transaction, model: str, ids: Sequence[str]) -> None:
-    """Only a hash of each id stays, by which it is refused from now on."""
-    rows = [(model, id.encode()) for id in ids]
-    tx.each(
-        "DELETE FROM holdings WHERE model = ? "
-        "AND serial IN (SELECT serial FROM examples WHERE model = ? AND id = ?)",
-        [(model, *row) for row in rows],
-    )
-    tx.each("DELETE FROM examples WHERE model = ? AND id = ?", rows)
-    tx.each("INSERT INTO erased VALUES (?, ?) ON CONFLICT DO NOTHING", [(model, _hash(id)) for id in ids])
-
-
-def erased_among(tx: Transaction, model: str, ids: Iterable[str]) -> set[str]:
-    hashes = {_hash(id): id for id in ids}
-    rows = _where_in(tx, "SELECT id_hash FROM erased WHERE model = ? AND id_hash", hashes, model)
-    return {hashes[row[0]] for row in rows}
-
-
-def holds_erased(tx: Transaction, model: str, version: int) -> bool:
-    if not tx.one("SELECT 1 FROM erased WHERE model = ? LIMIT 1", model):
-        return False
-    rows = tx.stream("SELECT id FROM holdings WHERE model = ? AND version = ?", model, version)
-    return any([erased_among(tx, model, [id.decode() for (id,) in some]) for some in _chunks(rows)])  # noqa: C419 (the stream must end)
-
-
-def _hash(id: str) -> bytes:
-    return hashlib.sha256(id.encode()).digest()
-
-
-def _json(label: Label | None) -> str:
-    return orjson.dumps(label).decode()
-
-
-def _entry(row: Any) -> Entry:
-    return Entry(row[0].decode(), orjson.loads(row[1]), *row[2:])
-
-
-def _chunks(values: Iterable[Any]) -> Iterator[list[Any]]:
-    rest = iter(values)
-    while some := list(islice(rest, _AT_ONCE)):
-        yield some
-
-
-def _where_in(tx: Transaction, sql: str, values: Iterable[bytes], *before: Any) -> Iterator[Any]:
-    for some in _chunks(values):
-        yield from tx.run(f"{sql} IN ({', '.join('?' * len(some))})", *before, *some).fetchall()
+def pages(keys: I64, size: int = 1000) -> Iterator[I64]:
+    return (keys[start : start + size] for start in range(0, len(keys), size))

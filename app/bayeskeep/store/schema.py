@@ -1,99 +1,105 @@
-"""The tables, and opening a store. Migrations are only ever appended."""
+"""The tables, and opening a store."""
 
 from pathlib import Path
 
 from bayeskeep.errors import Invalid
-from bayeskeep.store.database import Database
+from bayeskeep.model.formats import SCHEMA
+from bayeskeep.store.database import Database, Transaction
 from bayeskeep.store.sqlite import FILE_NAME, SQLite
 
-MIGRATIONS = [
-    (
-        # A deleted model keeps its head, so that its revisions and version numbers are never used again.
-        """CREATE TABLE heads (
-            name TEXT PRIMARY KEY, alive BIGINT NOT NULL, revision BIGINT NOT NULL, edition BIGINT NOT NULL,
-            checkpoint BIGINT NOT NULL, checkpoint_size BIGINT NOT NULL, backlog BIGINT NOT NULL,
-            activated BIGINT NOT NULL, lessons BIGINT NOT NULL, frozen_as BIGINT NOT NULL,
-            last_version BIGINT NOT NULL, last_serial BIGINT NOT NULL,
-            aliases TEXT NOT NULL, policy TEXT NOT NULL
-        )""",
-        """CREATE TABLE journal (
-            model TEXT NOT NULL, revision BIGINT NOT NULL, change BLOB NOT NULL, PRIMARY KEY (model, revision)
-        )""",
-        # Model files, in parts. Version 0 is the live model's checkpoint.
-        """CREATE TABLE blobs (
-            model TEXT NOT NULL, version BIGINT NOT NULL, part BIGINT NOT NULL, data BLOB NOT NULL,
-            PRIMARY KEY (model, version, part)
-        )""",
-        """CREATE TABLE versions (
-            model TEXT NOT NULL, version BIGINT NOT NULL, summary TEXT NOT NULL, PRIMARY KEY (model, version)
-        )""",
-        # The ledger: each example taught with an id is stored once, and held by the live model or versions.
-        """CREATE TABLE examples (
-            model TEXT NOT NULL, serial BIGINT NOT NULL, id BLOB NOT NULL, revision BIGINT NOT NULL,
-            weight DOUBLE PRECISION NOT NULL, digest BLOB NOT NULL, counts BLOB, PRIMARY KEY (model, serial)
-        )""",
-        "CREATE INDEX examples_by_id ON examples (model, id)",
-        "CREATE INDEX examples_by_content ON examples (model, digest)",
-        """CREATE TABLE holdings (
-            model TEXT NOT NULL, version BIGINT NOT NULL, id BLOB NOT NULL, serial BIGINT NOT NULL,
-            label TEXT NOT NULL, PRIMARY KEY (model, version, id)
-        )""",
-        "CREATE INDEX holdings_by_serial ON holdings (model, serial)",
-        "CREATE TABLE erased (model TEXT NOT NULL, id_hash BLOB NOT NULL, PRIMARY KEY (model, id_hash))",
-        """CREATE TABLE receipts (
-            key_hash BLOB PRIMARY KEY, request_hash BLOB NOT NULL, model TEXT NOT NULL,
-            answer TEXT NOT NULL, expires BIGINT NOT NULL
-        )""",
-        "CREATE INDEX receipts_by_age ON receipts (expires)",
-        "CREATE TABLE imports (source TEXT PRIMARY KEY)",
-        "CREATE TABLE jobs (id TEXT PRIMARY KEY, status TEXT NOT NULL, updated BIGINT NOT NULL)",
-    )
-]
-TABLES = (
-    "heads",
-    "journal",
-    "blobs",
-    "versions",
-    "examples",
-    "holdings",
-    "erased",
-    "receipts",
-    "imports",
-    "jobs",
+# Each table's last column is sealed with a checksum of the whole row. Its first `n` columns are its key.
+TABLES = {
+    "heads": (1, "name TEXT, alive BIGINT, revision BIGINT, last_version BIGINT, due BIGINT, record BLOB"),
+    "journal": (2, "model TEXT, revision BIGINT, file BIGINT, change BLOB"),
+    "blobs": (3, "model TEXT, file BIGINT, part BIGINT, parts BIGINT, data BLOB"),
+    "versions": (2, "model TEXT, version BIGINT, file BIGINT, sidecar BIGINT, report BIGINT, summary BLOB"),
+    "examples": (
+        2,
+        "owner BIGINT, serial BIGINT, time BIGINT, revision BIGINT, id_key BIGINT, content_key BIGINT, "
+        "record BLOB",
+    ),
+    "search": (3, "owner BIGINT, bucket BIGINT, segment BIGINT, postings BLOB"),
+    "erased": (2, "model TEXT, id_hash BLOB, seal BLOB"),
+    "receipts": (1, "key_hash BLOB, request_hash BLOB, model TEXT, expires BIGINT, answer BLOB"),
+    "imports": (1, "source TEXT, seal BLOB"),
+    "jobs": (1, "id TEXT, model TEXT, updated BIGINT, status BLOB"),
+}
+_INDEXES = (
+    "examples_by_id ON examples (id_key)",
+    "examples_by_content ON examples (content_key)",
+    "receipts_by_age ON receipts (expires)",
 )
+Tables = dict[str, tuple[int, str]]
 
 
-def open_store(location: str, create: bool = True) -> Database:
-    """A folder or a `postgresql://` URL."""
+def columns_of(definition: str) -> list[str]:
+    return [column.split()[0] for column in definition.split(", ")]
+
+
+def create_tables(database: Database, tx: Transaction, tables: Tables, number: int) -> None:
+    for table, (key, columns) in tables.items():
+        primary = ", ".join(columns_of(columns)[:key])
+        keyed = f"{columns}, CONSTRAINT {table}_pkey PRIMARY KEY ({primary})"
+        tx.run(database.translate(f"CREATE TABLE {table} ({keyed})"))
+    for index in _INDEXES if number == SCHEMA else ():
+        tx.run(f"CREATE INDEX {index}")
+    tx.run("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")
+    tx.each("INSERT INTO migrations VALUES (?) ON CONFLICT DO NOTHING", [(n + 1,) for n in range(number)])
+
+
+def schema_of(database: Database, tx: Transaction) -> int:
+    """0 for an empty store."""
+    found = database.tables(tx)
+    if found.get("migrations") == ["number"] and "heads" in found:
+        number = int(tx.one("SELECT count(*) FROM migrations")[0])
+        if number > SCHEMA:
+            raise Invalid(
+                f"the store at {database.name} has schema {number}, and this Bayeskeep knows "
+                f"up to {SCHEMA}: upgrade it",
+                "newer_format",
+            )
+        return number
+    if taken := sorted(found.keys() & {*TABLES, "migrations"}):
+        raise Invalid(
+            f"the database at {database.name} has another program's table {taken[0]!r}: give Bayeskeep a "
+            "database of its own, or a schema, by ending the URL with ?options=-csearch_path%3Dbayeskeep",
+            "store_in_use",
+        )
+    return 0
+
+
+def connect(location: str, create: bool = True, read_only: bool = False) -> Database:
+    """A folder or a `postgresql://` URL, as it is."""
     if location.startswith(("postgresql://", "postgres://")):
         from bayeskeep.store.postgres import Postgres
 
-        return migrated(Postgres(location))
+        return Postgres(location, read_only)
     if "://" in location:
         raise Invalid("the store must be a folder or a postgresql:// URL")
     path = Path(location).expanduser() / FILE_NAME
     if not create and not path.exists():
         raise Invalid(f"there is no store in {path.parent.absolute()}: set BAYESKEEP_STORE")
-    return migrated(SQLite(path))
+    return SQLite(path).create() if create else SQLite(path, read_only)
+
+
+def open_store(location: str, create: bool = True) -> Database:
+    return migrated(connect(location, create))
 
 
 def migrated(database: Database) -> Database:
     """Replicas that start together take turns here, and all but the first find nothing to do."""
     try:
-        with database.write() as tx:
-            tx.run(database.lock_all)
-            tx.run("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")
-            done = tx.one("SELECT count(*) FROM migrations")[0]
-            if done > len(MIGRATIONS):
-                raise Invalid(
-                    f"the store at {database.name} has schema {done}, and this Bayeskeep knows "
-                    f"up to {len(MIGRATIONS)}: upgrade it",
-                    "newer_format",
-                )
-            for number, statements in enumerate(MIGRATIONS[done:], done + 1):
-                for statement in statements:
-                    tx.run(statement)
-                tx.run("INSERT INTO migrations VALUES (?)", number)
+        with database.read() as tx:
+            if schema_of(database, tx) == SCHEMA:
+                return database
+        with database.migration() as tx:
+            number = schema_of(database, tx)
+            if number == 0:
+                create_tables(database, tx, TABLES, SCHEMA)
+            elif number == 1:
+                from bayeskeep.store.format_1 import migrate
+
+                migrate(database, tx)
     except BaseException:
         database.close()
         raise

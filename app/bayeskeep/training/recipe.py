@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from pydantic_core import to_jsonable_python
+
 from bayeskeep.spec import Input, Kind, Spec, resolve
 
 # Given a stage's name and size, it gives the function that is told of each step.
@@ -36,6 +38,17 @@ class Recipe:
     @property
     def sharded(self) -> bool:
         return self.jobs > 1 or self.cluster is not None
+
+    @property
+    def named(self) -> dict[str, Any] | None:
+        """The part of the spec that the user chose, as plain data. Rebuilding tunes only the rest."""
+        if self.spec:
+            return None
+        parts = {"vectorizer": self.vectorizer, "settings": self.settings, "columns": self.columns}
+        return {
+            "kind": self.kind,
+            **{name: to_jsonable_python(dict(part or {})) for name, part in parts.items()},
+        }
 
     def resolved(self, input: Input, kind: Kind | None, columns: Mapping[str, Any]) -> Spec:
         """The spec before any tuning."""

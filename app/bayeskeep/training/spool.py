@@ -1,24 +1,16 @@
-"""Training on examples that have ids: each counts once, and the ledger gets what each one added."""
+"""Training on examples that have ids: each counts once."""
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from bayeskeep.bayes import guards
-from bayeskeep.bayes.tally import Tally
 from bayeskeep.datasets import Example
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import Invalid
-from bayeskeep.model import additions
-from bayeskeep.model.change import Change
-from bayeskeep.model.entries import Entry, entry_of
-from bayeskeep.model.identity import check_ids, digests, own_ids
-from bayeskeep.model.model import Model
-from bayeskeep.model.online_calibration import OnlineCalibrator
-from bayeskeep.spec import Label, Spec
-from bayeskeep.training.stream import chunks, labels_of, placed
-
-Erased = Callable[[Sequence[str]], set[str]]  # which of these ids may not be learned
+from bayeskeep.model.entries import Entry
+from bayeskeep.model.identity import check_ids, erased_hash, own_ids
+from bayeskeep.spec import Spec
+from bayeskeep.training.stream import chunks
 
 _KEEP = """INSERT INTO examples VALUES (?, ?, ?, 0)
     ON CONFLICT (id) DO UPDATE SET row = excluded.row, torn = torn OR label != excluded.label"""
@@ -36,16 +28,15 @@ class Spool:
     def close(self) -> None:
         self._file.close()
 
-    def fill(self, spec: Spec, examples: Iterable[Example], erased: Erased) -> None:
+    def fill(self, spec: Spec, examples: Iterable[Example], erased: frozenset[bytes]) -> None:
         """The last row with an id stands."""
         read = 0
         for chunk in chunks(examples):
             ids = [_id_of(spec, example) for example in chunk]
-            barred = erased(ids)
             rows = [
                 (id, pickle.dumps((e.input, e.label, id, e.where)), ascii(e.label))
                 for id, e in zip(ids, chunk, strict=True)
-                if id not in barred
+                if erased_hash(id) not in erased
             ]
             self._file.executemany(_KEEP, rows)
             read += len(rows)
@@ -70,28 +61,10 @@ class Spool:
     def entries(self) -> Iterator[Entry]:
         return (pickle.loads(row) for (row,) in self._file.execute("SELECT row FROM entries"))
 
-    def learn(self, spec: Spec, known_labels: Sequence[Label], progress: Progress = None) -> Model:
-        model = Model(spec)
-        assessor = OnlineCalibrator(model)
-        for chunk in chunks(self.examples(progress)):
-            inputs, labels = (
-                [example.input for example in chunk],
-                labels_of(chunk, model.counts.labels or known_labels),
-            )
-            model.check_classes(labels)
-            with placed(chunk):
-                parts = model.parts(inputs, labels, None)
-            contents, each = digests(spec, inputs, parts), list(additions.one_by_one(model.counts, parts))
-            entries = [entry_of(chunk[one.places[0]].id or "", one, contents, tally) for one, tally in each]
-            self._file.executemany(
-                "INSERT INTO entries VALUES (?)", [(pickle.dumps(entry),) for entry in entries]
-            )
-            added = Tally.join([tally for _, tally in each])
-            guards.check_addition(model.counts, added)
-            # What depends on order cannot be left out afterwards, so it is scored on the way.
-            outcomes, calibration = assessor.assess(parts) if spec.traits.adaptive else ([], None)
-            model.apply(Change(added, (), outcomes, calibration))
-        return model
+    def keep(self, entries: list[Entry]) -> None:
+        self._file.executemany(
+            "INSERT INTO entries VALUES (?)", [(pickle.dumps(entry),) for entry in entries]
+        )
 
 
 def _id_of(spec: Spec, example: Example) -> str:

@@ -14,9 +14,10 @@ from bayeskeep.datasets import Example, ReadOptions
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import BadExample, Invalid
 from bayeskeep.features.inputs import CHUNK, bulk
+from bayeskeep.model.identity import erased_hash, input_hashes
 from bayeskeep.model.labels import check_labels, convert
 from bayeskeep.model.model import Model
-from bayeskeep.spec import Label
+from bayeskeep.spec import Label, Spec
 
 
 class Examples(Protocol):
@@ -45,6 +46,27 @@ class Subset:
     def shards(self, n: int) -> Sequence["Subset"]:
         turns = self.wanted.cumsum() % n
         return [Subset(self.source, self.wanted & (turns == turn)) for turn in range(n)]
+
+
+@dataclass(frozen=True)
+class Unerased:
+    """The examples whose inputs were not erased."""
+
+    source: Examples
+    spec: Spec
+    erased: frozenset[bytes]
+
+    @property
+    def size(self) -> int:
+        return self.source.size
+
+    def examples(self, progress: Progress = None) -> Iterator[Example]:
+        for chunk in chunks(self.source.examples(progress)):
+            contents = input_hashes(self.spec, [example.input for example in chunk])
+            yield from compress(chunk, (erased_hash(content) not in self.erased for content in contents))
+
+    def shards(self, n: int) -> Sequence["Unerased"]:
+        return [replace(self, source=shard) for shard in self.source.shards(n)]
 
 
 def split(source: Examples, test_size: float, seed: int | None) -> tuple[Subset, Subset]:

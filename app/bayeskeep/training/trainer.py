@@ -9,14 +9,15 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets import Source, label_warnings
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
+from bayeskeep.model.labels import label_text
 from bayeskeep.model.model import Metadata, Model
 from bayeskeep.spec import Label, Spec, resolve
-from bayeskeep.training import tuning
+from bayeskeep.training import entries, tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
-from bayeskeep.training.spool import Erased, Spool
-from bayeskeep.training.stream import Examples, split
+from bayeskeep.training.spool import Spool
+from bayeskeep.training.stream import Examples, Unerased, split
 
 _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in order, so they do not shard"
 
@@ -24,7 +25,7 @@ _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in or
 @dataclass
 class Trained:
     model: Model
-    entries: Iterable[Entry]
+    entries: Iterable[Entry] | None  # for the ledger, if it is to have any
     notes: list[str]
     warnings: list[str]
     expected_accuracy: float | None
@@ -36,16 +37,17 @@ def train(
     source: Source,
     recipe: Recipe,
     known_labels: Sequence[Label] = (),
-    erased: Erased = lambda ids: set(),
+    erased: frozenset[bytes] = frozenset(),
     meter: Meter = unmetered,
+    keep: bool = False,
 ) -> Iterator[Trained]:
     """Labels take the type of those in `known_labels`. The entries can be read inside the block."""
     with ExitStack() as stack:
-        examples: Examples = source
+        examples: Examples = Unerased(source, resolve(source.input), erased) if erased else source
         held_out = None
         notes: list[str] = []
         if recipe.test_size:
-            examples, held_out = split(source, recipe.test_size, recipe.seed)
+            examples, held_out = split(examples, recipe.test_size, recipe.seed)
         first = next(examples.examples(), None)
         if first is None:
             raise Invalid("there are no examples to train on: the files hold no rows")
@@ -54,7 +56,7 @@ def train(
             spool = stack.enter_context(closing(Spool()))
             with meter("reading", examples.size) as progress:
                 spool.fill(resolve(source.input), examples.examples(progress), erased)
-            examples, notes = spool, _passed_over(spool)
+            examples, notes = spool, [*_passed_over(spool), *[_ONE_PROCESS] * recipe.sharded]
         known_labels = known_labels or ([first.label] if first.label is not None else [])
 
         def count_all(spec: Spec) -> Counts:
@@ -68,18 +70,51 @@ def train(
             return counts
 
         choice = tuning.choose(examples, source.input, source.features, recipe, known_labels, count_all)
-        if spool:
-            model = _learned_by_id(spool, choice, known_labels, meter)
-            notes += [_ONE_PROCESS] if recipe.sharded else []
+        metadata, recorded = Metadata(calibration=choice.calibration, named=recipe.named), None
+        if spool and (choice.spec.traits.adaptive or not keep):
+            with meter("learning", spool.size) as progress:
+                taught = entries.learn_each(
+                    choice.spec, spool.examples(progress), known_labels, keep, spool.keep
+                )
+            calibration = choice.calibration or taught.calibration
+            metadata = metadata.replace(calibration=calibration, quality=taught.quality.stored())
+            counts, recorded = taught.counts, spool.entries()
         else:
             counts = choice.counts or count_all(choice.spec)
-            model = Model(choice.spec, counts, Metadata(calibration=choice.calibration))
-        if (priors := choice.spec.settings.class_prior) and len(model.counts.labels) > len(priors):
-            raise Invalid(f"class_prior must name every class in the files: {model.counts.labels!r:.300}")
+        model = Model(choice.spec, counts, metadata.replace(tuned_on=counts.total_examples))
+        if keep and recorded is None:
+            recorded = _kept(model, examples, meter)
+        _check_classes(model, recipe)
         report = evaluate([model], held_out.examples())[0] if held_out else None
-        warnings = [*label_warnings(model.counts.labels), *model.info.warnings]
-        entries = spool.entries() if spool else ()
-        yield Trained(model, entries, notes + choice.notes, warnings, choice.expected_accuracy, report)
+        warnings = [*label_warnings(model.counts.labels), *model.info.warnings, *_left_out(model, report)]
+        yield Trained(model, recorded, notes + choice.notes, warnings, choice.expected_accuracy, report)
+
+
+def _kept(model: Model, examples: Examples, meter: Meter) -> Iterator[Entry]:
+    with meter("keeping", examples.size) as progress:
+        yield from entries.kept(model, examples.examples(progress))
+
+
+def _check_classes(model: Model, recipe: Recipe) -> None:
+    """One class is allowed where it is meant: a part to be merged, a named kind, or mail still to come."""
+    labels, priors = model.counts.labels, model.spec.settings.class_prior
+    if priors and len(labels) > len(priors):
+        raise Invalid(f"class_prior must name every class in the files: {labels!r:.300}")
+    if len(labels) == 1 and not (recipe.spec or recipe.kind or model.spec.input == "mail"):
+        raise Invalid(
+            f"every example has the label {labels[0]!r}, and a model needs two classes to choose between: "
+            "check which column holds the labels, or add examples of another class",
+            "one_class",
+        )
+
+
+def _left_out(model: Model, report: dict[str, Any] | None) -> list[str]:
+    lost = sorted(report["per_class"].keys() - set(map(label_text, model.counts.labels))) if report else []
+    named = ", ".join(map(repr, lost[:5])) + (f" and {len(lost) - 5} more" if len(lost) > 5 else "")
+    return [
+        f"Every example of {named} was held out, so this version never predicts that: "
+        "train without a test size."
+    ] * bool(lost)
 
 
 def _passed_over(spool: Spool) -> list[str]:
@@ -89,10 +124,3 @@ def _passed_over(spool: Spool) -> list[str]:
         "were passed over: their ids were erased": spool.erased,
     }
     return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]
-
-
-def _learned_by_id(spool: Spool, choice: tuning.Choice, known_labels: Sequence[Label], meter: Meter) -> Model:
-    with meter("learning", spool.size) as progress:
-        model = spool.learn(choice.spec, known_labels, progress)
-    metadata = Metadata(calibration=choice.calibration or model.calibration, quality=model.quality.stored())
-    return Model(choice.spec, model.counts, metadata)

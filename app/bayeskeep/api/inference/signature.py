@@ -12,6 +12,7 @@ from bayeskeep.errors import BadExample, Conflict, Invalid, TooLarge
 from bayeskeep.features.inputs import CHUNK, Inputs, width_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
+from bayeskeep.service.reading.prediction import predict
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Label, column_key
 
@@ -69,8 +70,8 @@ def not_ready(target: Target) -> Conflict:
 
 def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Every output, and the answer's parameters."""
-    scores = target.model.score(_inputs(target.model, tensors))
-    info = scores.info
+    prediction = predict(target, _inputs(target.model, tensors))
+    scores, info = prediction.scores, prediction.scores.info
     if not info.learned:
         raise not_ready(target)
     classes = _labels(info.classes)
@@ -79,9 +80,9 @@ def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Ten
         "predict_proba": _probabilities(scores),
         "classes": classes,
     }
-    if judged := scores.judged(target.policy.verdicts):
+    if judged := prediction.judgement:
         outputs["verdict"] = np.array(judged.verdicts, object)
-    warnings = {"warnings": " ".join(info.warnings)} if info.warnings else {}
+    warnings = {"warnings": " ".join(prediction.warnings)} if prediction.warnings else {}
     return outputs, {"revision": info.revision, **warnings}
 
 

@@ -22,6 +22,8 @@ from bayeskeep.bayes.tally import UNIT
 
 
 class Bernoulli(Kind):
+    scores_own_rows = False
+
     def __init__(self, counts: Counts) -> None:
         super().__init__(counts)
         self._histograms: dict[int, Counter[int]] = defaultdict(Counter)  # slot → count → features with it

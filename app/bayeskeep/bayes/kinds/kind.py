@@ -18,6 +18,8 @@ class Kind:
     Anything the size of the vocabulary is kept up to date by `refresh`, at the cost of the lesson.
     """
 
+    scores_own_rows = True  # a score needs the table's totals, and no rows but those of the input's features
+
     def __init__(self, counts: Counts) -> None:
         self.counts, self.cells, self.settings = counts, counts.cells, counts.spec.settings
         kinds = type(self).__mro__

@@ -1,74 +1,63 @@
 """This process's copies of the store's models, and how they catch up."""
 
+import logging
 import threading
-from collections import OrderedDict
-from typing import NamedTuple
+import time
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
-import orjson
-
-from bayeskeep.errors import NotFound
-from bayeskeep.model import file
-from bayeskeep.model.change import Change
+from bayeskeep import limits
+from bayeskeep.errors import Damaged, NotFound, Unavailable
+from bayeskeep.model.formats import changes
+from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import OnlineCalibrator
 from bayeskeep.model.verdicts import thresholds_for
-from bayeskeep.service.records import Policy, Version, is_name
-from bayeskeep.store import files, heads, journal
+from bayeskeep.service.reading.live import Catalog, Live, damaged_model, damaged_version, no_such_model
+from bayeskeep.service.records import Policy, is_name
+from bayeskeep.store import files, heads, journal, models, versions
 from bayeskeep.store.database import Database, Transaction
 from bayeskeep.store.heads import Head
 
+log = logging.getLogger(__name__)
+
 VERSIONS_IN_MEMORY = 16
+_HISTORY = 4096  # revisions
+_RETRY_DAMAGED = 5  # seconds
 
 
-class Live(NamedTuple):
-    """A model as of one head. It is replaced whole, so a reader needs no lock."""
-
-    head: Head
-    model: Model
-    policy: Policy  # with every threshold filled in
-    aliases: dict[str, int]
-    versions: dict[int, Version]
-    assessor: OnlineCalibrator
-
-    def number(self, version: int | str) -> int:
-        """The version that a number or an alias names."""
-        if isinstance(version, str) and version.isascii() and version.isdigit() and len(version) < 19:
-            version = int(version)
-        number = self.aliases.get(version) if isinstance(version, str) else version
-        if number not in self.versions:
-            has = [*self.versions][-10:] + [*self.aliases][:10]
-            raise NotFound(
-                f"model {self.head.name!r} has no version {version!r:.80}: "
-                + (f"use one of {', '.join(map(str, has))}" if has else "freeze one first"),
-                "version_not_found",
-            )
-        assert number is not None
-        return number
-
-
-def no_such_model(name: str) -> NotFound:
-    example = name if is_name(name) else "NAME"
-    return NotFound(
-        f"there is no model {name!r:.80}: create it with `bayeskeep train {example} FILE`, or with "
-        f"""POST /models {{"name": "{example}", "input": "text"}}""",
-        "model_not_found",
-    )
+class Damage(NamedTuple):
+    error: Damaged
+    stamp: bytes | None
+    found: float
 
 
 class ModelCache:
-    def __init__(self, store: Database) -> None:
-        self.store = store
+    def __init__(self, store: Database, quiet: bool = False) -> None:
+        self.store, self._quiet = store, quiet
         self.models: dict[str, Live] = {}
+        self.damaged: dict[str, Damage] = {}
         # The stamp that this process is committing. Nobody has been told of it yet, so readers need not wait.
-        self.committing: dict[str, int] = {}
-        self._frozen: OrderedDict[tuple[str, int], Model] = OrderedDict()
-        self._loading = threading.Lock()
-        # A fixed set, so that deleted names leave nothing.
-        self._locks = [threading.Lock() for _ in range(64)]
+        self.committing: dict[str, bytes] = {}
+        self._frozen: OrderedDict[tuple[str, int], Model] = OrderedDict()  # by the model's name and file
+        self._holdings: dict[tuple[str, int], Holdings] = {}
+        self._locks: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._naming = threading.Lock()
 
-    def lock(self, name: str) -> threading.Lock:
+    @contextmanager
+    def lock(self, name: str, seconds: float = 6 * limits.LOCK_SECONDS) -> Iterator[None]:
         """Held by the one thread that may change this copy of a model."""
-        return self._locks[hash(name) % len(self._locks)]
+        with self._naming:
+            lock = self._locks.setdefault(name, threading.Lock())
+        if not lock.acquire(timeout=seconds):
+            raise Unavailable(f"model {name!r} is busy: send this again shortly", "overloaded")
+        try:
+            yield
+        finally:
+            lock.release()
 
     def current(self, name: str) -> Live | None:
         """The model, if it is known to be up to date without a wait."""
@@ -78,16 +67,18 @@ class ModelCache:
         stamp = self.store.peek(name)
         return live if stamp is None or stamp in (live.head.stamp, self.committing.get(name)) else None
 
-    def refreshed(self, name: str) -> Live:
+    def refreshed(self, name: str, wait: bool = True) -> Live:
         """The model as the store has it now."""
         if not is_name(name):
             raise no_such_model(name)
         with self.store.read() as tx:
-            head = heads.read(tx, name)
-        live = self.models.get(name)
-        if live is None or live.head.stamp < head.stamp:
-            with self.lock(name), self.store.read() as tx:
-                live = self.catch_up(tx, heads.read(tx, name))
+            stamp = heads.stamp(tx, name)
+        live, damage = self.models.get(name), self.damaged.get(name)
+        if damage and damage.stamp == stamp and time.monotonic() < damage.found + _RETRY_DAMAGED:
+            raise Damaged(str(damage.error), damage.error.code)
+        if live is None or stamp not in (live.head.stamp, self.committing.get(name, b"")):
+            with self.lock(name) if wait else self.lock(name, 0), self.store.read() as tx:
+                live = self.catch_up(tx, name)[1]
         if live is None:
             raise no_such_model(name)
         return live
@@ -97,74 +88,150 @@ class ModelCache:
         with self.store.read() as tx:
             stamps = heads.stamps(tx)
         mine = {name: live.head.stamp for name, live in self.models.copy().items()}
-        return sorted(name for name in stamps.keys() | mine.keys() if stamps.get(name) != mine.get(name))
+        names = {*stamps, *mine, *self.damaged}
+        return sorted(name for name in names if stamps.get(name) != mine.get(name, b""))
 
-    def catch_up(self, tx: Transaction, head: Head) -> Live | None:
-        """Call it under the model's lock."""
-        name, live = head.name, self.models.get(head.name)
-        if live is not None and live.head == head:
-            return live
-        if not head.alive:
-            return self.install(head, None, {})
-        model = live.model if live else None
-        if model is None or (
-            model.revision != head.revision and not journal.holds(tx, name, model.revision + 1)
-        ):
-            model = file.load(files.get(tx, name, files.LIVE))
-            model.revision = head.checkpoint
-        for revision, change in journal.after(tx, name, model.revision):
-            model.apply(Change.decode(change), revision)
-        return self.install(head, model, self.versions_at(tx, head))
+    def catch_up(self, tx: Transaction, name: str) -> tuple[Head, Live | None]:
+        """Call it under the model's lock. What it gives has been proved to continue the store's history."""
+        live = self.models.get(name)
+        try:
+            if live is not None and live.head.stamp == heads.stamp(tx, name):
+                return live.head, live
+            head = heads.read(tx, name)
+            if not head.alive:
+                if live is not None and head.revision <= live.head.revision:
+                    self._report_loss(tx, live, head)
+                return head, self.install(head, None, Catalog(name, {}, {}), [])
+            model, chains = (live and self._continued(tx, live, head)) or _loaded(tx, head)
+        except Damaged as error:
+            raise self._contain(tx, name, error) from error
+        same = live is not None and live.head.catalog == head.catalog
+        catalog = live.catalog if live and same else Catalog.of(name, versions.listed(tx, name))
+        return head, self.install(head, model, catalog, chains)
 
-    def versions_at(self, tx: Transaction, head: Head) -> dict[int, Version]:
-        live = self.models.get(head.name)
-        if live is not None and live.head.edition == head.edition:
-            return live.versions
-        return {
-            each.version: each for each in map(Version.model_validate_json, files.summaries(tx, head.name))
-        }
-
-    def install(self, head: Head, model: Model | None, versions: dict[int, Version]) -> Live | None:
+    def install(self, head: Head, model: Model | None, catalog: Catalog, chains: list[int]) -> Live | None:
         name, old = head.name, self.models.get(head.name)
+        self.damaged.pop(name, None)
+        if old is None or old.catalog is not catalog:
+            wanted = {row.file for row in catalog.rows.values()}
+            for key in [key for key in list(self._frozen) if key[0] == name and key[1] not in wanted]:
+                self._frozen.pop(key, None)
         if model is None:
             self.models.pop(name, None)
-        elif old is not None and old.model is model and old.head.edition == head.edition:
-            self.models[name] = old._replace(head=head)
-            return self.models[name]
+            return None
+        if old is not None and old.model is model:
+            policy = old.policy if old.head.policy == head.policy else _policy(head, model)
+            live = old._replace(head=head, policy=policy, catalog=catalog)
         else:
-            assessor = old.assessor if old is not None and old.model is model else OnlineCalibrator(model)
-            policy = Policy.model_validate_json(head.policy)
-            policy = policy.model_copy(update={"verdicts": thresholds_for(model.spec, policy.verdicts)})
-            self.models[name] = Live(head, model, policy, orjson.loads(head.aliases), versions, assessor)
-        for key in [key for key in list(self._frozen) if key[0] == name and key[1] not in versions]:
-            self._frozen.pop(key, None)
-        return self.models.get(name)
+            model.prepare()
+            history = deque([head.checkpoint_chain], _HISTORY)
+            live = Live(head, model, _policy(head, model), catalog, OnlineCalibrator(model), history)
+        live.history.extend(chains)
+        self.models[name] = live
+        return live
 
     def has_room(self) -> bool:
         return len(self._frozen) < VERSIONS_IN_MEMORY
 
-    def frozen_in_memory(self, name: str, number: int) -> Model | None:
+    def frozen_in_memory(self, live: Live, number: int) -> Model | None:
+        key = live.head.name, live.catalog.rows[number].file
         try:
-            self._frozen.move_to_end((name, number))
+            self._frozen.move_to_end(key)
         except KeyError:
             return None
-        return self._frozen.get((name, number))
+        return self._frozen.get(key)
 
     def frozen(self, live: Live, number: int) -> Model:
-        name = live.head.name
-        with self._loading:
-            model = self.frozen_in_memory(name, number)
+        name, row = live.head.name, live.catalog.rows[number]
+        with self.lock(f"{name}@{number}"):
+            model = self.frozen_in_memory(live, number)
             if model is None:
-                model = file.load(self.frozen_bytes(name, number))
+                with self.reading_version(live, number) as tx:
+                    model = models.get(tx, name, row.file, None, "its file")
                 model.revision = live.versions[number].revision
-                self._frozen[name, number] = model
+                model.prepare()
+                self._frozen[name, row.file] = model
                 if len(self._frozen) > VERSIONS_IN_MEMORY:
                     self._frozen.popitem(last=False)
         return model
 
-    def frozen_bytes(self, name: str, number: int) -> bytes:
+    def frozen_holdings(self, live: Live, number: int) -> Holdings:
+        key = live.head.name, live.catalog.rows[number].sidecar
+        if (holdings := self._holdings.get(key)) is None:
+            with self.reading_version(live, number) as tx:
+                holdings = models.get_sidecar(tx, *key, "its file").holdings
+            self._holdings = dict([*self._holdings.items(), (key, holdings)][-VERSIONS_IN_MEMORY:])
+        return holdings
+
+    def frozen_bytes(self, live: Live, number: int) -> bytes:
+        with self.reading_version(live, number) as tx:
+            return files.get(tx, live.head.name, live.catalog.rows[number].file, "its file")
+
+    @contextmanager
+    def reading_version(self, live: Live, number: int) -> Iterator[Transaction]:
+        name = live.head.name
         with self.store.read() as tx:
-            data = files.get(tx, name, number)
-        if not data:
-            raise NotFound(f"version {number} of model {name!r} has been deleted", "version_not_found")
-        return data
+            try:
+                yield tx
+            except Damaged as error:
+                if all(row.file != live.catalog.rows[number].file for row in versions.listed(tx, name)):
+                    raise NotFound(
+                        f"version {number} of model {name!r} has been deleted", "version_not_found"
+                    ) from None
+                raise damaged_version(name, number, error) from None
+
+    def _continued(self, tx: Transaction, live: Live, head: Head) -> tuple[Model, list[int]] | None:
+        """Our copy brought up to date; or None if the store's history does not go on from it."""
+        mine = live.head
+        if head.revision > mine.revision:
+            if head.origin != mine.origin or not journal.holds(tx, head.name, mine.revision + 1):
+                return None
+            links = list(journal.between(tx, head.name, mine.revision, head.revision))
+            if links[0].before == mine.chain:
+                return live.model, _replayed(live.model, links, mine.chain, head)
+        elif (head.revision, head.chain) == (mine.revision, mine.chain):
+            return live.model, []
+        self._report_loss(tx, live, head)
+        return None
+
+    def _report_loss(self, tx: Transaction, live: Live, head: Head) -> None:
+        known, mine = set(live.history), live.head
+        shared = [head.checkpoint] if head.checkpoint_chain in known else []
+        with suppress(Damaged):
+            links = journal.between(tx, head.name, head.checkpoint, min(head.revision, mine.revision))
+            shared += [link.revision for link in links if link.after in known]
+        lost = f"{shared[-1] + 1} to {mine.revision}" if shared else f"up to {mine.revision}"
+        log.error(
+            "the store has lost revisions that this replica had, as after a failover: reloading the model",
+            extra={"model": head.name, "lost_revisions": lost, "store_revision": head.revision},
+        )
+
+    def _contain(self, tx: Transaction, name: str, fault: Damaged) -> Damaged:
+        error = damaged_model(name, fault)
+        if name not in self.damaged and not self._quiet:
+            log.error("a model is out of service", extra={"model": name, "reason": str(error)})
+        self.models.pop(name, None)
+        self.damaged[name] = Damage(error, heads.stamp(tx, name), time.monotonic())
+        return Damaged(str(error), error.code)
+
+
+def _loaded(tx: Transaction, head: Head) -> tuple[Model, list[int]]:
+    model = models.get(tx, head.name, head.file, head.sidecar, "its checkpoint")
+    model.revision = head.checkpoint
+    links = list(journal.between(tx, head.name, head.checkpoint, head.revision))
+    return model, _replayed(model, links, head.checkpoint_chain, head)
+
+
+def _replayed(model: Model, links: list[journal.Link], chain: int, head: Head) -> list[int]:
+    """Nothing is applied until the whole chain has been checked."""
+    chains = [link.after for link in links]
+    if [chain, *chains] != [*(link.before for link in links), head.chain]:
+        raise Damaged("its journal does not lead to its head")
+    for link in links:
+        model.apply(changes.decode(link.change), link.revision)
+    return chains
+
+
+def _policy(head: Head, model: Model) -> Policy:
+    policy = Policy.parse(head.policy)
+    return policy.model_copy(update={"verdicts": thresholds_for(model.spec, policy.verdicts)})

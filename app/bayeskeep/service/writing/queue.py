@@ -1,136 +1,111 @@
-"""The one thread that writes lessons. Those that arrive together share a commit."""
+"""A queue for each model, whose thread writes its lessons. Those that arrive together share a commit."""
 
-import logging
-import queue
 import threading
 from collections import deque
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 from bayeskeep import limits
-from bayeskeep.errors import BayeskeepError, Unavailable
+from bayeskeep.errors import Unavailable
 from bayeskeep.service.reading.cache import ModelCache
-from bayeskeep.service.writing import planning, upkeep
-from bayeskeep.service.writing.planning import Lesson
-from bayeskeep.service.writing.transaction import ModelTransaction, editing
-from bayeskeep.store import files, ledger, receipts
-
-log = logging.getLogger(__name__)
-Answer = dict[str, Any]
+from bayeskeep.service.writing.commit import Commit
+from bayeskeep.service.writing.lessons import Request, Result
+from bayeskeep.service.writing.transaction import changing
+from bayeskeep.service.writing.upkeep import Upkeep
 
 _GROUP = 256  # lessons in one commit: more would only keep the first waiting
+_LINGER = 2.0  # seconds that a thread waits for its model's next lesson
+_WRITERS = 32  # models that are written at once, each over a connection of its own
 
 
-class Job(NamedTuple):
-    lesson: Lesson
-    done: "Future[Answer]"
+class Queued(NamedTuple):
+    request: Request
+    done: "Future[Result]"
 
 
-class Teacher:
-    def __init__(self, replica: ModelCache) -> None:
-        self._replica = replica
-        self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+class _Queue(NamedTuple):
+    waiting: deque[Queued]
+    arrived: threading.Condition
+    thread: threading.Thread
+
+
+class LessonQueues:
+    def __init__(self, cache: ModelCache, upkeep: Upkeep) -> None:
+        self._cache, self._upkeep = cache, upkeep
+        self._queues: dict[str, _Queue] = {}
+        self._lock = threading.Lock()
+        self._writers = threading.Semaphore(_WRITERS)
         self._closed = False
-        self._thread = threading.Thread(target=self._run, name="bayeskeep-teacher", daemon=True)
-        self._thread.start()
 
-    def submit(self, lesson: Lesson) -> "Future[Answer]":
-        """The answer comes once the lesson is on disk and in this worker's memory."""
-        if self._closed or self._queue.qsize() >= limits.WAITING_LESSONS:
-            raise Unavailable(
-                "too many lessons are waiting for the store: send this one again shortly", "overloaded"
-            )
-        job = Job(lesson, Future())
-        self._queue.put(job)
-        return job.done
+    def submit(self, request: Request) -> "Future[Result]":
+        """The result comes once the request is on disk and in this worker's memory."""
+        name, queued = request.model, Queued(request, Future())
+        with self._lock:
+            queue = self._queues.get(name)
+            if self._closed or (queue and len(queue.waiting) >= limits.WAITING_LESSONS):
+                raise Unavailable(
+                    "too many lessons are waiting for the store: send this one again shortly", "overloaded"
+                )
+            if queue is None:
+                thread = threading.Thread(target=self._run, args=[name], name="bayeskeep-queue", daemon=True)
+                thread.start()
+                queue = self._queues[name] = _Queue(deque(), threading.Condition(self._lock), thread)
+            queue.waiting.append(queued)
+            queue.arrived.notify()
+        return queued.done
 
     def close(self) -> None:
         """Finish the lessons that were accepted."""
-        self._closed = True
-        self._queue.put(None)
-        self._thread.join()
+        with self._lock:
+            self._closed, queues = True, list(self._queues.values())
+            for queue in queues:
+                queue.arrived.notify()
+        for queue in queues:
+            queue.thread.join()
 
-    def _run(self) -> None:
-        while True:
-            arrived = [self._queue.get()]
-            arrived += [self._queue.get() for _ in range(min(self._queue.qsize(), _GROUP - 1))]
-            by_model: dict[str, deque[Job]] = {}
-            for job in arrived:
-                if job is not None and job.done.set_running_or_notify_cancel():
-                    by_model.setdefault(job.lesson.model, deque()).append(job)
-            for name, jobs in by_model.items():
-                self._teach(name, jobs)
-            if any(job is None for job in arrived):
-                return
-            del arrived, by_model
+    def _run(self, name: str) -> None:
+        while (group := self._next_group(name)) is not None:
+            if live := self._cache.models.get(name):
+                for queued in group:
+                    with suppress(Exception):  # raised again, and reported, under the lock
+                        queued.request.read(live.model)
+            while group:
+                with self._writers:
+                    self._commit(name, group)
 
-    def _teach(self, name: str, jobs: deque[Job]) -> None:
-        if live := self._replica.models.get(name):
-            for job in jobs:
-                try:
-                    job.lesson.parts(live.model)
-                except Exception:  # raised again, and reported, under the lock
-                    continue
-        while jobs:
-            results: list[tuple[Job, Answer | Exception]] = []
-            try:
-                with editing(self._replica, name) as edit:
-                    _fill(edit, jobs, results)
-            except Exception as error:  # nothing was applied, and each caller hears why
-                results = [(job, error) for job in [*(job for job, _ in results), *jobs]]
-                jobs.clear()
+    def _next_group(self, name: str) -> deque[Queued] | None:
+        with self._lock:
+            waiting, arrived, _ = self._queues[name]
+            if not waiting and not self._closed:
+                arrived.wait(_LINGER)
+            if not waiting:
+                del self._queues[name]
+                return None
+            taken = [waiting.popleft() for _ in range(min(len(waiting), _GROUP))]
+        return deque(queued for queued in taken if queued.done.set_running_or_notify_cancel())
+
+    def _commit(self, name: str, group: deque[Queued]) -> None:
+        """Takes at least one request from the group, and answers all that it takes."""
+        results: list[tuple[Queued, Result | Exception]] = []
+        try:
+            with changing(self._cache, name) as change:
+                commit = Commit(change)
+                while group and (result := commit.take(group[0].request)) is not None:
+                    results.append((group.popleft(), result))
+        except Exception as error:  # nothing was applied, and each caller hears why
+            failed = [*(queued for queued, _ in results), *group]
+            group.clear()
+            if isinstance(error, Unavailable):  # those behind have waited as long, and would fare no better
+                with self._lock:
+                    waiting = self._queues[name].waiting
+                    failed += [queued for queued in waiting if queued.done.set_running_or_notify_cancel()]
+                    waiting.clear()
+            results = [(queued, error) for queued in failed]
+        else:
+            self._upkeep.after_change(name)
+        for queued, result in results:
+            if isinstance(result, Exception):
+                queued.done.set_exception(result)
             else:
-                self._attempt(upkeep.evict, name)
-                results = [(job, self._reviewed(job.lesson, result)) for job, result in results]
-            for job, result in results:
-                if isinstance(result, Exception):
-                    job.done.set_exception(result)
-                else:
-                    job.done.set_result(result)
-        self._attempt(upkeep.checkpoint, name)
-
-    def _reviewed(self, lesson: Lesson, result: Answer | Exception) -> Answer | Exception:
-        live = self._replica.models.get(lesson.model)
-        if live is None or isinstance(result, Exception):
-            return result
-        try:
-            return result | planning.review(live, lesson)
-        except BayeskeepError:  # the model was replaced meanwhile, and the lesson stands without a review
-            return result
-
-    def _attempt(self, chore: Any, name: str) -> None:
-        """The lessons are safe whatever happens here, and the next lesson tries again."""
-        try:
-            chore(self._replica, name)
-        except BayeskeepError as error:
-            log.warning("upkeep put off", extra={"model": name, "reason": str(error)})
-        except Exception:
-            log.exception("upkeep failed", extra={"model": name})
-
-
-def _fill(edit: ModelTransaction, jobs: deque[Job], results: list[tuple[Job, Answer | Exception]]) -> None:
-    """Move jobs into this commit until one must wait for the next."""
-    while jobs:
-        lesson = jobs[0].lesson
-        try:
-            if lesson.retry and (earlier := receipts.find(edit.tx, lesson.retry)):
-                results.append((jobs.popleft(), earlier))
-                continue
-            plan = planning.plan(edit, lesson)
-        except planning.MustGoFirst:
-            return
-        except BayeskeepError as error:
-            results.append((jobs.popleft(), error))
-            continue
-        if plan.change:
-            edit.append(plan.change)
-            edit.head.lessons += 1
-        if plan.entries:
-            entries = [entry._replace(revision=edit.head.revision) for entry in plan.entries]
-            ledger.add(edit.tx, edit.head, files.LIVE, entries)
-        answer = {"model": lesson.model, "revision": edit.head.revision, **plan.answer}
-        if lesson.retry:
-            receipts.keep(edit.tx, lesson.retry, answer)
-        results.append((jobs.popleft(), answer))
-        if plan.last:
-            return
+                queued.done.set_result(result)

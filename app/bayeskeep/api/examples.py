@@ -1,0 +1,117 @@
+"""Routes that show the examples which a model keeps."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from bayeskeep import limits
+from bayeskeep.api.answers import Json
+from bayeskeep.api.bodies import Body, Inputs, ModelName, as_batch, examples
+from bayeskeep.api.context import context
+from bayeskeep.api.route import needs, new_router
+from bayeskeep.service import examples as kept
+from bayeskeep.spec import Label
+
+router = new_router("Examples")
+
+
+class Listing(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    label: str | None = Field(None, description="With `order=unsure`, the class that the model predicts.")
+    q: str = Field("", max_length=limits.QUERY_CHARACTERS, description="Words that the input must all have.")
+    order: kept.Order = Field(
+        "newest",
+        description="`suspect` puts the likeliest wrong labels first. `unsure` lists the examples that wait "
+        "for a label, the most useful first.",
+    )
+    predicted: str | None = Field(
+        None,
+        description="Only examples for which the model, without them, answers this. It implies `suspect`.",
+    )
+    limit: int = Field(100, ge=1, le=limits.PAGE)
+    cursor: str | None = Field(None, description="The `next` of the page before.")
+
+
+class Likeness(Body):
+    model_config = examples({"model": "tickets", "inputs": ["My card has not arrived"], "top": 5})
+
+    model: ModelName = None
+    inputs: Inputs
+    top: int = Field(10, ge=1, le=limits.PAGE)
+
+
+class Example(BaseModel):
+    id: str
+    generated_id: bool = Field(
+        description="Whether Bayeskeep made the id, for an example that came without one."
+    )
+    input: Any = Field(description="`null` if it is not kept.")
+    label: Label | None = Field(description="`null` while it waits for one.")
+    weight: float
+    amount: int = Field(description="How many times over it was learned.")
+    correction: bool
+    time: str
+    revision: int = Field(description="Of the lesson; 0 for a row of a training file.")
+
+
+class ListedExample(Example):
+    predicted: Label | None = Field(None, description="With `suspect`, the answer of the model without it.")
+    confidence: float | None = None
+
+
+class ExamplePage(BaseModel):
+    model: str
+    revision: int
+    examples: list[ListedExample]
+    next: str | None
+    total: int
+    warnings: list[str] | None = None
+
+
+class LearnedExample(Example):
+    features: dict[str, float]
+    versions: list[int]
+
+
+class SimilarExample(Example):
+    similarity: float = Field(description="Above 0, and up to 1.")
+
+
+class Similar(BaseModel):
+    model: str
+    revision: int
+    similar: list[list[SimilarExample]]
+
+
+@router.get("/models/{name}/examples", response_model=ExamplePage, openapi_extra=needs("teach"))
+async def list_examples(name: str, request: Request, asked: Annotated[Listing, Query()]) -> Response:
+    """A page of the live model's kept examples."""
+    shared, query = context(request), kept.Query(asked.label, asked.q, asked.order, asked.predicted)
+    await shared.async_service.target(name)
+    page = partial(shared.service.examples.page, name, query, asked.limit, asked.cursor)
+    if query.is_ranked:
+        return await shared.async_service.crunch(lambda: Json(page()))
+    return await shared.async_service.call(lambda: Json(page()))
+
+
+@router.get("/models/{name}/examples/{id:path}", response_model=LearnedExample, openapi_extra=needs("teach"))
+async def look_up_example(name: str, id: str, request: Request) -> Response:
+    """What the live model learned under an id."""
+    shared = context(request)
+    return Json(await shared.async_service.call(shared.service.examples.one, name, id))
+
+
+@router.post("/similar", response_model=Similar, openapi_extra=needs("teach"))
+async def similar(body: Likeness, request: Request) -> Response:
+    """For each input, the kept examples that are most like it."""
+    shared = context(request)
+    target = await shared.async_service.target(
+        shared.config.default_model if body.model is None else body.model
+    )
+    inputs = as_batch(body.inputs, target.model.spec.input)
+    return await shared.async_service.crunch(
+        lambda: Json(shared.service.examples.similar(target.name, inputs, body.top))
+    )

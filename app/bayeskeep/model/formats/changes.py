@@ -1,0 +1,31 @@
+"""A change as the journal holds it."""
+
+from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.change import Change
+from bayeskeep.model.formats import tallies
+from bayeskeep.model.holdings import Held
+from bayeskeep.model.quality import Outcome
+
+
+def encode(change: Change) -> bytes:
+    calibration = change.calibration and change.calibration.model_dump()
+    return tallies.encode(
+        change.tally, change.declared, change.outcomes, calibration, change.evicted,
+        change.retracted, change.held, change.released, change.anonymous,
+    )  # fmt: skip
+
+
+def decode(data: bytes) -> Change:
+    tally, (declared, outcomes, calibration, evicted, *since_format_2) = tallies.decode(data)
+    retracted, held, released, anonymous = since_format_2 or ((), (), (), False)
+    return Change(
+        tally,
+        declared,
+        [Outcome(*outcome) for outcome in outcomes],
+        calibration and Calibration(**calibration),
+        evicted,
+        [Outcome(*outcome) for outcome in retracted],
+        [(key, Held(*how)) for key, how in held],
+        released,
+        anonymous,
+    )

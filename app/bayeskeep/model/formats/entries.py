@@ -1,0 +1,42 @@
+"""An entry as the ledger holds it: a line of JSON, then the input, or the counts if the input is not kept."""
+
+import json
+from typing import Any
+
+import orjson
+import zstandard
+
+from bayeskeep.model.entries import Entry
+from bayeskeep.model.holdings import Held
+from bayeskeep.model.identity import input_bytes
+
+_NOTHING, _COUNTS, _TEXT, _BYTES, _JSON = range(5)
+_WORTH_PACKING = 256  # bytes
+
+
+def encode(entry: Entry) -> bytes:
+    if entry.input is None:
+        form, body = (_NOTHING, b"") if entry.counts is None else (_COUNTS, entry.counts)
+    else:
+        form = _TEXT if isinstance(entry.input, str) else _BYTES if isinstance(entry.input, bytes) else _JSON
+        body = input_bytes(entry.input)
+    packed = len(body) > _WORTH_PACKING
+    line = orjson.dumps(
+        [entry.id, entry.held.label, entry.weight, int(entry.held.corrected), form, int(packed)]
+    )
+    return b"\n".join([line, zstandard.compress(body, 1) if packed else body])
+
+
+def decode(data: bytes, key: int, revision: int, content: int) -> Entry:
+    """Held as it was taught."""
+    line, _, body = data.partition(b"\n")
+    id, label, weight, corrected, form, packed = orjson.loads(line)
+    body = zstandard.decompress(body) if packed else body
+    input: Any = None
+    if form == _TEXT:
+        input = body.decode("utf-8", "surrogatepass")
+    elif form in (_BYTES, _JSON):
+        input = body if form == _BYTES else json.loads(body)
+    counts = body if form == _COUNTS else None
+    held = Held(label, kept=input is not None, corrected=bool(corrected))
+    return Entry(key, id, held, weight, revision, content, input, counts)

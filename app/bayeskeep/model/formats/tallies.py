@@ -1,0 +1,66 @@
+"""A tally as JSON and arrays, for model files, the journal and the ledger."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from bayeskeep.arrays.strings import PADDING, Strings
+from bayeskeep.bayes.moments import Moments, Sums
+from bayeskeep.bayes.tally import Tally
+
+ARRAYS = {"amounts": "<i8", "rows": "<u4", "lengths": "<u4", "classes": "<u2", "features": "u1"}
+
+
+def encode(tally: Tally, *more: Any) -> bytes:
+    """The length of a JSON header, the header with `more` at its end, then the arrays."""
+    plain, arrays = flatten(tally)
+    header = orjson.dumps([plain, [len(arrays[name]) for name in ARRAYS], *more], default=list)
+    return b"".join([len(header).to_bytes(4, "little"), header, *(arrays[name].data for name in ARRAYS)])
+
+
+def decode(data: bytes) -> tuple[Tally, list[Any]]:
+    at = 4 + int.from_bytes(data[:4], "little")
+    plain, sizes, *more = orjson.loads(data[4:at])
+    arrays = {}
+    for (name, dtype), size in zip(ARRAYS.items(), sizes, strict=True):
+        arrays[name] = np.frombuffer(data, dtype, size, at).copy()
+        at += arrays[name].nbytes
+    return unflatten(plain, arrays), more
+
+
+def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """A tally as JSON and arrays. Integers that may pass 64 bits are hexadecimal strings."""
+    features = tally.features.packed()
+    plain = {
+        "labels": tally.labels,
+        "examples": tally.examples,
+        "weights": [hex(weight) for weight in tally.weights],
+        "moments": [
+            (*key, [hex(n) for sums in moments for n in sums]) for key, moments in tally.moments.items()
+        ],
+        "columns": [(*column, count) for column, count in tally.columns.items()],
+    }
+    arrays = tally.amounts, tally.rows, features.lengths, tally.classes, features.data[:-PADDING]
+    return plain, dict(zip(ARRAYS, arrays, strict=True))
+
+
+def unflatten(plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Tally:
+    data = np.concatenate([arrays["features"], np.zeros(PADDING, np.uint8)])
+    moments = {}
+    for name, owner, digits in plain["moments"]:
+        numbers = [int(text, 16) for text in digits]
+        moments[name, owner] = Moments(Sums(*numbers[:3]), Sums(*numbers[3:]))
+    return Tally(
+        plain["labels"],
+        plain["examples"],
+        [int(weight, 16) for weight in plain["weights"]],
+        Strings.end_to_end(data, arrays["lengths"]),
+        arrays["rows"],
+        arrays["classes"],
+        arrays["amounts"],
+        moments,
+        {(name, type_): count for name, type_, count in plain["columns"]},
+    )

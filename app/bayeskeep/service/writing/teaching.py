@@ -1,0 +1,204 @@
+"""Planning a lesson or a relabelling, against a model that is locked."""
+
+import operator
+import secrets
+import time
+from collections.abc import Sequence
+from itertools import count
+
+from bayeskeep import limits
+from bayeskeep.bayes.tally import Tally
+from bayeskeep.model import entries, learning, verdicts
+from bayeskeep.model.change import Change
+from bayeskeep.model.entries import Entry
+from bayeskeep.model.examples import LabelledBatch, one_by_one, only
+from bayeskeep.model.holdings import Held, key_of
+from bayeskeep.model.identity import feature_hashes, generated_id, mark_of
+from bayeskeep.model.online_calibration import Assessment, assess
+from bayeskeep.model.quality import Outcome
+from bayeskeep.service.reading.held import require_some_kept
+from bayeskeep.service.writing.lessons import Lesson, Relabelling, Result
+from bayeskeep.service.writing.plan import Plan, waiting_with
+from bayeskeep.service.writing.transaction import ModelTransaction
+from bayeskeep.store import erased
+
+
+def plan_lesson(change: ModelTransaction, lesson: Lesson, moved: Sequence[tuple[Entry, Entry]] = ()) -> Plan:
+    """`moved` are examples whose inputs are not kept, each with itself under another label."""
+    return _Planner(change, lesson).plan(moved)
+
+
+def plan_relabelling(change: ModelTransaction, request: Relabelling) -> Plan:
+    """A lesson of the same examples, each under its own id and time, with the new label."""
+    (label,), ids = request.labels, list(dict.fromkeys(request.read(change.live.model).ids or ()))
+    change.live.model.check_classes([label], change.live.policy.closed_classes)
+    found = {entry.id: entry._replace(key=key_of(int(time.time()), 0)) for entry in waiting_with(change, ids)}
+    found |= {id: entry for id, entry in change.held.with_ids(ids).items() if entry.held.label is not None}
+    kept = [found[id] for id in ids if id in found and found[id].input is not None]
+    counted = [found[id] for id in ids if id in found and found[id].input is None]
+    lesson = Lesson(
+        change.name,
+        [entry.input for entry in kept],
+        [label] * len(kept),
+        [entry.weight for entry in kept],
+        [entry.id for entry in kept],
+        correct=request.correct,
+        times=[entry.time for entry in kept] if kept else None,
+    )
+    moved = [(entry, entry.holding(label=label)) for entry in counted if entry.held.label != label]
+    plan = plan_lesson(change, lesson, moved)
+    plan.result.unchanged = (plan.result.unchanged or 0) + len(counted) - len(moved)
+    plan.result.unknown_ids = [id for id in ids if id not in found]
+    return plan
+
+
+class _Planner:
+    """Examples go by their place in the lesson."""
+
+    def __init__(self, change: ModelTransaction, lesson: Lesson) -> None:
+        self.change, self.lesson = change, lesson
+        self.model, self.policy = change.live.model, change.live.policy
+        self.parts, self.ids, contents = lesson.read(self.model)
+        self.keeps = self.policy.keep_examples
+        self.contents = dict(enumerate(contents))
+        if self.ids is not None and not self.keeps:
+            self.contents = feature_hashes(self.model.spec, lesson.inputs, self.parts)
+        self.result, self.warnings = Result(), list[str]()
+
+    def plan(self, moved: Sequence[tuple[Entry, Entry]]) -> Plan:
+        model, lesson, result = self.model, self.lesson, self.result
+        model.check_classes([*lesson.labels, *lesson.classes], self.policy.closed_classes)
+        self.warnings += verdicts.check_lesson(model.spec, model.counts.labels, lesson.labels, lesson.classes)
+        if lesson.times is not None:
+            require_some_kept(self.change.live)
+        parts, fresh, replaced = self._by_id() if self.ids is not None else (self.parts, self.parts, [])
+        removal = entries.removal(model, [*replaced, *(old for old, _ in moved)])
+        added = learning.addition(model, parts, -removal.tally if replaced else None, lesson.correct)
+        # Corrections are no fair sample, so they say nothing of accuracy or calibration.
+        assessment = assess(model, fresh) if fresh and not lesson.correct else Assessment({}, [])
+        new = self._entries(parts, added, assessment)
+        tally = added.tally
+        if moved:
+            carried = entries.addition(model, [entry for _, entry in moved])
+            tally = Tally.join([tally, carried.tally])
+            first, revision = self.change.head.last_serial + len(new) + 1, self.change.head.revision + 1
+            new += [
+                entry._replace(key=key_of(entry.time, serial), revision=revision)._replace(held=held)
+                for serial, (_, entry), (_, held) in zip(count(first), moved, carried.held)
+            ]
+            result.replaced = (result.replaced or 0) + len(moved)
+        declared = [label for label in dict.fromkeys(lesson.classes) if label not in model.counts.declared]
+        result.learned = sum(tally.examples)
+        result.new_classes = sorted({x for x in (*tally.labels, *declared) if x not in model.counts.slots})
+        outcomes = [
+            Outcome(lesson.labels[place], predicted, mark_of(self.contents[place]))
+            for place, predicted in assessment.predicted.items()
+        ]
+        held = [(entry.key, entry.held) for entry in new]
+        whole = Change(tally, declared, outcomes, held=held, anonymous=bool(tally.labels) and not new)
+        whole = learning.with_removal(whole, removal)
+        if lesson.correct or model.spec.input == "mail":
+            self._review(whole.tally, {p: int(added.amounts[p]) for part in parts for p in part.places})
+        result.warnings = self.warnings or None
+        if not tally.labels and not declared:
+            return Plan(result)
+        labelled = waiting_with(self.change, [entry.id for entry in new]) if self.ids is not None else []
+        return Plan(result, whole, new, assessment, done_waiting=labelled)
+
+    def _by_id(self) -> tuple[list[LabelledBatch], list[LabelledBatch], list[Entry]]:
+        """The examples to learn; those of them whose ids are new; and the entries that they replace."""
+        ids, result = self.ids or (), self.result
+        # Within a lesson too, the last word on an id stands.
+        latest = {ids[place]: place for part in self.parts for place in part.places}
+        held, barred = (
+            self.change.held.with_ids(latest),
+            erased.among(self.change.tx, self.change.name, latest),
+        )
+        same = {place for id, place in latest.items() if id in held and self._is_same(held[id], place)}
+        if self.lesson.correct:  # held already, and yet answered wrongly
+            for part in only(self.parts, same):
+                answers = zip(
+                    part.places, part.labels, self.model.scores_of([part.batch]).predictions(), strict=True
+                )
+                same -= {place for place, label, answer in answers if answer != label}
+        wanted = {place for id, place in latest.items() if id not in barred} - same
+        replaced = [held[ids[place]] for place in sorted(wanted) if ids[place] in held]
+        known = {entry.id for entry in replaced if entry.held.label is not None}
+        result.replaced, result.unchanged = len(known), len(latest) - len(wanted) - len(barred)
+        result.erased_ids = sorted(barred) or None
+        return (
+            only(self.parts, wanted),
+            only(self.parts, {p for p in wanted if ids[p] not in known}),
+            replaced,
+        )
+
+    def _is_same(self, entry: Entry, place: int) -> bool:
+        lesson = self.lesson
+        return (
+            (entry.held.label, entry.content) == (lesson.labels[place], self.contents[place])
+            and entry.weight == (1 if lesson.weights is None else lesson.weights[place])
+            and (lesson.times is None or entry.time == lesson.times[place])
+        )
+
+    def _entries(
+        self, parts: list[LabelledBatch], added: learning.Addition, assessment: Assessment
+    ) -> list[Entry]:
+        if self.ids is None and not self.keeps:
+            return []
+        lesson, head, spec = self.lesson, self.change.head, self.model.spec
+        ids: list[str | None] = [None] * len(lesson.inputs) if self.ids is None else [*self.ids]
+        now, salt, evictions = int(time.time()), secrets.token_hex(6), len(self.model.holdings.evictions)
+        new: list[Entry] = []
+        for part in parts if self.keeps else one_by_one(parts):
+            for place, label, weight in zip(part.places, part.labels, part.weights.tolist(), strict=True):
+                serial = head.last_serial + len(new) + 1
+                ids[place] = id = ids[place] or generated_id(serial, salt)
+                amount = int(added.amounts[place]) if self.keeps else 1
+                new.append(
+                    Entry(
+                        key_of(now if lesson.times is None else lesson.times[place], serial),
+                        id,
+                        Held(
+                            label,
+                            amount,
+                            self.keeps,
+                            evictions,
+                            assessment.predicted.get(place),
+                            lesson.correct,
+                        ),
+                        weight,
+                        head.revision + 1,
+                        self.contents[place],
+                        lesson.inputs[place] if self.keeps else None,
+                        None if self.keeps else entries.counts_of(part.times(added.amounts).tally(spec)),
+                    )
+                )
+        if self.keeps or spec.input == "mail":
+            self.result.ids = ids
+        return new
+
+    def _review(self, tally: Tally, amounts: dict[int, int]) -> None:
+        """The answers as they will be, and whether any correction fails to take. Nothing is stored yet."""
+        if not self.parts:
+            return
+        result, parts = self.result, self.parts
+        scores = self.model.draft(parts, tally).scores_of(part.batch for part in parts)
+        labels = [label for part in parts for label in part.labels]
+        if self.lesson.correct:
+            answers = dict(zip([p for part in parts for p in part.places], scores.predictions(), strict=True))
+            result.predictions = [answers.get(place) for place in range(len(self.lesson.inputs))]
+            result.amounts = [amounts.get(place, 0) for place in range(len(self.lesson.inputs))]
+            if wrong := sum(map(operator.ne, answers.values(), labels)):
+                self.warnings.append(
+                    f"The answer to {wrong} of these is still not the label taught, and learning it "
+                    f"{limits.CORRECTION:,} times over would not change that. It has no features, or "
+                    "examples like it have another label: /similar finds those, and /relabel moves them."
+                )
+        if self.model.spec.input == "mail" and (judged := scores.judged(self.policy.verdicts)):
+            result.verdicts = judged.verdicts
+            wrong = sum(map(operator.ne, judged.verdicts, labels))
+            if judged.lacking or wrong:
+                self.warnings.append(
+                    judged.lacking
+                    or f"The verdict on {wrong} of these messages is still not the label taught."
+                )
