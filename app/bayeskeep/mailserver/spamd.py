@@ -118,7 +118,11 @@ class _Spamd:
         label = request.label
         result = await (self._filter.learn(message, label) if label else self._filter.forget(message))
         return wire.told(
-            request, bool(result.learned), bool(result.unlearned), bool(result.erased_ids), result.warnings or []
+            request,
+            bool(result.learned),
+            bool(result.unlearned),
+            bool(result.erased_ids),
+            result.warnings or [],
         )
 
     async def _read_head(self, call: _Call) -> wire.Request | None:

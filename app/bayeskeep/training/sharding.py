@@ -2,11 +2,14 @@
 
 import multiprocessing
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from joblib import Parallel, ParallelBackendBase, delayed, parallel_config
@@ -78,22 +81,43 @@ class _Forked(ParallelBackendBase):  # type: ignore[misc]
         return n_jobs
 
     def configure(self, n_jobs: int = 1, parallel: Any = None, **options: Any) -> int:
-        self._others = set(multiprocessing.active_children())
-        self._pool = ProcessPoolExecutor(n_jobs - 1, multiprocessing.get_context("fork"))
+        self._workers: list[BaseProcess] = []
         return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Callable[[Future[Any]], None]) -> Future[Any]:
-        future = self._pool.submit(func)
+        """Each has a pipe of its own, so one that is killed halfway through its answer is noticed too."""
+        context, future = multiprocessing.get_context("fork"), Future[Any]()
+        receiving, sending = context.Pipe(duplex=False)
+        with sending:
+            self._workers.append(context.Process(target=_send, args=(func, sending)))
+            self._workers[-1].start()
         future.add_done_callback(callback)
+        threading.Thread(target=_receive, args=(receiving, future), daemon=True).start()
         return future
 
     def retrieve_result_callback(self, out: Future[Any]) -> Any:
         return out.result()
 
     def terminate(self) -> None:
-        for worker in set(multiprocessing.active_children()) - self._others:
+        for worker in self._workers:
             worker.kill()  # after a fault, the other shards are not worth waiting for
-        self._pool.shutdown()
+            worker.join()
+
+
+def _send(work: Callable[[], Any], pipe: Connection) -> None:
+    try:
+        pipe.send(work())
+    except Exception as error:
+        pipe.send(error)
+
+
+def _receive(pipe: Connection, future: Future[Any]) -> None:
+    with pipe:
+        try:
+            answer = pipe.recv()
+        except (EOFError, OSError):
+            answer = BrokenExecutor()
+    (future.set_exception if isinstance(answer, Exception) else future.set_result)(answer)
 
 
 @contextmanager
