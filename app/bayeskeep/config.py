@@ -18,7 +18,6 @@ class Config:
     store: str = field(default="./models", repr=False)  # a URL may hold a password
     import_dir: Path = Path("./models")
     starters: bool = True
-    keep_examples: bool = True  # the default for new models
     default_model: str = "spam"
     mail_model: str = "mail"
     keys: Mapping[Role, tuple[str, ...]] = field(default_factory=dict, repr=False)
@@ -26,6 +25,7 @@ class Config:
     allowed_hosts: tuple[str, ...] = ()  # names besides loopback's that `Host` may hold when no key is set
     log_level: str = "info"
     scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
+    keep_examples: bool = True  # the default for new models
 
     @classmethod
     def from_environment(cls) -> "Config":

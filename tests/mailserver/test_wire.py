@@ -18,6 +18,7 @@ from bayeskeep.mailserver.listening import Listening
 from bayeskeep.mailserver.ruling import Reason, Ruling, points
 from bayeskeep.mailserver.spamd import _Spamd
 from bayeskeep.mailserver.wire import CHECKS, COMMANDS
+from bayeskeep.service.writing.lessons import Result
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 
@@ -32,7 +33,7 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
 
     async def teach(message, label=None):
         seen.append(message)
-        return {"learned": 1}
+        return Result(learned=1)
 
     async def crunch(work):
         return work()

@@ -56,7 +56,9 @@ def damage(service, what):
 
 
 @pytest.mark.parametrize("table", schema.TABLES)
-def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(used, open_service, store, table, tmp_path):
+def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(
+    used, open_service, store, table, tmp_path
+):
     assert backups.check_store(store) == []
     flip(used, table)
     assert backups.check_store(store)
@@ -119,7 +121,10 @@ def test_a_model_of_a_newer_format_is_named_and_left_alone(used, open_service, m
 def test_a_damaged_example_is_never_shown_and_a_rebuild_goes_on_without_it(used):
     flip(used, "examples", "revision > 0")
     page = listed(used)
-    assert ([each["input"] for each in page["examples"]], len(page["warnings"])) == (["bus", "car", "apple"], 1)
+    assert ([each["input"] for each in page["examples"]], len(page["warnings"])) == (
+        ["bus", "car", "apple"],
+        1,
+    )
     with pytest.raises(Damaged, match="rebuild"):
         forget(used, "1")
     assert "1 examples were damaged" in rebuilding.rebuild(used, "m", {})["warnings"][0]

@@ -31,8 +31,12 @@ def test_an_erased_word_is_gone_from_the_stores_bytes_for_good(either, store, re
     assert b"quokka" not in stored_bytes(store, request)
     with pytest.raises(Conflict, match="erased"):
         either.versions.activate("m", 1)
-    assert teach(either, (*SECRET, "person"), idempotency=IdempotencyKey.of("k", b"")).erased_ids == ["person"]
-    assert teach(either, (*SECRET, "person"), idempotency=IdempotencyKey.of("k", b"")).erased_ids == ["person"]
+    assert teach(either, (*SECRET, "person"), idempotency=IdempotencyKey.of("k", b"")).erased_ids == [
+        "person"
+    ]
+    assert teach(either, (*SECRET, "person"), idempotency=IdempotencyKey.of("k", b"")).erased_ids == [
+        "person"
+    ]
     assert either.erase("m", ["person"], delete_versions=True)["versions_deleted"] == [1]
     remains = stored_bytes(store, request)
     assert b"zyzzyva" not in remains
@@ -40,7 +44,9 @@ def test_an_erased_word_is_gone_from_the_stores_bytes_for_good(either, store, re
     assert held(either) == fresh(APPLE, CAR)
 
 
-def test_erasing_one_of_our_ids_reaches_every_version_and_bars_the_text_from_files(service, store, request, tmp_path):
+def test_erasing_one_of_our_ids_reaches_every_version_and_bars_the_text_from_files(
+    service, store, request, tmp_path
+):
     train(service, tmp_path, APPLE, CAR, SECRET)
     train(service, tmp_path, SECRET, APPLE, CAR)
     rebuilding.rebuild(service, "m", {})

@@ -43,7 +43,11 @@ def test_unlearning_by_content_finds_an_example_that_reads_the_same(service):
 @pytest.mark.parametrize("words", ["", "note"])
 def test_pages_follow_the_times_and_hold_each_example_once(service, order, words):
     now, days = int(time.time()), [3, 9, 1, 7, 5, 8, 2]
-    teach(service, *[(f"note {day}", "odd" if day % 2 else "even") for day in days], times=[now - d * DAY for d in days])
+    teach(
+        service,
+        *[(f"note {day}", "odd" if day % 2 else "even") for day in days],
+        times=[now - d * DAY for d in days],
+    )
     found, cursor = [], None
     while cursor or not found:
         page = listed(service, 2, cursor, order=order, label="odd", words=words)
@@ -88,7 +92,12 @@ def test_a_search_reads_the_index_and_the_examples_after_it(service, open_servic
 def test_relabelling_keeps_the_id_and_the_time(service):
     teach(service, (*APPLE, "1"), ("car", "fruit", "2"), times=[1_000_000_000, 1_000_000_001])
     result = service.teach(Relabelling("m", labels=["vehicle"], ids=["2", "nobody"]))
-    assert (result.learned, result.replaced, result.new_classes, result.unknown_ids) == (1, 1, ["vehicle"], ["nobody"])
+    assert (result.learned, result.replaced, result.new_classes, result.unknown_ids) == (
+        1,
+        1,
+        ["vehicle"],
+        ["nobody"],
+    )
     assert held(service) == fresh(APPLE, CAR)
     assert [(e["id"], e["time"]) for e in listed(service, label="vehicle")["examples"]] == [
         ("2", "2001-09-09T01:46:41+00:00")
@@ -130,8 +139,16 @@ def test_a_plain_lesson_that_did_not_take_can_be_sent_again_as_a_correction(serv
 
 
 def test_the_likeliest_wrong_label_comes_first(service):
-    fruit, vehicles = ["ripe apple", "ripe pear", "sweet pear", "sweet apple"], ["fast car", "fast bus", "red bus"]
-    teach(service, *[(t, "fruit") for t in fruit], *[(t, "vehicle") for t in vehicles], ("fast red car", "fruit"))
+    fruit, vehicles = (
+        ["ripe apple", "ripe pear", "sweet pear", "sweet apple"],
+        ["fast car", "fast bus", "red bus"],
+    )
+    teach(
+        service,
+        *[(t, "fruit") for t in fruit],
+        *[(t, "vehicle") for t in vehicles],
+        ("fast red car", "fruit"),
+    )
     before, page = held(service), listed(service, 3, order="suspect")
     assert [page["examples"][0][key] for key in ("input", "predicted")] == ["fast red car", "vehicle"]
     rest = listed(service, cursor=page["next"], order="suspect")

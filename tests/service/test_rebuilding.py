@@ -47,7 +47,9 @@ def test_lessons_sent_during_a_rebuild_are_all_there_once(service, open_service)
         forget(other, "1")
         other.teach(Relabelling("m", labels=["vehicle"], ids=["3"]))
 
-    result = rebuilding.rebuild(service, "m", {"settings": {"alpha": 0.5}}, meter=during("correcting", meanwhile))
+    result = rebuilding.rebuild(
+        service, "m", {"settings": {"alpha": 0.5}}, meter=during("correcting", meanwhile)
+    )
     assert (result["examples"], result["lessons_set_aside"]) == (3, 0)
     assert held(service) == held(other) == fresh(CAR, BUS, PEAR)
     assert service.describe("m")["settings"]["alpha"] == 0.5
@@ -96,7 +98,9 @@ def test_a_rebuild_that_cannot_be_true_is_refused(service, open_service):
     with pytest.raises(Invalid, match="cannot read text"):
         rebuilding.rebuild(service, "m", {"kind": "gaussian"})
     with pytest.raises(Conflict, match="erased while"):
-        rebuilding.rebuild(service, "m", {}, meter=during("correcting", lambda: open_service().erase("m", ["1"])))
+        rebuilding.rebuild(
+            service, "m", {}, meter=during("correcting", lambda: open_service().erase("m", ["1"]))
+        )
     assert (service.describe("m")["versions"], held(service)) == ([], fresh(CAR))
 
 
@@ -145,14 +149,23 @@ def test_lessons_that_were_set_aside_come_back(service, tmp_path):
 
 def test_a_vectorizer_is_honoured_with_kept_lessons(service, tmp_path):
     teach(service, ("ripe pear", "fruit", "1"))
-    train(service, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}), carry=Carry(what="ids"))
+    train(
+        service,
+        tmp_path,
+        APPLE,
+        CAR,
+        recipe=Recipe("multinomial", {"name": "standard"}),
+        carry=Carry(what="ids"),
+    )
     assert ("ripe pear", "fruit") in held(service)["cells"]
 
 
 def test_lessons_that_are_not_kept_refuse_what_would_lose_them(forgetful, tmp_path):
     teach(forgetful, (*PEAR, "1"))
     with pytest.raises(Invalid, match="needs its vectorizer"):
-        train(forgetful, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}), carry=LESSONS)
+        train(
+            forgetful, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}), carry=LESSONS
+        )
     teach(forgetful, BUS)
     with pytest.raises(Conflict, match="had no ids"):
         train(forgetful, tmp_path, APPLE, CAR, carry=LESSONS)

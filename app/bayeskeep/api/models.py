@@ -132,7 +132,7 @@ class DamagedModel(Error):
 
 class ModelList(BaseModel):
     models: list[ModelInfo]
-    damaged: list[DamagedModel] = Field(description="Models that are out of service.")
+    damaged: list[DamagedModel] | None = Field(None, description="Any models that are out of service.")
 
 
 class TopFeature(BaseModel):
@@ -160,7 +160,8 @@ async def described(request: Request, name: str, status: int = 200, **more: Any)
 async def list_models(request: Request) -> Response:
     shared = context(request)
     models = await shared.async_service.call(shared.service.describe_all)
-    return Json({"models": models, "damaged": shared.service.damaged()})
+    damaged = shared.service.damaged()
+    return Json({"models": models} | ({"damaged": damaged} if damaged else {}))
 
 
 @router.post("/models", status_code=201, response_model=ModelInfo)

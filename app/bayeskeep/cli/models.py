@@ -24,7 +24,7 @@ def list_(as_json: bool) -> None:
     with open_service() as service:
         found, damaged = service.describe_all(), service.damaged()
     if as_json:
-        terminal.print_json({"models": found, "damaged": damaged})
+        terminal.print_json({"models": found} | ({"damaged": damaged} if damaged else {}))
         return
     rows = [
         (

@@ -85,7 +85,7 @@ def rebuild(
         done = service.versions.publish(
             name, NewVersion(model, note, activate, carry, old.lessons, report, True, pin)
         )
-    return result_of(name, done, report)
+    return result_of(name, model, done, report)
 
 
 def recipe_for(spec: Spec, named: Mapping[str, Any] | None, changes: Mapping[str, Any]) -> Recipe:

@@ -68,7 +68,7 @@ def retrain(
         new = NewVersion(model, how.note, how.activate, how.carry, 0, without_inputs(report), keeps, pin)
         done = service.versions.publish(name, new)
     report["notes"] = [*notes, *[_LATER] * bool(how.carry and not done.activated)]
-    return result_of(name, done, report)
+    return result_of(name, model, done, report)
 
 
 def report_on(
@@ -81,10 +81,7 @@ def report_on(
     return {
         "kind": model.spec.kind,
         "input": model.spec.input,
-        "examples": model.counts.total_examples,
-        "classes": model.counts.labels,
-        "class_examples": list(model.counts.class_examples().values()),
-        "features": model.counts.cells.features,
+        **_sizes(model),
         "expected_accuracy": expected_accuracy,
         "held_out": held_out,
         "notes": notes,
@@ -92,8 +89,19 @@ def report_on(
     }
 
 
-def result_of(name: str, done: Activation, report: dict[str, Any]) -> dict[str, Any]:
-    return {"model": name, **done._asdict(), **report}
+def result_of(name: str, model: Model, done: Activation, report: dict[str, Any]) -> dict[str, Any]:
+    """The sizes are those of what went live, with any lessons that it took over."""
+    return {"model": name, **done._asdict(), **report, **_sizes(model)}
+
+
+def _sizes(model: Model) -> dict[str, Any]:
+    with model.lock:
+        return {
+            "examples": model.counts.total_examples,
+            "classes": model.counts.labels,
+            "class_examples": list(model.counts.class_examples().values()),
+            "features": model.counts.cells.features,
+        }
 
 
 def without_inputs(report: dict[str, Any]) -> dict[str, Any]:

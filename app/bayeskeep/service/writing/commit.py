@@ -5,6 +5,8 @@ A later one joins only if order cannot matter: it and all before it are plain ad
 Whatever is not known to be such goes alone, so a new kind of request is safe by default.
 """
 
+from dataclasses import replace
+
 from bayeskeep.bayes import guards
 from bayeskeep.errors import BayeskeepError, Conflict
 from bayeskeep.service.writing import retries
@@ -34,7 +36,7 @@ class Commit:
             if not names.isdisjoint(self._names):
                 return None
             if request.idempotency and (receipt := receipts.find(self._change.tx, request.idempotency)):
-                return retries.result_of(receipt, ids)
+                return self._repeated(request, retries.result_of(receipt, ids))
             plan = self._plan(request)
         except self._change.tx.errors:
             raise
@@ -49,6 +51,13 @@ class Commit:
             self._change.at_commit(receipts.keep, request.idempotency, retries.receipt_of(result, ids))
         self._empty, self._open, self._added = False, plain, self._added + size
         self._names |= names
+        return result
+
+    def _repeated(self, request: Request, result: Result) -> Result:
+        """A receipt of format 1 lacks a mail lesson's ids and verdicts."""
+        if isinstance(request, Lesson) and self._model.spec.input == "mail" and result.ids is None:
+            now = plan_lesson(self._change, request).result
+            return replace(result, ids=now.ids, verdicts=now.verdicts, warnings=now.warnings)
         return result
 
     def _plan(self, request: Request) -> Plan:
