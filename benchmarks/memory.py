@@ -172,8 +172,6 @@ CASES = [
         REFUSED,
         True,
     ),
-    Case("a lesson of 100,000 texts", "/partial_fit", lambda: lesson(limits.BATCH, 660)),
-    Case("a lesson of 33 of the longest texts", "/partial_fit", lambda: lesson(33, limits.TEXT_CHARACTERS)),
     Case(
         "an evaluation of 100,000 texts",
         "/models/text/evaluate",
@@ -228,6 +226,9 @@ CASES = [
         Case(f"file: {name}", FILE, make, REFUSED, name == "a far cell in ods")
         for name, make in bombs.FILES.items()
     ),
+    # Last, because they leave the heap in pieces, and the cap counts even its pages that were given back.
+    Case("a lesson of 100,000 texts", "/partial_fit", lambda: lesson(limits.BATCH, 660)),
+    Case("a lesson of 33 of the longest texts", "/partial_fit", lambda: lesson(33, limits.TEXT_CHARACTERS)),
 ]
 
 
@@ -265,7 +266,7 @@ def capped_server():
 
 def send(server, case):
     body, process, done = case.body(), psutil.Process(server.process.pid), threading.Event()
-    peaks, waits = [0], []
+    peaks, waits = [process.memory_info().rss], []
 
     def weigh():
         while not done.wait(0.02):

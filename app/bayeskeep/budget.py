@@ -86,7 +86,7 @@ class Budget:
 
     @property
     def is_large(self) -> bool:
-        return self._reserved > _SMALL_WORK or self._buffered > 8 * _SMALL_BODY
+        return self._reserved > 2 * _SMALL_WORK or self._buffered > 16 * _SMALL_BODY
 
     def close(self) -> None:
         pool = self._pool

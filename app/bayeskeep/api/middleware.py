@@ -4,11 +4,14 @@ A hot route is called from here, past FastAPI's router, which takes longer than 
 """
 
 import asyncio
+import ctypes
 import gc
 import itertools
 import logging
 import re
 import secrets
+import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -24,6 +27,12 @@ from bayeskeep.errors import BayeskeepError
 log = logging.getLogger(__name__)
 
 _USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
+
+
+def _give_memory_back() -> None:
+    gc.collect()  # an error from a thread is in a cycle with its frames, and so with all that they made
+    if trim := sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None):
+        threading.Thread(target=trim, args=(0,)).start()  # glibc keeps what is freed below anything in use
 
 
 class RequestMiddleware:
@@ -74,9 +83,8 @@ class RequestMiddleware:
                 await Json({"error": fault, "code": "internal_error"}, 500)(scope, receive, stamped)
         finally:
             budget.current.reset(outer)
-            if status >= 400 and mine.is_large:
-                # An error from a thread is in a cycle with its frames, and so with all that they made.
-                asyncio.get_running_loop().call_soon(gc.collect)
+            if mine.is_large:
+                asyncio.get_running_loop().call_soon(_give_memory_back)
             mine.close()
             scope.pop("bayeskeep.body", None)  # an idle connection keeps its last scope
             seconds, route = time.perf_counter() - started, scope.get("route")
