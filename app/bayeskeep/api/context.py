@@ -3,11 +3,12 @@
 import asyncio
 import io
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from fastapi import Request
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from bayeskeep import limits
 from bayeskeep.api.access import Access
@@ -42,26 +43,32 @@ def budget_of(request: Request) -> Budget:
 
 def watch_for_hang_up(budget: Budget, receive: Receive) -> None:
     """From here on the request's long work stops if its client goes, and nothing else may read its body."""
+    budget.hang_up = partial(_until_hang_up, receive)
 
-    async def hang_up() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
 
-    budget.hang_up = hang_up
+async def _until_hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def _too_long(limit: int) -> TooLarge:
     return TooLarge(f"the body is over {limit // limits.MiB:,} MiB: send less at a time")
 
 
-async def receive_body(request: Request, limit: int, take: Callable[[bytes], object]) -> None:
-    """Hand on the body piece by piece. It is refused as soon as it passes the limit or stalls."""
-    declared = header(request, b"content-length")
-    if declared.isdecimal() and (len(declared) > 18 or int(declared) > limit):
+def _first_piece(request: Request, limit: int) -> Awaitable[Message]:
+    """Most bodies come in one piece, and a timer would cost more than it. The server times this wait."""
+    declared = request.scope["bayeskeep.headers"].get(b"content-length", b"")
+    if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
         raise _too_long(limit)
+    return request.receive()
+
+
+async def receive_body(
+    request: Request, limit: int, take: Callable[[bytes], object], first: Message | None = None
+) -> None:
+    """Hand on the body piece by piece. It is refused as soon as it passes the limit or stalls."""
     size, started = 0, time.monotonic()
-    # Most bodies come in one piece, and a timer would cost more than it. The server times that first piece.
-    message = await request.receive()
+    message = first or await _first_piece(request, limit)
     while message["type"] == "http.request":
         piece = message.get("body", b"")
         size += len(piece)
@@ -86,11 +93,17 @@ async def receive_body(request: Request, limit: int, take: Callable[[bytes], obj
 
 async def read_body(request: Request, limit: int = limits.BODY_BYTES) -> bytes:
     """The whole body. Its bytes count against the worker's memory until the answer has gone."""
-    budget, body = budget_of(request), io.BytesIO()
+    budget, first = budget_of(request), await _first_piece(request, limit)
+    whole: bytes | None = first.get("body")
+    if whole is not None and len(whole) <= limit and not first.get("more_body"):
+        budget.buffer(len(whole))
+        watch_for_hang_up(budget, request.receive)
+        return whole
+    body = io.BytesIO()
 
     def keep(piece: bytes) -> None:
         budget.buffer(len(piece))
         body.write(piece)
 
-    await receive_body(request, limit, keep)
+    await receive_body(request, limit, keep, first)
     return body.getvalue()

@@ -6,11 +6,11 @@ version. Its other parser, h11, needs no mending for `Upgrade`, but is slower: s
 
 import asyncio
 from itertools import chain
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import httptools
 import orjson
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from bayeskeep import limits
 from bayeskeep.server.coalesced_writes import CoalescingTransport
@@ -29,6 +29,7 @@ class HttpProtocol(HttpToolsProtocol):
         self._bodies = 0  # pieces so far
         self._seen: object = None
         self._waited = 0.0
+        self._answering = self.cycle
         self._look()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -40,7 +41,6 @@ class HttpProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         self._fields += len(data)
         while data:
             try:
@@ -68,16 +68,23 @@ class HttpProtocol(HttpToolsProtocol):
         if size > limits.HEAD_BYTES or len(self.headers) > limits.HEAD_FIELDS:
             raise _LongHeader
         self._fields = 0
-        super().on_headers_complete()
+        if not self.pipeline:
+            self._answering = self.cycle  # if this request has to queue behind it
+        HttpToolsProtocol.on_headers_complete(self)
 
     def on_body(self, body: bytes) -> None:
         self._fields = 0
         self._bodies += 1
-        super().on_body(body)
+        HttpToolsProtocol.on_body(self, body)
 
-    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._answering = cycle
-        super()._start_asgi_task(cycle, app)
+    def on_response_complete(self) -> None:
+        """As uvicorn's, without its timer for an idle connection: `_look` sees to that."""
+        self.server_state.total_requests += 1
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
+            if self.pipeline:
+                self._answering, app = self.pipeline.pop()
+                self._start_asgi_task(self._answering, app)
 
     def _should_upgrade(self) -> bool:
         """The parser skips the body of any request with `Upgrade`. This keeps uvicorn from starting on it."""
@@ -96,7 +103,7 @@ class HttpProtocol(HttpToolsProtocol):
         step = limits.STALL_SECONDS / _LOOKS
         self._timer = self.loop.call_later(step, self._look)
         awaited, progress = self._awaited()
-        seen = awaited, progress, id(self.cycle), self._bodies * (awaited == "body")
+        seen = awaited, progress, self.cycle, self._bodies * (awaited == "body")
         self._waited = self._waited + step if seen == self._seen else 0.0
         self._seen = seen
         # The app times a body too, once it has a piece, and can then say so in a logged answer.
