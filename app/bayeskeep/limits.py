@@ -35,6 +35,7 @@ RANKED = 200_000  # the newest examples that `suspect` and `similar` look throug
 UNLABELLED = 200_000  # examples that wait for a label, in one model
 SIMILAR = 100  # inputs in one request for similar examples
 QUERY_CHARACTERS = 500  # of a search
+METERED_CLASSES = 200  # of one model that a worker's metrics count apart; the rest share a series
 LOCK_SECONDS = 10  # waiting for another writer of the store
 STATEMENT_SECONDS = 15  # waiting for PostgreSQL to answer
 IDLE_LOCK_SECONDS = 30  # after which PostgreSQL frees the lock of a process that has stopped

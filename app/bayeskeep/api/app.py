@@ -63,8 +63,9 @@ def create_app(
             service.start()
             running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
             app.state.metrics = running[0].metrics
-            async with beside(async_service):
-                yield
+            with running[0].metrics.drift.flushing():
+                async with beside(async_service):
+                    yield
 
     app = FastAPI(
         title="Bayeskeep",

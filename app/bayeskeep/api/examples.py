@@ -1,4 +1,4 @@
-"""Routes that show the examples which a model keeps."""
+"""Routes that show and export the examples which a model keeps."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -7,14 +7,17 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
-from bayeskeep.api.answers import Json
+from bayeskeep.api.answers import Json, Streamed
 from bayeskeep.api.bodies import Body, Inputs, ModelName, as_batch, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
+from bayeskeep.datasets.exporting import Format, exported
+from bayeskeep.features.inputs import width_of
 from bayeskeep.service import examples as kept
 from bayeskeep.spec import Label
 
 router = new_router("Examples")
+_MEDIA = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 
 
 class Listing(BaseModel):
@@ -33,6 +36,14 @@ class Listing(BaseModel):
     )
     limit: int = Field(100, ge=1, le=limits.PAGE)
     cursor: str | None = Field(None, description="The `next` of the page before.")
+
+
+class Exporting(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Format = "jsonl"
+    label: str | None = None
+    q: str = Field("", max_length=limits.QUERY_CHARACTERS, description="Words that the input must all have.")
 
 
 class Likeness(Body):
@@ -102,6 +113,33 @@ async def look_up_example(name: str, id: str, request: Request) -> Response:
     """What the live model learned under an id."""
     shared = context(request)
     return Json(await shared.async_service.call(shared.service.examples.one, name, id))
+
+
+@router.get(
+    "/models/{name}/export",
+    response_class=Response,
+    responses={200: {"content": {media: {} for media in _MEDIA.values()}}},
+)
+async def export_examples(name: str, request: Request, asked: Annotated[Exporting, Query()]) -> Response:
+    """The kept examples, the oldest first, as a file to train on."""
+    shared = context(request)
+
+    def start() -> Response:
+        examples, model = (
+            shared.service.examples.each(name, asked.label, asked.q),
+            shared.service.live(name).model,
+        )
+        with model.lock:
+            columns, width = list(model.counts.columns), width_of(model.counts.columns) or 0
+        if model.spec.input == "numbers":
+            columns = [f"x{place}" for place in range(1, width + 1)]
+        return Streamed(
+            exported(examples, model.spec.input, columns, asked.format),
+            _MEDIA[asked.format],
+            {"Content-Disposition": f'attachment; filename="{name}-examples.{asked.format}"'},
+        )
+
+    return await shared.async_service.call(start)
 
 
 @router.post("/similar", response_model=Similar, openapi_extra=needs("teach"))

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from bayeskeep.api import drift
 from bayeskeep.service.service import Service
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
@@ -32,6 +33,8 @@ class Metrics:
                 ("mail_passed", "The other messages checked for mail clients."),
             )
         }
+        self.drift = drift.Drift(self._own)
+        self.note = self.drift.note
         self._series: dict[tuple[str, int | str], Any] = {}  # finding a series by its labels is slow
 
     def observe(self, route: str, status: int, seconds: float) -> None:
@@ -48,6 +51,7 @@ class Metrics:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
+        self.drift.flush()
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         models = self._service.describe_all()
         names = {model["name"] for model in models}
@@ -57,7 +61,7 @@ class Metrics:
                 for sample in family.samples
                 if not sample.name.endswith("_created") and sample.labels.get("model") in (None, *names)
             ]
-            yield family
+            yield drift.shown(family, models)
         yield GaugeMetricFamily(
             "bayeskeep_store_up", "Whether lessons can be stored.", self._service.health.up
         )

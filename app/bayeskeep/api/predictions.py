@@ -129,7 +129,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
         scores, found = explain(
             target.model, inputs, body.top, lambda each: orjson.Fragment(orjson.dumps(each))
         )
-        return _respond(body, {}, predicted(target, inputs, scores), explanations=found)
+        return _respond(shared, body, {}, predicted(target, inputs, scores), explanations=found)
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
     response = await shared.async_service.compute(target, len(inputs), size, work)
@@ -140,7 +140,9 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 async def _ask(body: Question, request: Request, tables: Tables) -> Response:
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
-    response = await shared.async_service.predict(target, inputs, size, partial(_respond, body, tables))
+    response = await shared.async_service.predict(
+        target, inputs, size, partial(_respond, shared, body, tables)
+    )
     shared.metrics.count("predictions", target.name, len(inputs))
     return response
 
@@ -151,7 +153,10 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
-def _respond(body: Question, tables: Tables, prediction: Prediction, **more: Any) -> Response:
+def _respond(
+    shared: Context, body: Question, tables: Tables, prediction: Prediction, **more: Any
+) -> Response:
+    shared.metrics.note(prediction)
     answer, scores = _answer(body, prediction) | more, prediction.scores
     if tables:
         answer["classes"] = scores.info.classes

@@ -11,6 +11,7 @@ TEXT_NAMES = (
     *("text", "message", "body", "content", "sentence", "comment", "review", "sms", "email", "mail", "tweet"),
     *("document", "query", "input", "inputs", "文本", "内容", "评论"),
 )
+MAIL_COLUMN = "mail_base64"  # how an export holds whole messages, whatever their encoding
 
 
 def quoted(names: Iterable[object], most: int = 30) -> str:

@@ -75,8 +75,8 @@ def _write_table(
     try:
         for count, (example, answers) in enumerate(answered, 1):
             if count == 1:
-                writer.writerow(map(_inert, [*columns, *_beside(columns, answers)]))
-            writer.writerow(map(_inert, [*map(example.cells.get, columns), *answers.values()]))
+                writer.writerow(map(inert, [*columns, *_beside(columns, answers)]))
+            writer.writerow(map(inert, [*map(example.cells.get, columns), *answers.values()]))
     finally:
         text.detach()
     return count
@@ -106,7 +106,7 @@ def _json(value: Any) -> bytes:
     return orjson.dumps(value, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _inert(cell: Any) -> str:
+def inert(cell: Any) -> str:
     """A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text."""
     if isinstance(cell, list | dict):
         return _json(cell).decode()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.names import LABEL_NAMES, TEXT_NAMES, quoted
+from bayeskeep.datasets.names import LABEL_NAMES, MAIL_COLUMN, TEXT_NAMES, quoted
 from bayeskeep.datasets.source import InputType, ReadOptions
 from bayeskeep.datasets.tables import Table, first_rows, no_examples
 from bayeskeep.errors import Invalid
@@ -132,6 +132,8 @@ def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tu
     wanted = options.input or ("table" if options.known_columns else None)
     if wanted == "table":
         return "table", None
+    if MAIL_COLUMN in free and wanted in (None, "mail"):
+        return "mail", MAIL_COLUMN
     lists = [name for name, column in free.items() if _lists(column)]
     named = _named([name for name in free if name not in lists], TEXT_NAMES)
     if wanted == "numbers" or (wanted is None and len(lists) == 1 and not named):

@@ -1,12 +1,13 @@
 """Turning the rows of any table into examples."""
 
+import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.labels import read_label, without_unlabelled
-from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.names import MAIL_COLUMN, quoted
 from bayeskeep.datasets.roles import Roles, find_roles
 from bayeskeep.datasets.source import Example, Input, Label, Progress, ReadOptions, Share, Source
 from bayeskeep.datasets.survey import Survey, not_a_number, numeric_columns
@@ -76,7 +77,16 @@ class Rows:
         if cell is None or isinstance(cell, list | dict | bytes):
             raise Invalid(f"{where} has no text in {quoted([column])}: add it, or remove the row")
         text = cell if isinstance(cell, str) else cell_types.text_form(cell)
-        return text.encode() if self.roles.input == "mail" else text
+        if self.roles.input != "mail":
+            return text
+        try:
+            return (
+                base64.b64decode(text.lstrip("'"), validate=True) if column == MAIL_COLUMN else text.encode()
+            )
+        except ValueError:
+            raise Invalid(
+                f"{where} has no base64 in {quoted([column])}: mend it, or remove the row"
+            ) from None
 
     def _value(self, feature: Feature, row: Row, where: str) -> str | float | None:
         cell = row.get(feature.column) if feature.column else None

@@ -9,6 +9,7 @@ from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.features.mail import mime
 from bayeskeep.mailserver.ruling import Ruling, rule
 from bayeskeep.service.asynchronous import AsyncService
+from bayeskeep.service.reading.prediction import Prediction
 from bayeskeep.service.service import Service, Target
 from bayeskeep.service.writing.lessons import Lesson, Request, Result, Unlearning
 from bayeskeep.spec import resolve
@@ -26,6 +27,8 @@ class Meter(Protocol):
 
     def count(self, what: str, model: str, amount: int = 1) -> None: ...
 
+    def note(self, prediction: Prediction) -> None: ...
+
 
 class MailFilter:
     def __init__(self, async_service: AsyncService, meter: Meter) -> None:
@@ -41,7 +44,7 @@ class MailFilter:
             return await self.async_service.crunch(lambda: reply(passed))
 
         def judge() -> tuple[Ruling, Reply]:
-            ruling = rule(target, message, explained)
+            ruling = rule(target, message, explained, self.meter.note)
             return ruling, reply(ruling)
 
         ruling, answer = await self.async_service.compute(target, 1, len(message), judge)

@@ -1,13 +1,13 @@
 """A verdict on one message, in the points that mail software expects."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bayeskeep.bayes.kinds.filter import SLOPE, SPAM_AT
 from bayeskeep.model.explain import explain
 from bayeskeep.model.verdicts import HAM, SPAM, UNSURE
-from bayeskeep.service.reading.prediction import predict
+from bayeskeep.service.reading.prediction import Prediction, predict
 from bayeskeep.service.service import Target
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which clients and users' rules assume
@@ -43,10 +43,15 @@ class Ruling(NamedTuple):
         return "add header" if self.is_spam else "no action"
 
 
-def rule(target: Target, message: bytes, explained: bool) -> Ruling:
+def rule(
+    target: Target, message: bytes, explained: bool, note: Callable[[Prediction], object] | None = None
+) -> Ruling:
     model, thresholds = target.model, target.policy.verdicts
     scores, (why,) = explain(model, [message], _SHOWN) if explained else (None, [None])
-    _, scores, _, judged, _ = predict(target, [message], scores)
+    prediction = predict(target, [message], scores)
+    if note:
+        note(prediction)
+    scores, judged = prediction.scores, prediction.judgement
     if judged is None or scores.spam_odds is None:
         classes = f"{scores.info.classes!r:.200}"
         return Ruling(

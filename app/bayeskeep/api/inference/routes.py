@@ -9,6 +9,7 @@ from bayeskeep.api.answers import Json, Streamed
 from bayeskeep.api.context import context, header, read_body
 from bayeskeep.api.inference import signature
 from bayeskeep.api.inference.tensors import HEADER_LENGTH, Inference, Parameters, Tensor, decode, encode
+from bayeskeep.api.metrics import Metrics
 from bayeskeep.api.parsing import off_the_loop
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import Invalid
@@ -124,14 +125,15 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
     target = await shared.async_service.target(name, version, (asked.parameters or Parameters()).min_revision)
     size = signature.count_inputs(target.model, tensors)
     response = await shared.async_service.compute(
-        target, size, len(body), partial(_respond, target, asked, tensors)
+        target, size, len(body), partial(_respond, shared.metrics, target, asked, tensors)
     )
     shared.metrics.count("predictions", name, size)
     return response
 
 
-def _respond(target: Target, asked: Inference, tensors: dict[str, Tensor]) -> Response:
-    outputs, parameters = signature.answer(target, tensors)
+def _respond(metrics: Metrics, target: Target, asked: Inference, tensors: dict[str, Tensor]) -> Response:
+    metrics.note(prediction := signature.predicted(target, tensors))
+    outputs, parameters = signature.answer(prediction)
     wanted = {each.name: each.parameters or Parameters() for each in asked.outputs or ()}
     for name, options in wanted.items():
         if name not in outputs:

@@ -12,7 +12,7 @@ from bayeskeep.errors import BadExample, Conflict, Invalid, TooLarge
 from bayeskeep.features.inputs import CHUNK, Inputs, width_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.reading.prediction import predict
+from bayeskeep.service.reading.prediction import Prediction, predict
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Label, column_key
 
@@ -68,12 +68,15 @@ def not_ready(target: Target) -> Conflict:
     return Conflict(f"model {target.name!r} has learned nothing yet: teach or train it first", "model_empty")
 
 
-def answer(target: Target, tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def predicted(target: Target, tensors: Mapping[str, Tensor]) -> Prediction:
+    return predict(target, _inputs(target.model, tensors))
+
+
+def answer(prediction: Prediction) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Every output, and the answer's parameters."""
-    prediction = predict(target, _inputs(target.model, tensors))
     scores, info = prediction.scores, prediction.scores.info
     if not info.learned:
-        raise not_ready(target)
+        raise not_ready(prediction.target)
     classes = _labels(info.classes)
     outputs = {
         "predict": classes[scores.winners()],
