@@ -20,6 +20,7 @@ CLASSES = 4096
 COLUMNS = 2000  # named columns of a table
 WIDTH = 5_000_000  # numbers in one row, which only sparse matrices come near
 SUMMED_WIDTH = 50_000  # the same for `gaussian`, which keeps sums for every column
+RESIDUAL_CLASSES = 100  # a mix has a term for each pair of them
 PAIRED_COLUMNS = 64  # an `aode` row adds a count for each pair of its columns: 2,016 at most
 FEATURES = 5_000_000  # the default limit of a served model, past which the rarest go
 FEATURE_BYTES = 1024 * MiB  # the text of all a model's features

@@ -25,6 +25,7 @@ from bayeskeep.traits import Kind as Kind
 
 Label = StrictStr | StrictInt | StrictBool
 ColumnType = Literal["number", "category", "text"]
+CellReading = Literal["exact", "trimmed/1", "natural/1"]
 
 _NEWEST = {"standard": "standard/2", "mail": "mail/2"}  # of the vectorizers that have several versions
 
@@ -42,6 +43,11 @@ class Frozen(BaseModel):
             return cls.model_validate(value)
         except ValidationError as error:
             raise Invalid(faults_in_words(error.errors())) from None
+
+
+def _unless(usual: Any, description: str, **more: Any) -> Any:
+    """A field that is written out only where it is not the usual, so that older specs stay as they were."""
+    return Field(usual, description=description, exclude_if=lambda value: value == usual, **more)
 
 
 def faults_in_words(faults: Any) -> str:
@@ -189,7 +195,10 @@ class Column(Frozen):
         max_length=1000,
         description="Count a number by its bin; a value at an edge is in the bin above.",
     )
-    weight: float = Field(1.0, ge=0, le=100, description="`mixed`: multiplies the column's evidence.")
+    weight: float = Field(1.0, ge=0, le=100, description="Multiplies the column's evidence.")
+    unit: str | None = _unless(None, 'Of a number: a cell in another is refused. Or "date".', max_length=20)
+    day_first: bool | None = _unless(None, "Of dates: how to read one such as 03/04/2026.")
+    pooled: bool = _unless(False, "`stacked`: count a text's words with those of other pooled columns.")
 
     @model_validator(mode="before")
     @classmethod
@@ -200,7 +209,57 @@ class Column(Frozen):
     def _check(self) -> Self:
         if self.edges is not None and (self.type != "number" or list(self.edges) != sorted(set(self.edges))):
             raise ValueError("edges must rise, and only a number column has them")
+        if (self.unit and self.type != "number") or (self.pooled and self.type != "text"):
+            raise ValueError("only a number column has a unit, and only a text column is pooled")
         return self
+
+
+_Weight = Annotated[float, Field(ge=0, le=1e6)]
+_Term = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class TextWeights(Frozen):
+    """The weight of each source in a text. The defaults are the middle of those fitted to several sets."""
+
+    words: _Weight = 0.3
+    lift: _Weight = 0.6
+    keywords: _Weight = 0.8
+
+
+class Residual(Frozen):
+    """What one class adds to the shared weights."""
+
+    label: Label
+    bias: _Term
+    lift: tuple[_Term, ...] = Field(description="A weight for the lift of each class that has a residual.")
+
+
+class Mix(Frozen):
+    """How `stacked` mixes its sources. The weight of a category or a number is in its column."""
+
+    prior: _Weight = Field(0.2, description="The weight of the prior, for an input with known words.")
+    text: TextWeights = TextWeights()
+    columns: dict[str, TextWeights] = Field({}, max_length=limits.COLUMNS, description="In place of `text`.")
+    word_alpha: float = Field(0.015, ge=1e-10, le=1e9, description="Additive smoothing for `words`.")
+    lift_smoothing: float = Field(0.2, gt=0, le=1e9)
+    residuals: tuple[Residual, ...] = Field((), max_length=limits.RESIDUAL_CLASSES)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        size = len({each.label for each in self.residuals})
+        if size < len(self.residuals) or any(len(each.lift) != size for each in self.residuals):
+            raise ValueError("residuals must have distinct labels, and in `lift` a weight for each of them")
+        return self
+
+    def without_class(self, label: Label) -> Self:
+        kept = [place for place, each in enumerate(self.residuals) if each.label != label]
+        residuals = (self.residuals[place] for place in kept)
+        return self.replace(residuals=[each.replace(lift=[each.lift[i] for i in kept]) for each in residuals])
+
+    def with_class_renamed(self, old: Label, new: Label) -> Self:
+        if old != new and any(each.label == new for each in self.residuals):
+            return self.without_class(old)
+        return self.replace(residuals=[e.replace(label=new) if e.label == old else e for e in self.residuals])
 
 
 class Spec(Frozen):
@@ -212,6 +271,9 @@ class Spec(Frozen):
     settings: Settings
     columns: dict[str, Column] = Field(max_length=limits.COLUMNS)
     calibrated: bool = Field(description="Whether the kind was left to Bayeskeep, which then calibrates.")
+    cells: CellReading = _unless("exact", "How a table's cells are read.")
+    main_column: str | None = _unless(None, "The text column that a bare string is taken as.")
+    mix: Mix | None = _unless(None, "Of `stacked`.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -229,6 +291,10 @@ class Spec(Frozen):
             raise ValueError("the mail vectorizer has no options")
         if self.columns and self.input in ("text", "mail"):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
+        if (self.mix is not None) != self.traits.mixes:
+            raise ValueError("a mix belongs to stacked models, and only to them")
+        if self.main_column is not None and self.main_column not in self.columns:
+            raise ValueError("main_column must be one of the declared columns")
         for name, column in self.columns.items():
             if ("bins" if column.edges is not None else column.type) not in self.traits.column_types:
                 takes = " or ".join(self.traits.column_types).replace("bins", "number with edges")
@@ -239,37 +305,56 @@ class Spec(Frozen):
     def traits(self) -> Traits:
         return TRAITS[self.kind]
 
+    @property
+    def by_column(self) -> bool:
+        return self.traits.by_column and self.input != "text"
+
+    @property
+    def unread_columns(self) -> set[str]:
+        return {name for name, column in self.columns.items() if self.traits.mixes and not column.weight}
+
     def with_class_renamed(self, old: Label, new: Label) -> Self:
-        """If `new` is a class already, the two are merged."""
-        if not self.settings.class_prior:
-            return self
+        """If `new` is a class already, it gains the prior of `old` and keeps its own residual."""
         priors: dict[Label, float] = {}
-        for each in self.settings.class_prior:
+        for each in self.settings.class_prior or ():
             label = new if each.label == old else each.label
             priors[label] = priors.get(label, 0) + each.prior
-        listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
-        return self.replace(settings=self.settings.replace(class_prior=listed))
+        return self._with_classes(priors, self.mix and self.mix.with_class_renamed(old, new))
 
     def without_class(self, label: Label) -> Self:
-        priors = [each for each in self.settings.class_prior or () if each.label != label]
-        return self.replace(settings=self.settings.replace(class_prior=priors or None))
+        priors = {each.label: each.prior for each in self.settings.class_prior or () if each.label != label}
+        return self._with_classes(priors, self.mix and self.mix.without_class(label))
+
+    def _with_classes(self, priors: dict[Label, float], mix: Mix | None) -> Self:
+        listed = [{"label": label, "prior": prior} for label, prior in priors.items()]
+        return self.replace(settings=self.settings.replace(class_prior=listed or None), mix=mix)
 
     def has_features_of(self, other: "Spec") -> bool:
         """Whether an example adds the same counts under both, however they go on to score them."""
         return self._counting() == other._counting()
 
     def _counting(self) -> tuple[Any, ...]:
-        family = "counts" if self.traits.plain_counts else self.kind
+        family = "counts" if self.traits.plain_counts and not self.by_column else self.kind
         threshold = self.settings.binarize if self.traits.binarizes else None
         edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
-        return self.input, family, self.vectorizer, threshold, edges
+        pooled = {name for name, column in self.columns.items() if column.pooled}
+        cells = self.cells == "natural/1", pooled, self.unread_columns
+        return self.input, family, self.vectorizer, threshold, edges, cells
 
     def upgraded(self) -> Self:
         """This spec, reading its inputs as a new model would. A named kind keeps its versions."""
-        if not (self.vectorizer and self.calibrated):
+        if not self.calibrated:
             return self
-        name = _NEWEST.get(self.vectorizer.family, self.vectorizer.name)
-        return self.replace(vectorizer=self.vectorizer.replace(name=name))
+        newest = self.vectorizer and _NEWEST.get(self.vectorizer.family)
+        vectorizer = self.vectorizer.replace(name=newest) if self.vectorizer and newest else self.vectorizer
+        return self.replace(vectorizer=vectorizer, cells=_cell_reading(self.input, True, None))
+
+
+def _cell_reading(input: Input, calibrated: bool, before: Spec | None) -> CellReading:
+    """A model keeps its reading. A new table gets the newest, unless its kind was named."""
+    if input != "table" or not calibrated:
+        return "exact"
+    return before.cells if before and before.input == "table" else "natural/1"
 
 
 def _versioned(vectorizer: Vectorizer, calibrated: bool, before: Spec | None) -> Vectorizer:
@@ -324,4 +409,6 @@ def resolve(
         "settings": named,
         "columns": columns or {},
         "calibrated": calibrated,
+        "cells": _cell_reading(input, calibrated, before),
+        "mix": Mix() if traits.mixes else None,
     })  # fmt: skip

@@ -10,8 +10,9 @@ from typing import Any, Literal
 from bayeskeep import limits
 
 Kind = Literal[
-    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted", "filter"
-]
+    "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted",
+    "stacked", "filter",
+]  # fmt: skip
 Input = Literal["text", "mail", "numbers", "table"]
 
 
@@ -28,6 +29,7 @@ class Traits:
     binarizes: bool = False  # a feature is present or absent
     by_column: bool = False  # totals are kept for each column
     pairs_columns: bool = False  # a row adds a count for each pair of its values
+    mixes: bool = False  # its spec has a `mix`, and a column with no weight is not read
     adaptive: bool = False  # what an example adds depends on what the model has learned before it
     scores_spam_odds: bool = False  # its scores need no correction before they give a verdict
     uses_prior: bool = True
@@ -66,6 +68,7 @@ class Traits:
 
 _ANY: tuple[Input, ...] = ("text", "mail", "numbers", "table")
 _ROWS: tuple[Input, ...] = ("numbers", "table")
+_SCALED_WORDS = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
 
 TRAITS: Mapping[Kind, Traits] = {
     "multinomial": Traits(_ANY, plain_counts=True, counts_numbers=True),
@@ -79,9 +82,17 @@ TRAITS: Mapping[Kind, Traits] = {
     "weighted": Traits(
         ("text",),
         alpha=0.015,
-        vectorizer={"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True},
+        vectorizer=_SCALED_WORDS,
         calibration={"scale": 1.6, "length_power": 0.14, "gap_power": 0.65},
         plain_counts=True,
+    ),
+    "stacked": Traits(
+        ("text", "table"),
+        ("number", "bins", "category", "text"),
+        vectorizer=_SCALED_WORDS,
+        plain_counts=True,
+        by_column=True,
+        mixes=True,
     ),
     "filter": Traits(("mail",), alpha=10.0, adaptive=True, scores_spam_odds=True, uses_prior=False),
 }
@@ -89,7 +100,7 @@ DEFAULT_KINDS: Mapping[Input, Kind] = {
     "text": "weighted",
     "mail": "filter",
     "numbers": "gaussian",
-    "table": "mixed",
+    "table": "stacked",
 }
 
 

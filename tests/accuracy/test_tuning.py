@@ -32,7 +32,7 @@ def without(model, input, label, copies=1):
     return scores
 
 
-@pytest.mark.parametrize("kind", ["weighted", "multinomial"])
+@pytest.mark.parametrize("kind", ["weighted", "multinomial", "complement"])
 def test_left_out_texts_score_as_after_unlearning_every_copy(kind):
     rows = list(source(ROOT / "models" / "spam-examples.jsonl").examples())[:80]
     texts, labels = [row.input for row in rows], [row.label for row in rows]
@@ -52,7 +52,7 @@ def test_left_out_rows_score_as_after_unlearning(kind):
         {"a": chance.choice("pqrs"[label:]), "b": chance.choice(["x", "y", None]), "n": chance.gauss(label)}
         for label in labels
     ]
-    spec = resolve("table", columns={"a": "category", "b": "category", "n": "number"})
+    spec = resolve("table", "mixed", columns={"a": "category", "b": "category", "n": "number"})
     table = tables.Table(spec, rows, np.array(labels), given=())
     trial = table.mixed(fixed_counts=False) if kind == "mixed" else next(table.aode())
     model = Model(trial.spec)
@@ -127,4 +127,5 @@ def test_notes_beside_other_columns_make_a_table_and_a_text_model_names_what_it_
     (tmp_path / "table.csv").write_text(f"age,plan,note,label\n{rows}")
     (tmp_path / "text.csv").write_text(f"age,plan,text,label\n{rows}")
     assert source(tmp_path / "table.csv").input == "table"
-    assert 'left out: "age", "plan"' in source(tmp_path / "text.csv").notes[0]
+    plain = open_source([tmp_path / "text.csv"], ReadOptions(plain=True))
+    assert 'left out: "age", "plan"' in plain.notes[0]

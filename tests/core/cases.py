@@ -9,7 +9,7 @@ from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, Gaussi
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
-from bayeskeep.spec import Spec, resolve
+from bayeskeep.spec import Mix, Spec, resolve
 
 WORDS = [f"w{i}" for i in range(40)] + ["naïve", "ΟΔΟΣ", "internationalisation", "x"]
 SIZE = 60
@@ -73,10 +73,27 @@ def make_cases(**settings):
         "table", "bernoulli", [{"a": n[0], "b": None if n[1] > 1 else n[2]} for n in counts]
     )
     cases["default text"] = Case(resolve("text"), texts, labels)
+    cases["default table"] = Case(resolve("table", columns={"note": "text"}), rows, labels)
+    residuals = [
+        {"label": "c0", "bias": 0.4, "lift": [0.3, -0.2]},
+        {"label": "c2", "bias": -0.4, "lift": [-0.3, 0.2]},
+    ]
+    mix = Mix(residuals=residuals, columns={"title": {"words": 0.5, "lift": 0, "keywords": 2}})
+    cases["stacked text"] = Case(resolve("text", "stacked").replace(mix=mix), texts, labels)
+    pooled = {"type": "text", "pooled": True}
+    columns = {"note": pooled, "title": pooled, "plan": {"type": "category", "weight": 0.5}}
+    cases["stacked pooled"] = Case(
+        resolve("table", columns=columns | {"age": {"type": "number", "weight": 0}}).replace(mix=mix),
+        [row | {"title": text[:9]} for row, text in zip(rows, texts, strict=True)],
+        labels,
+    )
+    messages = [f"Subject: {text[:9]}\n\n{text} number {i}".encode() for i, text in enumerate(texts)]
+    cases["filter"] = Case(resolve("mail"), messages, ["spam" if each else "ham" for each in classes])
     return cases
 
 
 CASES = make_cases()
+ANY_ORDER = [name for name, case in CASES.items() if not case.spec.traits.adaptive]
 WITH_ORACLE = [name for name, case in CASES.items() if case.oracle]
 
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from bayeskeep.model import file
 from bayeskeep.model.explain import explain
+from bayeskeep.model.merging import merged
 from bayeskeep.model.model import Model
 from bayeskeep.model.top_features import top_features
-from tests.core.cases import CASES, SIZE, WITH_ORACLE, counts_of, make_cases, pick
+from tests.core.cases import ANY_ORDER, CASES, SIZE, WITH_ORACLE, counts_of, make_cases, pick
 
 
 def fitted(case, indexes=range(SIZE), weights=None):
@@ -45,7 +46,7 @@ def test_lessons_in_any_order_give_scikit_learns_batch_answers(name, options, we
     assert scores.predictions() == case.oracle.predict(case.inputs).tolist()
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ANY_ORDER)
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(st.sets(st.integers(0, SIZE - 1), min_size=1, max_size=12), max_size=6), st.booleans())
 def test_learning_and_unlearning_leave_the_model_of_what_remains(name, steps, undo_first):
@@ -93,16 +94,47 @@ def test_explanations_add_up_to_the_margin(name):
     for each, logs in zip(explanations, np.sort(scores.log_probabilities(raw=True)), strict=True):
         assert each["margin"] == pytest.approx(logs[-1] - logs[-2])
         parts = sum(part["weight"] for part in each["for"] + each["against"])
-        assert parts + each["remainder"] == pytest.approx(each["margin"])
-        # With every part shown, only the prior remains.
+        # Bernoulli also counts what is absent, and an average does not split: the next two tests have those.
         if case.spec.kind not in ("bernoulli", "aode") and parts:
-            assert each["remainder"] == pytest.approx(each["prior"], abs=1e-8)
+            assert parts + each["prior"] == pytest.approx(logs[-1] - logs[-2], abs=1e-8)
+
+
+def margin_of(model, input, explanation):
+    joint = dict(zip(model.counts.labels, model.score([input]).joint[0], strict=True))
+    return joint[explanation["winner"]] - joint[explanation["runner_up"]]
+
+
+def test_bernoullis_remainder_is_the_margin_of_an_empty_text():
+    case = CASES["bernoulli text"]
+    model = fitted(case)
+    for each in explain(model, case.inputs, top=1000)[1]:
+        assert each["remainder"] == pytest.approx(margin_of(model, "", each), abs=1e-8)
+
+
+def test_a_column_of_aode_weighs_what_the_margin_loses_without_it():
+    case = CASES["aode"]
+    model = fitted(case)
+    for row, each in zip(case.inputs, explain(model, case.inputs, top=1000)[1], strict=True):
+        for part in each["for"] + each["against"]:
+            without = margin_of(model, row | {part["column"]: None}, each)
+            assert part["weight"] == pytest.approx(each["margin"] - without, abs=1e-8)
+
+
+@pytest.mark.parametrize("name", ANY_ORDER)
+@settings(max_examples=5, deadline=None, derandomize=True)
+@given(st.lists(st.integers(0, 2), min_size=SIZE, max_size=SIZE))
+def test_shards_merge_into_the_model_of_all_their_examples(name, shards):
+    case = CASES[name]
+    whole = fitted(case)
+    model = merged([fitted(case, [i for i in range(SIZE) if shards[i] == shard]) for shard in range(3)])
+    assert counts_of(model) == counts_of(whole)
+    np.testing.assert_allclose(model.score(case.inputs).joint, whole.score(case.inputs).joint, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_classes_have_telling_features(name):
     found = top_features(fitted(CASES[name]), 3)
-    assert [each["label"] for each in found] == ["c0", "c1", "c2"]
+    assert [each["label"] for each in found] == sorted(set(CASES[name].labels))
     assert 0 < max(len(each["features"]) for each in found) <= 3
     assert top_features(Model(CASES[name].spec), 3) == []
 

@@ -78,7 +78,7 @@ def test_bare_quotes_in_tsv_swallow_no_rows(read):
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "line 2 is not utf-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short"),
         ("text,Text,label\na,b,c\n", {}, "twice"),
-        ("q,a,label\nhow do I pay,with a card please,x\n", {}, "--text-column"),
+        ("q,a,label\nhow do I pay,with a card please,x\n", {"plain": True}, "--text-column"),
         ("text,label\n", {}, "no examples"),
         ("", {}, "no examples"),
     ],

@@ -41,8 +41,8 @@ def test_a_slip_far_down_a_numeric_column_is_named(read):
     assert read(content, category_columns=["X"])[0] == ({"x": "1"}, "a")
 
 
-def test_categories_that_differ_only_in_case_are_noted(source):
-    assert any('"RED", "red"' in note for note in source("c,n,label\nred,1,a\nRED,2,b\n").notes)
+def test_categories_that_differ_only_in_case_are_noted_where_they_stay_apart(source):
+    assert any('"RED", "red"' in note for note in source("c,n,label\nred,1,a\nRED,2,b\n", plain=True).notes)
 
 
 def test_a_trained_models_columns_decide_names_and_types(source):

@@ -21,7 +21,7 @@ from bayeskeep.model.labels import check_labels
 from bayeskeep.service.evaluating import compare
 from bayeskeep.service.records import NOTE_CHARACTERS, Carry, check_name
 from bayeskeep.service.service import Target
-from bayeskeep.service.training import Publishing
+from bayeskeep.service.training import Publishing, reading_for
 from bayeskeep.service.uploaded import Upload
 from bayeskeep.spec import Kind
 from bayeskeep.training.preview import preview
@@ -126,6 +126,8 @@ async def train(name: str, request: Request, asked: Annotated[Training, Query()]
                 "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
             )
         options = options_for((await shared.async_service.target(name)).model, options)
+    else:
+        options = await shared.async_service.call(reading_for, shared.service, name, recipe, options)
     upload = Upload(name, await asked.receive(request), options)
     work = upload.add if asked.mode == "add" else partial(upload.retrain, recipe=recipe, how=how)
     return await start(request, name, asked.mode, work)

@@ -33,7 +33,7 @@ class Reading(BaseModel):
         "upload", min_length=1, max_length=255, description="For messages; its ending is a hint."
     )
     input: Input | None = None
-    text_column: str | None = None
+    text_column: list[str] | str | None = None
     label_column: str | None = None
     id_column: str | None = None
     category_columns: list[str] = []

@@ -42,7 +42,7 @@ class Bags(NamedTuple):
 
     @staticmethod
     def side_by_side(parts: Sequence["Bags"]) -> "Bags":
-        """One bag per example from several; the parts must share no feature."""
+        """One bag per example from several; a feature that the parts share is then in it twice."""
         if len(parts) == 1:
             return parts[0]
         order = np.concatenate([part.owners for part in parts]).argsort(kind="stable")

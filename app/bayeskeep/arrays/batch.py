@@ -11,6 +11,7 @@ from bayeskeep.arrays.bags import Bags
 from bayeskeep.arrays.compiled import F64, I64
 
 WIDTH = "width"  # rows of numbers show their length as a column of this type, named by the length
+CATEGORIES = ""  # no column has this name
 
 
 class Batch(NamedTuple):
@@ -19,10 +20,13 @@ class Batch(NamedTuple):
     numbers: Mapping[str, F64] = MappingProxyType({})
     # For each column's name and type, which examples have it. A model's columns are those it has counts of.
     present: Mapping[tuple[str, str], NDArray[np.bool_]] = MappingProxyType({})
+    # For a kind that scores them apart, `bags` again: the words of each text column, and the `CATEGORIES`.
+    apart: Mapping[str, Bags] = MappingProxyType({})
 
     def take(self, examples: I64) -> "Batch":
         return Batch(
             self.bags.take(examples),
             {name: values[examples] for name, values in self.numbers.items()},
             {column: flags[examples] for column, flags in self.present.items()},
+            {name: bags.take(examples) for name, bags in self.apart.items()},
         )

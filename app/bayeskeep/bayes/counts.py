@@ -19,7 +19,7 @@ class Counts:
 
     def __init__(self, spec: Spec, tally: Tally | None = None, declared: Iterable[Label] = ()) -> None:
         self.spec = spec
-        self.cells = Cells(fielded=spec.traits.by_column)
+        self.cells = Cells(fielded=spec.by_column)
         self.slots: dict[Label, int] = {}
         self.examples: list[int] = []  # by slot
         self.weights: list[int] = []

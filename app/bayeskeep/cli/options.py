@@ -23,7 +23,7 @@ def _names(context: click.Context, option: click.Parameter, value: tuple[str, ..
 
 
 _READING = (
-    click.option("--text-column", metavar="COLUMN"),
+    click.option("--text-column", metavar="COLUMN", multiple=True, help="It can be repeated."),
     click.option("--label-column", metavar="COLUMN"),
     click.option("--id-column", metavar="COLUMN", help="Gives each row the id by which it can be unlearned."),
     click.option(

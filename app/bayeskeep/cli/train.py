@@ -117,6 +117,8 @@ def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> di
         if guide:
             model = service.live(guide).model
             reading, spec = options_for(model, reading), model.spec
+        else:
+            reading = training.reading_for(service, name, Recipe.from_flags(flags), reading)
         source = options.open_examples(paths, flags["ham"], flags["spam"], reading)
         if flags["add"]:
             return training.add(service, name, source, terminal.progress_bar)

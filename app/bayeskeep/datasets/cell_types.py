@@ -5,22 +5,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
-# Exact spellings, because "None" and "Na" are real categories.
-MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"})
-NO_NUMBER = MISSING | {"-", "–", "—", ".", "na", "None", "none"}
+from bayeskeep.features.cell_reading import LONGEST, MISSING, plain_number
 
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][+-]?\d+)?"
-    )
-    for mark, group in (".,", ",.")
-}
-_PLAIN = {mark: str.maketrans({mark: ".", group: None, " ": None, "'": None}) for mark, group in (".,", ",.")}
-_ACCOUNTING = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")
 _CODE = re.compile(r"0\d+|\d{17,}")  # a float would lose the leading zero, or the last digits
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -42,7 +30,7 @@ def is_code(cell: Any) -> bool:
 def number(cell: Any, decimal: str) -> float | None:
     """The finite number in a cell, or None if it holds anything else."""
     if isinstance(cell, str):
-        return _parse(cell, decimal) if len(cell) <= 64 else None
+        return plain_number(cell, decimal) if len(cell) <= LONGEST else None
     if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool) and math.isfinite(cell):
         return float(cell)
     return None
@@ -50,17 +38,6 @@ def number(cell: Any, decimal: str) -> float | None:
 
 def is_number(cell: Any) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
-
-
-@lru_cache(maxsize=1 << 14)
-def _parse(text: str, decimal: str) -> float | None:
-    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    if negative := _ACCOUNTING.fullmatch(text):
-        text = "-" + (negative[1] or negative[2])
-    if not _NUMBER[decimal].fullmatch(text):
-        return None
-    value = float(text.translate(_PLAIN[decimal]))
-    return value if math.isfinite(value) else None
 
 
 def text_form(cell: Any) -> str:

@@ -47,7 +47,7 @@ def filled(line: Sequence[Any]) -> bool:
 
 
 def expected_names(options: ReadOptions) -> set[str]:
-    given = (options.text_column, options.label_column, options.id_column, *(options.known_columns or ()))
+    given = (*options.text_columns, options.label_column, options.id_column, *(options.known_columns or ()))
     return {column_key(name) for name in (*given, *LABEL_NAMES, *TEXT_NAMES) if name and not name.isdigit()}
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -64,6 +65,8 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
             f"{narrow[0]} seems to have one column, and an example needs a label and an input: "
             "put a comma or a tab between them, or name another character with --separator"
         )
+    if len(tables) < len(opened):  # the others hold nothing but a text
+        options = options.for_bare_texts() if options.main_column else replace(options, plain=True)
     sources = [table_source(tables, options)] if tables else []
     sources += [item for item in opened if isinstance(item, Source)]
     if len(inputs := sorted({source.input for source in sources})) > 1:
@@ -74,6 +77,7 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
         [note for source in sources for note in source.notes],
         [piece for source in sources for piece in source.pieces],
         sources[0].features,
+        sources[0].hints,
     )
 
 
@@ -103,7 +107,7 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
     if isinstance(found, File):
         opened = _open_file(found, options)
         return accepted(opened, options) if isinstance(opened, Table) else opened
-    source = tree_source(found, options)
+    source = tree_source(found, options.for_bare_texts() if options.main_column else options)
     if isinstance(found, Archive) and found.names not in ("utf-8", options.encoding):
         source.notes.append(
             f"{found.name}: read its folders' names as {found.names} (--encoding if that is wrong)"

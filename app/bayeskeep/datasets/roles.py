@@ -21,9 +21,15 @@ class Roles:
     whole: str | None  # the one column that holds the whole input: a text, or a list of numbers
     left_out: frozenset[str]  # otherwise the input is every column but these
     beside: tuple[str, ...] = ()  # columns with values that a text model has no use for
+    texts: tuple[str, ...] = ()  # a table's columns that are to be read as words
+    main: str | None = None  # the one that would be the whole input, if the others were left out
 
     def note(self) -> str:
-        taken = {self.input: self.whole, "label": self.label, "id": self.id}
+        taken = {
+            "text" if self.main else self.input: self.whole or self.main,
+            "label": self.label,
+            "id": self.id,
+        }
         said = [f"{role}: column {quoted([name])}" for role, name in taken.items() if name]
         if not self.whole and (unused := self.left_out - {self.label, self.id}):
             said.append(f"left out: {quoted(sorted(unused))}")
@@ -36,7 +42,8 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     rows = first_rows(table)
     if not rows:
         raise no_examples(table.file.name)
-    text = _given(table, options.text_column, "--text-column")
+    texts = tuple(dict.fromkeys(_given(table, name, "--text-column") or "" for name in options.text_columns))
+    text = texts[0] if texts else None
     id_column = _given(table, options.id_column, "--id-column")
     label = _given(table, options.label_column, "--label-column", required=options.labelled)
     ignored = {_given(table, name, "--ignore-columns", options.labelled) for name in options.ignore_columns}
@@ -49,13 +56,20 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     }
     free = {name: [row.get(name) for row in rows] for name in table.columns if name not in left_out}
     if label is None:
-        candidates = {name: free[name] for name in free if name != text and column_key(name) not in known}
+        candidates = {
+            name: free[name] for name in free if name not in texts and column_key(name) not in known
+        }
         label = _label(table, candidates, options, alone=bool(text or known))
     if label is not None:
         free.pop(label, None)
         left_out.add(label)
     if not free and text is None:
         raise _undecided(table, "has no column left for the input", "--text-column, or check --separator")
+    kept_label = label if options.labelled else None
+    if len(texts) > 1:
+        if options.input not in (None, "table"):
+            raise Invalid(f"several --text-column make a table, so they do not go with {options.input} input")
+        return Roles("table", kept_label, id_column, None, frozenset(table.columns) - {*texts}, texts=texts)
     input_type, whole = (options.input or "text", text) if text else _input(table, free, options)
     if text and input_type == "table":
         raise Invalid("--text-column does not go with --input table: leave one of them out")
@@ -65,9 +79,24 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     beside = tuple(
         name for name in free if guessed and name != whole and not all(map(cell_types.is_blank, free[name]))
     )
-    return Roles(
-        input_type, label if options.labelled else None, id_column, whole, frozenset(left_out), beside
-    )
+    if options.plain or not options.labelled or not whole or not beside:
+        return Roles(input_type, kept_label, id_column, whole, frozenset(left_out), beside)
+    labels = [row.get(label or "") for row in rows]
+    useless = {name for name in free if name != whole and not _could_help(free[name], labels)}
+    if useless.issuperset(beside):
+        return Roles(input_type, kept_label, id_column, whole, frozenset(left_out), beside)
+    return Roles("table", kept_label, id_column, None, frozenset(left_out | useless), (), (whole,), whole)
+
+
+def _could_help(column: list[Any], labels: list[Any]) -> bool:
+    """Whether a column beside a text holds single values, and is not the label under other names."""
+    if any(isinstance(cell, list | dict | bytes) for cell in column):
+        return False
+    cells, classes = [*map(str, column)], [*map(str, labels)]
+    pairs = len({*zip(cells, classes, strict=True)})
+    if len({*classes}) == 1:  # a file that is sorted by class starts like this
+        return pairs > 1
+    return len({*cells}) > 1 and not pairs == len({*cells}) == len({*classes})
 
 
 def _given(table: Table, name: str | None, flag: str, required: bool = True) -> str | None:
@@ -130,12 +159,15 @@ def _holds_classes(y: list[Any], beside_x: str | None) -> bool:
 
 def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tuple[InputType, str | None]:
     wanted = options.input or ("table" if options.known_columns else None)
-    if wanted == "table":
+    earlier = {column_key(name) for name in options.earlier_columns}
+    if wanted == "table" or (not wanted and not earlier.isdisjoint(map(column_key, free))):
         return "table", None
     if MAIL_COLUMN in free and wanted in (None, "mail"):
         return "mail", MAIL_COLUMN
     lists = [name for name, column in free.items() if _lists(column)]
     named = _named([name for name in free if name not in lists], TEXT_NAMES)
+    if named and not wanted and len(free) > 1 and all(map(cell_types.is_number, free[named])):
+        named = None  # it counts the word "text"
     if wanted == "numbers" or (wanted is None and len(lists) == 1 and not named):
         return "numbers", lists[0] if len(lists) == 1 else None
     prose = [name for name, column in free.items() if cell_types.is_prose(column)]
@@ -152,7 +184,8 @@ def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tu
     # A few words among many other columns, such as a name or an address, do not make a file text.
     if len(prose) == 1 and (wanted or len(free) <= 3 or cell_types.mean_words(free[prose[0]]) >= 7):
         return wanted or "text", prose[0]
-    if wanted or any(cell_types.mean_words(free[name]) >= 7 for name in prose) or len(prose) == len(free):
+    several = any(cell_types.mean_words(free[name]) >= 7 for name in prose) or len(prose) == len(free)
+    if wanted or (several and options.plain):
         raise _undecided(table, "has no single obvious text column", "--text-column, or use --input table")
     return "table", None
 

@@ -3,23 +3,39 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, NamedTuple
 
+from bayeskeep import limits
 from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.labels import read_label, without_unlabelled
 from bayeskeep.datasets.names import MAIL_COLUMN, quoted
 from bayeskeep.datasets.roles import Roles, find_roles
-from bayeskeep.datasets.source import Example, Input, Label, Progress, ReadOptions, Share, Source
-from bayeskeep.datasets.survey import Survey, not_a_number, numeric_columns
+from bayeskeep.datasets.source import (
+    Example,
+    Hints,
+    Input,
+    Label,
+    Origin,
+    Progress,
+    ReadOptions,
+    Share,
+    Source,
+)
+from bayeskeep.datasets.survey import Findings, Survey, findings, not_a_number
 from bayeskeep.datasets.tables import Row, Table
-from bayeskeep.errors import Invalid
-from bayeskeep.spec import column_key
+from bayeskeep.errors import Invalid, TooLarge
+from bayeskeep.features.cell_reading import LONGEST, NO_NUMBER, amount, readings_of_date, spelled_date
+from bayeskeep.spec import Column, column_key
+
+_OTHER_MARKS = str.maketrans(",.", ".,")
 
 
 class Feature(NamedTuple):
     name: str  # in the model
     column: str | None  # in this file
     numeric: bool
+    day_first: bool | None = None  # if this file's dates show it
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,7 @@ class Rows:
     roles: Roles
     features: Sequence[Feature] = ()
     decimal: str = "."
+    plain: bool = True
 
     @property
     def size(self) -> int:
@@ -91,7 +108,7 @@ class Rows:
     def _value(self, feature: Feature, row: Row, where: str) -> str | float | None:
         cell = row.get(feature.column) if feature.column else None
         if feature.numeric:
-            return self._number(cell, feature.name, where)
+            return self._written(cell, feature) or self._number(cell, feature.name, where)
         if isinstance(cell, list | dict | bytes):
             raise Invalid(
                 f"{where}, column {quoted([feature.name])} holds neither a number nor a category: "
@@ -99,9 +116,27 @@ class Rows:
             )
         return None if cell_types.is_missing(cell) else cell_types.text_form(cell)
 
+    def _written(self, cell: Any, feature: Feature) -> str | None:
+        """An amount or a date, freed of this file's conventions. The model reads it as a request's."""
+        if (
+            self.plain
+            or not isinstance(cell, str | date)
+            or cell_types.number(cell, self.decimal) is not None
+        ):
+            return None
+        text = cell_types.text_form(cell)
+        if len(text) > LONGEST:
+            return None
+        if amount(text, self.decimal):
+            return text if self.decimal == "." else text.translate(_OTHER_MARKS)
+        readings = readings_of_date(cell)
+        if feature.day_first is not None and (value := readings[feature.day_first]) is not None:
+            return spelled_date(value)
+        return None if readings == (None, None) else text
+
     def _number(self, cell: Any, column: str, where: str) -> float | None:
         value = float(cell) if isinstance(cell, bool) else cell_types.number(cell, self.decimal)
-        if value is None and not cell_types.is_missing(cell, cell_types.NO_NUMBER):
+        if value is None and not cell_types.is_missing(cell, NO_NUMBER):
             raise not_a_number(where, column, cell)
         return value
 
@@ -114,8 +149,16 @@ class Rows:
 
 
 def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
+    if options.main_column and (len(options.text_columns) == 1 or _lacks_all(tables[0], options)):
+        options = options.for_bare_texts()
     first = find_roles(tables[0], options)
     alike = replace(options, input=first.input)
+    if first.main:  # each file may have its own name for the text
+        mains = {
+            column_key(find_roles(table, replace(options, plain=True)).whole or "") for table in tables[1:]
+        }
+        if mains - {column_key(first.main)}:
+            return table_source(tables, replace(options, plain=True))
     parts = [Rows(tables[0], first), *(Rows(table, find_roles(table, alike)) for table in tables[1:])]
     if options.skip_unlabelled:
         parts = [
@@ -123,40 +166,60 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
             for p in parts
         ]
     notes = [note for part in parts for note in (*part.table.notes, part.roles.note()) if note]
-    features: dict[str, bool] = {}
+    found = Findings()
     if any((part.roles.whole is None) != (first.whole is None) for part in parts):
         raise Invalid("some files hold their numbers in lists and others in columns: save them alike")
     if first.whole is None:
-        surveys = [Survey.of(part.table, part.roles.left_out) for part in parts]
-        features = _features(surveys, alike, notes)
+        surveys = [
+            Survey.of(part.table, part.roles.left_out | first.left_out, options.plain) for part in parts
+        ]
+        found = _findings(surveys, first, alike)
+        features = found.numeric
+        if first.main and len(features) == 1:
+            source = table_source(tables, replace(options, plain=True))
+            return replace(source, notes=[*source.notes, *found.notes])
+        if first.input == "table" and len(features) > limits.COLUMNS:
+            if options.input is None and all(features.values()):
+                return table_source(tables, replace(options, input="numbers"))
+            raise TooLarge(
+                f"{tables[0].file.name} has {len(features):,} columns, and a table takes {limits.COLUMNS:,}: "
+                "if they are all numbers, use --input numbers"
+            )
+        notes += found.notes
         parts = [
             _bound(part, survey, features, alike, notes) for part, survey in zip(parts, surveys, strict=True)
         ]
         count = sum(features.values())
         notes.append(f"{first.input}: {count} numeric and {len(features) - count} other columns")
     columns = list(dict.fromkeys(name for table in tables for name in table.columns))
-    return Source(
-        first.input, columns, list(dict.fromkeys(notes)), [(part, Share()) for part in parts], features
-    )
+    hints = Hints(found.declared, first.main and column_key(first.main))
+    pieces: list[tuple[Origin, Share]] = [(part, Share()) for part in parts]
+    return Source(first.input, columns, list(dict.fromkeys(notes)), pieces, found.numeric, hints)
 
 
-def _features(surveys: list[Survey], options: ReadOptions, notes: list[str]) -> dict[str, bool]:
+def _lacks_all(table: Table, options: ReadOptions) -> bool:
+    return {*map(column_key, options.known_columns or ())}.isdisjoint(map(column_key, table.columns))
+
+
+def _findings(surveys: list[Survey], roles: Roles, options: ReadOptions) -> Findings:
     if options.known_columns:
-        return dict(options.known_columns)
+        return Findings(dict(options.known_columns))
     name = surveys[0].table.file.name
     keys = dict.fromkeys((column_key(column) for survey in surveys for column in survey.profiles), True)
     if options.input == "numbers":
-        return keys
+        return Findings(keys)
     categories = {column_key(column) for column in options.category_columns}
     if unknown := categories - keys.keys():
         raise Invalid(
             f"{name} has no column {quoted(sorted(unknown))}: --category-columns takes {quoted(keys)}"
         )
-    features, close_calls = numeric_columns(surveys, categories)
-    if not features:
+    named = dict.fromkeys(categories, Column(type="category"))
+    named |= dict.fromkeys(map(column_key, roles.texts), Column(type="text"))
+    # A fault in a column that nobody asked for must not stop a text from being learned.
+    found = findings(surveys, named, options.plain, strict=not roles.main)
+    if not found.numeric:
         raise Invalid(f"{name} has nothing to learn from: the columns {quoted(keys)} are empty")
-    notes += close_calls
-    return features
+    return found
 
 
 def _bound(
@@ -169,6 +232,9 @@ def _bound(
         if (other := own.setdefault(column_key(column), column)) != column:
             raise Invalid(f"{name} has both {quoted([other, column])} as keys: spell them alike")
     bound = [Feature(feature, own.get(column_key(feature)), numeric) for feature, numeric in features.items()]
+    for place, feature in enumerate(bound):
+        if feature.column and len(orders := survey.profiles[feature.column].day_first) == 1:
+            bound[place] = feature._replace(day_first=next(iter(orders)))
     absent = [feature.name for feature in bound if feature.column is None]
     if len(absent) == len(bound) and options.input == "numbers" and len(own) == len(bound):
         bound = [feature._replace(column=column) for feature, column in zip(bound, own.values(), strict=True)]
@@ -181,4 +247,4 @@ def _bound(
     decimal = options.decimal or survey.decimal([f.column for f in bound if f.numeric and f.column])
     if decimal == "," and not options.decimal:
         notes.append(f"{name}: numbers have decimal commas")
-    return replace(part, features=bound, decimal=decimal)
+    return replace(part, features=bound, decimal=decimal, plain=options.plain)

@@ -6,6 +6,8 @@ from itertools import islice
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+from bayeskeep.spec import Column
+
 InputType = Literal["text", "mail", "numbers", "table"]
 Input = str | bytes | list[float | None] | dict[str, str | float | None]
 Label = str | int | bool
@@ -18,7 +20,7 @@ class ReadOptions:
     """What the user says about their files. Whatever is None is worked out."""
 
     input: InputType | None = None
-    text_column: str | None = None
+    text_column: str | Sequence[str] | None = None
     label_column: str | None = None
     id_column: str | None = None
     encoding: str | None = None
@@ -30,9 +32,28 @@ class ReadOptions:
     ignore_columns: Sequence[str] = ()
     quote: Literal["double", "single", "none"] | None = None
     skip_unlabelled: bool | None = None
-    # These two come from the command and the model, not from flags.
+    # These come from the command and the model, not from flags.
     labelled: bool = True
     known_columns: Mapping[str, bool] | None = None  # a trained model's columns: is each numeric?
+    main_column: str | None = None  # the one of them that takes a bare text
+    earlier_columns: Sequence[str] = ()  # those of a table model that is being retrained
+    # As a named kind reads: a file with a text is that text alone, and an amount or a date is a category.
+    plain: bool = False
+
+    @property
+    def text_columns(self) -> Sequence[str]:
+        return [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()
+
+    def for_bare_texts(self) -> "ReadOptions":
+        return replace(self, input="text", known_columns=None, main_column=None)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the files and the flags say of a table's columns, which its cells alone would not."""
+
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    main_column: str | None = None
 
 
 class Example(NamedTuple):
@@ -75,6 +96,7 @@ class Source:
     notes: list[str]
     pieces: list[tuple[Origin, Share]] = field(repr=False)
     features: dict[str, bool] = field(default_factory=dict)  # columns of the input: is each numeric?
+    hints: Hints = Hints()
 
     @property
     def size(self) -> int:

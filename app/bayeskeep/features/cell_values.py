@@ -8,7 +8,9 @@ from typing import Any
 from bayeskeep import limits
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.errors import BadExample
-from bayeskeep.spec import ColumnType
+from bayeskeep.features import cell_reading
+from bayeskeep.features.cell_reading import DATE, LONGEST, NO_NUMBER, Amount
+from bayeskeep.spec import Column, ColumnType
 
 
 def is_missing(value: Any) -> bool:
@@ -28,6 +30,36 @@ def number(value: Any, row: int, column: str) -> float:
     if abs(result) > limits.MAGNITUDE:
         raise BadExample(row, f"column {column!r} is infinite or beyond ±{limits.MAGNITUDE:g}")
     return result
+
+
+def natural_number(value: Any, row: int, name: str, column: Column | None) -> Any:
+    """A written amount or date as a number. Any other value comes back as it is, for `number` to judge."""
+    if not isinstance(value, str | date) or (isinstance(value, str) and len(value) > LONGEST):
+        return value
+    if value in NO_NUMBER:
+        return None
+    unit, day_first = (column.unit, column.day_first) if column else (None, None)
+    found = _amount(value)
+    if found is None:
+        readings = cell_reading.readings_of_date(value)
+        possible = {each for each in readings if each is not None}
+        if not possible:
+            return value
+        if len(possible) > 1 and day_first is None:
+            raise BadExample(
+                row, f"column {name!r}: {value!r} may have the day or the month first: write it as YYYY-MM-DD"
+            )
+        found = Amount(possible.pop() if len(possible) == 1 else readings[bool(day_first)] or 0.0, DATE)
+    if unit and found.unit != unit and (found.unit or unit == DATE):
+        wanted = "dates" if unit == DATE else f"amounts in {unit!r}"
+        raise BadExample(row, f"column {name!r} holds {wanted}, but this is {value!r:.60}")
+    return found.value
+
+
+def _amount(value: Any) -> Amount | None:
+    if not isinstance(value, str) or len(value) > LONGEST:
+        return None
+    return cell_reading.amount(value, ".") or cell_reading.amount(value, ",")
 
 
 def text_form(value: Any, row: int, column: str) -> str:
@@ -55,3 +87,23 @@ def infer_type(values: Sequence[Any]) -> ColumnType:
     # Free text has spaces, or is in a script without them, and seldom repeats.
     phrases = sum(" " in value.strip() or (len(value) > 5 and max(value) > "\u0e00") for value in strings)
     return "text" if 2 * phrases > len(values) and 2 * len(set(strings)) > len(values) else "category"
+
+
+def infer_natural_type(values: Sequence[Any]) -> ColumnType:
+    """Amounts in one unit and dates are numbers, and names of several words are text, repeated or not."""
+    written = [value for value in values if isinstance(value, str | date)]
+    units = {found.unit if (found := _amount(value)) else None for value in written}
+    # A single lesson cannot tell 4G from 4g, so a unit of letters must stand apart from its number.
+    apart = all(" " in str(value) or not str(value)[-1].isalpha() for value in written)
+    if len(units) == 1 and all(units) and apart:
+        return "number"
+    if written and all(len({*cell_reading.readings_of_date(value)} - {None}) == 1 for value in written):
+        return "number"
+    return "text" if is_phrases(values) else infer_type(values)
+
+
+def is_phrases(values: Sequence[Any]) -> bool:
+    def phrase(value: Any) -> bool:
+        return isinstance(value, str) and sum(word[0].isalpha() for word in value[:200].split()) > 1
+
+    return 2 * sum(map(phrase, values)) > len(values)

@@ -39,7 +39,8 @@ def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     ready, size = [], 0
     for batch in batches:
         ready.append(batch)
-        size += batch.bags.features.data.nbytes + 16 * len(batch.bags.values)
+        for bags in (batch.bags, *batch.apart.values()):
+            size += bags.features.data.nbytes + 16 * len(bags.values)
         if size > _AHEAD_BYTES:
             break
     return chain(ready, batches)

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from bayeskeep import limits
-from bayeskeep.arrays.bags import FIELD, Bags, bounds_of
-from bayeskeep.arrays.batch import Batch
+from bayeskeep.arrays.bags import FIELD, Bags, bounds_of, collect
+from bayeskeep.arrays.batch import CATEGORIES, Batch
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.errors import BadExample, TooLarge
-from bayeskeep.features import cell_values
+from bayeskeep.features import cell_reading, cell_values
 from bayeskeep.features.matrix import from_matrix
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Spec, column_key
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, str]  # name to type
+POOL = "\x1d"  # stands for the column in the features of pooled columns
 
 
 def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
@@ -36,22 +37,48 @@ def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
     return out
 
 
-def unknown_columns(rows: Sequence[Any], known: Columns) -> list[str]:
-    """A warning, if the rows have columns that scoring leaves out."""
-    unknown = sorted(set().union(*renamed(rows, known)) - known.keys()) if known else []
-    return [f"The model has no column {repr(unknown)[1:-1]:.200}, so that was left out."] * bool(unknown)
-
-
 class TableVectorizer:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self.text = TextVectorizer(spec.vectorizer) if spec.vectorizer else None
+        self._natural, self._unread = spec.cells == "natural/1", spec.unread_columns
+        self._pooled = {name for name, column in spec.columns.items() if column.pooled and spec.traits.mixes}
+
+    def rows(self, inputs: Sequence[Any], known: Columns) -> list[Row]:
+        """The inputs as rows, under the model's names for its columns."""
+        if main := self._spec.main_column:
+            inputs = [{main: each} if isinstance(each, str) else each for each in inputs]
+        return renamed(inputs, known)
+
+    def tidied(self, inputs: Sequence[Any], known: Columns) -> list[Row]:
+        """The rows, with each cell as the spec reads it. Columns that are not read are left out."""
+        rows = self.rows(inputs, known)
+        if self._spec.cells == "exact" and not self._unread:
+            return rows
+        return [
+            {
+                name: self._cell(cell, index, name, known)
+                for name, cell in row.items()
+                if name not in self._unread
+            }
+            for index, row in enumerate(rows)
+        ]
+
+    def categories_in(self, rows: Sequence[Row], known: Columns) -> dict[str, Any]:
+        """The feature for each category in these rows, and a cell that spells it."""
+        names = [name for name, type_ in known.items() if type_ == "category" and name not in self._unread]
+        cells = {(name, row[name]): None for row in rows for name in names if name in row}
+        return {
+            f"{name}{FIELD}{cell_values.text_form(value, 0, name)}": cell
+            for name, cell in cells
+            if not cell_values.is_missing(value := self._cell(cell, 0, name, known))
+        }
 
     def extended(self, rows: Sequence[Any], known: Columns) -> Columns:
         """The known columns, and those that a lesson brings."""
         new: dict[str, list[Any]] = {}
         spellings: dict[str, str] = {}
-        for index, row in enumerate(renamed(rows, known)):
+        for index, row in enumerate(self.rows(rows, known)):
             for name in row.keys() - known.keys():
                 if not 0 < len(name) <= limits.NAME_CHARACTERS or FIELD in name:
                     raise BadExample(
@@ -61,8 +88,8 @@ class TableVectorizer:
                     values = new[first]
                 else:
                     values = new.setdefault(name, [])
-                if not cell_values.is_missing(row[name]):
-                    values.append(row[name])
+                if not cell_values.is_missing(value := self._cell(row[name], index, name, known)):
+                    values.append(value)
         most = self._spec.traits.most_columns
         if len(known) + len(new) > most:
             raise TooLarge(
@@ -72,7 +99,7 @@ class TableVectorizer:
 
     def __call__(self, rows: Sequence[Any], columns: Columns) -> Batch:
         """Columns that are not in `columns` are left out."""
-        rows = renamed(rows, columns)
+        rows = self.tidied(rows, columns)
         names = sorted(columns.keys() & set().union(*rows))
         present = {
             (name, columns[name]): np.array([not cell_values.is_missing(row.get(name)) for row in rows])
@@ -88,16 +115,35 @@ class TableVectorizer:
         texts = [name for name in names if columns[name] == "text"]
         summed = [name for name in names if columns[name] == "number" and self._edges(name) is None]
         categories = [name for name in names if name not in texts and name not in summed]
-        bags = [self._categories(rows, categories), *(self._words(rows, name) for name in texts)]
+        bags, words = self._categories(rows, categories), {name: self._words(rows, name) for name in texts}
         numbers = {
             name: np.array([cell_values.number(row.get(name), i, name) for i, row in enumerate(rows)])
             for name in summed
         }
-        return Batch(Bags.side_by_side(bags), numbers, present)
+        if self._spec.traits.mixes:
+            apart = {CATEGORIES: bags, **words} if categories or not words else words
+            joined = Bags.side_by_side([*apart.values()])
+            if len(self._pooled & words.keys()) > 1:  # they may share a word
+                joined = collect(joined.features, joined.bounds, joined.values)
+            return Batch(joined, numbers, present, apart)
+        return Batch(Bags.side_by_side([bags, *words.values()]), numbers, present)
+
+    def _cell(self, cell: Any, index: int, name: str, known: Columns) -> Any:
+        if self._spec.cells == "exact":
+            return cell
+        if isinstance(cell, str):
+            cell = cell_reading.trimmed(cell)
+        if self._natural and known.get(name) == "number":
+            return cell_values.natural_number(cell, index, name, self._spec.columns.get(name))
+        if self._natural and known.get(name) == "category" and isinstance(cell, str):
+            return cell_reading.category(cell)
+        return cell
 
     def _type_of(self, values: Sequence[Any]) -> str:
         traits = self._spec.traits
-        return cell_values.infer_type(values) if traits.takes_any_column else traits.column_types[0]
+        if not traits.takes_any_column:
+            return traits.column_types[0]
+        return cell_values.infer_natural_type(values) if self._natural else cell_values.infer_type(values)
 
     def _edges(self, name: str) -> tuple[float, ...] | None:
         return self._spec.columns[name].edges if name in self._spec.columns else None
@@ -114,7 +160,7 @@ class TableVectorizer:
                 if edges is None:
                     features.append(f"{name}{FIELD}{cell_values.text_form(value, index, name)}")
                 elif not cell_values.is_missing(number := cell_values.number(value, index, name)):
-                    features.append(f"{name}{FIELD}{_bin(number, edges)}")
+                    features.append(f"{name}{FIELD}{_bin(number, edges, self._spec.columns[name].unit)}")
             lengths.append(len(features) - before)
         return Bags(Strings.of(features), np.ones(len(features)), bounds_of(lengths))
 
@@ -128,10 +174,14 @@ class TableVectorizer:
             ]
         )
         which = np.zeros(bags.features.size, np.int64)
-        return bags._replace(features=bags.features.prefixed(Strings.of([name + FIELD]), which))
+        field = POOL if name in self._pooled else name
+        return bags._replace(features=bags.features.prefixed(Strings.of([field + FIELD]), which))
 
 
-def _bin(value: float, edges: tuple[float, ...]) -> str:
+def _bin(value: float, edges: tuple[float, ...], unit: str | None) -> str:
     place = bisect_right(edges, value)
     low, high = edges[place - 1] if place else -np.inf, edges[place] if place < len(edges) else np.inf
+    if unit == cell_reading.DATE:
+        first, last = (cell_reading.spelled_date(edge) if np.isfinite(edge) else edge for edge in (low, high))
+        return f"[{first}, {last})"
     return f"[{low}, {high})"

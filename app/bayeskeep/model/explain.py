@@ -11,7 +11,7 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64
 from bayeskeep.errors import TooLarge
 from bayeskeep.features.inputs import Inputs, TableReader, TextReader
-from bayeskeep.features.table import renamed
+from bayeskeep.features.table import POOL
 from bayeskeep.features.text import TextVectorizer, readable
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
@@ -27,7 +27,7 @@ def explain(
     `keep` can make each into something smaller, before the next is made.
     """
     batches = list(_within_limits(model, model.reader.batches(inputs, model.counts.columns)))
-    contests: list[tuple[I64, list[str], F64] | None] = []
+    contests: list[tuple[I64, list[str], F64, F64] | None] = []
     with model.lock:
         scores, order = model.scores_of(batches), model.counts.order
         singles = (batch.take(np.array([i])) for batch in batches for i in range(batch.bags.size))
@@ -38,21 +38,23 @@ def explain(
                 contests.append(None)
                 continue
             names, parts = model.kind.parts(one)
-            contests.append((ranked, names, parts[:, order[ranked[0]]] - parts[:, order[ranked[1]]]))
+            first, second = order[ranked]
+            prior = model.kind.prior_of(one)
+            contests.append((ranked, names, parts[:, first] - parts[:, second], prior[first] - prior[second]))
     found: list[Any] = []
-    classes, prior = scores.info.classes, scores.info.log_prior
+    classes = scores.info.classes
     for value, joint, contest in zip(inputs, scores.joint, contests, strict=True):
         budget.check()
         if contest is None:
             found.append(None)
             continue
-        (winner, runner_up), names, weights = contest
+        (winner, runner_up), names, weights, prior = contest
         margin = float(joint[winner] - joint[runner_up])
         sides = _strongest(model, value, dict(zip(names, weights.tolist(), strict=True)), top)
         found.append(keep({
             "winner": classes[winner], "runner_up": classes[runner_up], "margin": margin, **sides,
             "remainder": margin - sum(part["weight"] for side in sides.values() for part in side),
-            "prior": float(prior[winner] - prior[runner_up]),
+            "prior": float(prior),
         }))  # fmt: skip
     return scores, found
 
@@ -107,11 +109,11 @@ def _texts(model: Model, value: Any) -> dict[str | None, tuple[TextVectorizer, s
     reader, columns = model.reader, model.counts.columns
     if isinstance(reader, TextReader):
         return {None: (reader.vectorizer, value)}
-    if not (isinstance(reader, TableReader) and reader.vectorizer.text and isinstance(value, dict)):
+    if not (isinstance(reader, TableReader) and reader.vectorizer.text and model.spec.input == "table"):
         return {}
     return {
         name: (reader.vectorizer.text, cell.replace(FIELD, " "))
-        for name, cell in renamed([value], columns)[0].items()
+        for name, cell in reader.vectorizer.rows([value], columns)[0].items()
         if columns.get(name) == "text" and isinstance(cell, str)
     }
 
@@ -120,4 +122,4 @@ def column_and_feature(model: Model, name: str) -> tuple[str | None, str]:
     if not isinstance(model.reader, TableReader):
         return None, name
     column, _, value = name.partition(FIELD)
-    return column, value or column
+    return None if column == POOL else column, value or column

@@ -30,7 +30,8 @@ def merged(models: Sequence[Model]) -> Model:
     """The model of all their examples. It takes the calibration of the one that has the most."""
     spec = models[0].spec
     for other in models[1:]:
-        if differing := [field for field, value in spec if getattr(other.spec, field) != value]:
+        differing = [field for field, value in spec if getattr(other.spec, field) != value]
+        if differing and not (differing == ["cells"] and spec.has_features_of(other.spec)):
             raise Conflict(
                 f"only equal specs merge, and these differ in {', '.join(differing)}: "
                 "train the others with --like MODEL",

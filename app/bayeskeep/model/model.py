@@ -17,7 +17,6 @@ from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
-from bayeskeep.features.table import unknown_columns
 from bayeskeep.model import learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
@@ -27,6 +26,7 @@ from bayeskeep.model.identity import input_hashes, mark_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.lock import ReadWriteLock
 from bayeskeep.model.quality import Outcome, Quality, StoredQuality
+from bayeskeep.model.remarks import remarks
 from bayeskeep.model.scores import RevisionInfo, Scores
 from bayeskeep.spec import Frozen, Label, Spec
 
@@ -102,7 +102,10 @@ class Model:
 
     def remarks(self, inputs: Inputs) -> list[str]:
         """Warnings about inputs that have been scored."""
-        return unknown_columns(inputs, self.counts.columns) if self.spec.input == "table" else []
+        if self.spec.input != "table":
+            return []
+        with self.lock:
+            return remarks(self.reader, self.counts, inputs)
 
     def scores_of(self, batches: Iterable[Batch]) -> Scores:
         """Call it under the lock, unless you are the only thread that changes the model."""

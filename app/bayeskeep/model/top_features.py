@@ -17,6 +17,9 @@ def top_features(model: Model, top: int) -> list[dict[str, Any]]:
     """Each is weighted by its term in the divergence of the class from the other classes."""
     tally = model.snapshot().tally
     first = tally.features.data[tally.features.starts[tally.rows]]
+    if model.spec.by_column:  # a value's first byte follows its column's name
+        values = tally.features.data[tally.features.up_to(ord(FIELD)).ends[tally.rows] + 1]
+        first = np.where(values == fragments.MARK, values, first)
     # Neither a pair of columns nor a piece of a word.
     plain = (first != ord(FIELD)) & (first != fragments.MARK)
     counts = tally.amounts / UNIT

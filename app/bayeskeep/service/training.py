@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bayeskeep import limits
-from bayeskeep.datasets import Source, label_warnings
+from bayeskeep.datasets import ReadOptions, Source, label_warnings
 from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound, TooLarge
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.model import Model
@@ -19,7 +19,7 @@ from bayeskeep.service.writing.recording import record
 from bayeskeep.spec import Vectorizer
 from bayeskeep.store import erased, heads
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
-from bayeskeep.training.stream import Examples, Unerased, labels_of, placed
+from bayeskeep.training.stream import Examples, Unerased, labels_of, options_to_train, placed
 from bayeskeep.training.trainer import train
 
 _ON_A_CLUSTER = "kept no examples: on a cluster they never reach this process"
@@ -33,6 +33,14 @@ class Publishing(NamedTuple):
     activate: bool = True
     carry: Carry | None = None
     keep_examples: bool | None = None  # by default as the model does, or as a new one would
+
+
+def reading_for(service: Service, name: str, recipe: Recipe, options: ReadOptions) -> ReadOptions:
+    """How to read the files that `retrain` is to be given."""
+    try:
+        return options_to_train(options, recipe, service.live(name).model)
+    except (NotFound, Damaged):
+        return options_to_train(options, recipe, None)
 
 
 def retrain(

@@ -32,5 +32,5 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     except Invalid as error:
         return found | {"notes": [], "problem": str(error)}
     if isinstance(part := source.pieces[0][0], Rows):
-        found |= {"text_column": part.roles.whole, "label_column": part.roles.label}
+        found |= {"text_column": part.roles.whole or part.roles.main, "label_column": part.roles.label}
     return found | {"input": source.input, "notes": source.notes, "problem": None}

@@ -18,6 +18,7 @@ from bayeskeep.model.identity import erased_hash, input_hashes
 from bayeskeep.model.labels import check_labels, convert
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, Spec
+from bayeskeep.training.recipe import Recipe
 
 
 class Examples(Protocol):
@@ -89,7 +90,18 @@ def options_for(model: Model, options: ReadOptions) -> ReadOptions:
         options,
         input=model.spec.input,
         known_columns=columns if model.spec.input == "table" and columns else None,
+        main_column=model.spec.main_column,
+        plain=model.spec.cells != "natural/1",
     )
+
+
+def options_to_train(options: ReadOptions, recipe: Recipe, before: Model | None) -> ReadOptions:
+    """A named kind reads files plainly. A model that is retrained keeps its input, and its way of reading."""
+    if before is None or before.demonstration:
+        return replace(options, plain=recipe.kind is not None)
+    natural = before.spec.cells == "natural/1" and recipe.kind is None
+    earlier = [*before.counts.columns] if natural else []
+    return replace(options, plain=not natural, earlier_columns=earlier)
 
 
 def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Example]]:

@@ -69,7 +69,9 @@ def train(
             notes.append(where)
             return counts
 
-        choice = tuning.choose(examples, source.input, source.features, recipe, known_labels, count_all)
+        choice = tuning.choose(
+            examples, source.input, source.features, recipe, known_labels, count_all, source.hints
+        )
         metadata, recorded = Metadata(calibration=choice.calibration, named=recipe.named), None
         if spool and (choice.spec.traits.adaptive or not keep):
             with meter("learning", spool.size) as progress:

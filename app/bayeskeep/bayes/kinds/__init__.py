@@ -8,6 +8,7 @@ from bayeskeep.bayes.kinds.gaussian import Gaussian
 from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.kinds.mixed import Mixed
 from bayeskeep.bayes.kinds.multinomial import Multinomial
+from bayeskeep.bayes.kinds.stacked import Stacked
 from bayeskeep.bayes.kinds.weighted import Weighted
 
 KINDS: dict[str, type[Kind]] = {
@@ -19,5 +20,6 @@ KINDS: dict[str, type[Kind]] = {
     "mixed": Mixed,
     "aode": Aode,
     "weighted": Weighted,
+    "stacked": Stacked,
     "filter": Filter,
 }

@@ -50,6 +50,10 @@ class Kind:
         scores = self.likelihoods(Batch(alone))  # the first bag is empty
         return features.texts(), scores[1:] - scores[0]
 
+    def prior_of(self, one: Batch) -> F64:
+        """The part of a single example's score that belongs to none of its features."""
+        return self.log_prior
+
     @cached_property
     def taught(self) -> F64:
         """0 for a class with examples. One that is only declared is impossible: minus infinity."""

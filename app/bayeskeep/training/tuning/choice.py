@@ -9,16 +9,20 @@ import numpy as np
 
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.datasets import Example
-from bayeskeep.features.cell_values import infer_type, is_missing
+from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.source import Hints
 from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.model import Model
-from bayeskeep.spec import Column, Input, Label, Spec
+from bayeskeep.spec import Input, Label, Spec
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
 from bayeskeep.training.tuning import sampling, tables, text
 from bayeskeep.training.tuning.folds import Estimate, cross_validate
+from bayeskeep.training.tuning.rows import stacked
+from bayeskeep.training.tuning.start import as_the_files_were_read, starting_spec, tidied, without_text
+from bayeskeep.training.tuning.trial import Trial
+from bayeskeep.traits import TRAITS, Traits
 
 FEWEST = 30  # with fewer examples, a search would follow noise
 _TOO_FEW = f"tuned nothing, and cannot say what accuracy to expect: that takes {FEWEST} distinct examples"
@@ -43,16 +47,26 @@ def choose(
     recipe: Recipe,
     known_labels: Sequence[Label],
     count: Callable[[Spec], Counts],
+    hints: Hints | None = None,
 ) -> Choice:
-    """`numeric` says which of a table's columns hold numbers in the files. `count` counts every example."""
+    """`numeric` says which of a table's columns hold numbers. `count` counts every example.
+
+    `hints` come with examples that were read from files.
+    """
     if recipe.spec:
         return Choice(recipe.spec)
-    if input in ("numbers", "table") and recipe.kind in (None, "mixed", "aode"):
-        return _for_rows(examples, input, numeric, recipe, known_labels)
-    spec = recipe.resolved(input, recipe.kind, recipe.columns)
-    if spec.kind == "weighted" and spec.calibrated:
+    if input in ("numbers", "table") and (recipe.kind is None or _needs_columns(TRAITS[recipe.kind])):
+        return _for_rows(examples, input, numeric, recipe, known_labels, hints)
+    texts = {name: each for name, each in hints.columns.items() if each.type == "text"} if hints else {}
+    spec = recipe.resolved(input, recipe.kind, {**texts, **recipe.columns})
+    if input == "text" and spec.calibrated:
         return _for_text(examples, spec, recipe, count)
-    return Choice(spec)
+    return Choice(as_the_files_were_read(spec, recipe, hints))
+
+
+def _needs_columns(traits: Traits) -> bool:
+    """Whether even a named kind has its columns' types or edges worked out."""
+    return traits.takes_any_column or traits.pairs_columns
 
 
 def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[Spec], Counts]) -> Choice:
@@ -67,10 +81,15 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
     counts = count(spec)
     if len(counts.labels) < 2 or not counts.cells.features:
         return Choice(spec, counts=counts)
-    left_out = text.LeftOut(counts, texts, labels_of(sample, counts.labels), copies)
-    best = text.search(left_out, spec, recipe.settings)
+    labels, size = labels_of(sample, counts.labels), text.SAMPLE
+    left_out = text.LeftOut(counts, texts[:size], labels[:size], copies[:size])
+    weighted = text.search(left_out, spec, recipe.settings)
+    best = text.against_textbook(left_out, weighted, spec, recipe.settings)
+    if spec.settings.fit_prior and (mix := text.mixed(counts, texts, labels, copies, weighted.spec, best)):
+        counts.spec, estimate = mix.finished()
+        return _chosen(counts.spec, "three ways to weigh words", estimate, "leave-one-out", counts)
     counts.spec, settings = best.spec, best.spec.settings
-    detail = f", concentration {settings.concentration:.2g}" * (best.spec.kind == "weighted")
+    detail = f", concentration {settings.concentration:.2g}" * (best is weighted)
     estimate = Estimate(
         best.accuracy, len(best.truth), HeldOutScores.of(best.scores, best.truth, left_out.lengths)
     )
@@ -83,13 +102,14 @@ def _for_rows(
     numeric: Mapping[str, bool],
     recipe: Recipe,
     known_labels: Sequence[Label],
+    hints: Hints | None,
 ) -> Choice:
     first: Any = next(examples.examples()).input
     width = len(numeric) or len(first)
-    sample = sampling.reservoir(examples.examples(), width)
+    sample = sampling.within_characters(sampling.reservoir(examples.examples(), width))
     kept, inputs = recipe.features_from, [example.input for example in sample]
     with placed(sample):
-        rows = _rows(sample, input)
+        rows = _rows(inputs, input, recipe)
         if (
             input == "numbers"
             and recipe.kind != "aode"
@@ -98,36 +118,44 @@ def _for_rows(
             kind = recipe.kind or (kept.kind if kept else None)
             spec, searched = recipe.resolved(input, kind, kept.columns if kept else recipe.columns), False
         else:
-            spec = _spec_for(
-                input, rows, _declared(rows, numeric or dict.fromkeys(rows[0], True), recipe), recipe
-            )
-            searched = spec.kind == "mixed" and width <= _WIDEST
+            spec = starting_spec(input, rows, numeric or dict.fromkeys(rows[0], True), recipe, hints)
+            searched = spec.traits.takes_any_column and width <= _WIDEST
         if recipe.kind or spec.settings.class_prior or not width:
             return Choice(spec)
         Model(spec).score(inputs)  # names any bad cell by its place
+    rows = tidied(spec, rows)
     labels = labels_of(sample, known_labels)
     keep = np.random.default_rng(0).permutation(tables.without_copies(rows, labels))
-    keep = keep[: _EVIDENCE // (width * len(set(labels)))]
-    classes, truth = np.unique([labels[i] for i in keep], return_inverse=True)
+    keep = keep[: _EVIDENCE // (width * len(set(labels)) * (3 if spec.traits.mixes else 1))]
+    classes = sorted({labels[i] for i in keep})
     if len(keep) < FEWEST or len(classes) < 2:
         return Choice(spec, [_TOO_FEW] * (len(keep) < FEWEST))
+    slots = {label: slot for slot, label in enumerate(classes)}
+    rows, truth = [rows[i] for i in keep], np.array([slots[labels[i]] for i in keep])
+    if searched and spec.traits.mixes:
+        mix = stacked(spec, rows, truth, classes, recipe)
+        plain = without_text(spec, rows, recipe, hints)
+        trial = Trial(mix.spec, mix.scores, truth)
+        if plain is None or not tables.search(plain, tidied(plain, rows), truth, recipe).clearly_beats(trial):
+            return _mixed(*mix.finished())
+        spec, rows = plain, tidied(plain, rows)
 
     def search(among: I64) -> Spec:
-        return tables.search(spec, [rows[i] for i in keep[among]], truth[among], recipe) if searched else spec
+        return tables.search(spec, [rows[i] for i in among], truth[among], recipe).spec if searched else spec
 
     best = search(np.arange(len(keep)))
-    how = "a weight for each column" if best.kind == "mixed" else f"alpha {best.settings.alpha:g}"
+    how = "a weight for each column" if best.traits.takes_any_column else f"alpha {best.settings.alpha:g}"
     if binned := sum(column.edges is not None for column in best.columns.values()):
         how += f", and bins for {binned} of the columns"
     estimate = cross_validate([inputs[i] for i in keep], truth, search)
     return _chosen(best, how if searched else "its default settings", estimate, "cross-validation")
 
 
-def _spec_for(input: Input, rows: Sequence[tables.Row], declared: dict[str, Column], recipe: Recipe) -> Spec:
-    if (recipe.kind or (recipe.features_from and recipe.features_from.kind)) != "aode":
-        return recipe.resolved(input, "mixed", declared)
-    declared |= {name: Column(type="category") for name, each in declared.items() if each.type == "text"}
-    return recipe.resolved(input, "aode", tables.with_edges(declared, rows))
+def _mixed(spec: Spec, estimate: Estimate) -> Choice:
+    choice = _chosen(spec, "a weight for each column", estimate, "leave-one-out")
+    if unread := sorted(spec.unread_columns):
+        choice.notes.insert(1, f"the model does not read {quoted(unread)}, which did not help")
+    return choice
 
 
 def _chosen(spec: Spec, how: str, estimate: Estimate, method: str, counts: Counts | None = None) -> Choice:
@@ -140,23 +168,8 @@ def _chosen(spec: Spec, how: str, estimate: Estimate, method: str, counts: Count
     return Choice(spec, notes, calibration, accuracy, counts)
 
 
-def _rows(sample: Sequence[Example], input: Input) -> list[tables.Row]:
-    inputs: list[Any] = [example.input for example in sample]
+def _rows(inputs: list[Any], input: Input, recipe: Recipe) -> list[tables.Row]:
     if input == "numbers":
         return [{str(place): value for place, value in enumerate(row)} for row in inputs]
-    return renamed(inputs, {})
-
-
-def _declared(rows: Sequence[tables.Row], numeric: Mapping[str, bool], recipe: Recipe) -> dict[str, Column]:
-    kept = recipe.features_from.columns if recipe.features_from else {}
-    declared = {
-        name: Column.parse(each.model_dump(exclude={"weight"}))
-        for name, each in kept.items()
-        if name in numeric
-    }
-    declared |= {name: Column.parse(each) for name, each in recipe.columns.items()}
-    for name, is_number in numeric.items():
-        if name not in declared:
-            values = [row[name] for row in rows[:2000] if not is_missing(row.get(name))]
-            declared[name] = Column(type="number" if is_number else infer_type(values or [""]))
-    return declared
+    main = recipe.before.main_column if recipe.before else None
+    return renamed([{main: row} if main and isinstance(row, str) else row for row in inputs], {})

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 from bayeskeep.datasets import Example
+from bayeskeep.features.inputs import bulk
 
 _CHARACTERS = 3_000_000
 _CELLS = 600_000
 
 
-def distinct_texts(examples: Iterable[Example], most: int = 4000) -> tuple[list[Example], list[int]]:
+def distinct_texts(examples: Iterable[Example], most: int = 16_000) -> tuple[list[Example], list[int]]:
     """The examples with the lowest hashes, lowest first, and how many copies of each there are."""
     heap: list[tuple[int, Example]] = []
     copies: Counter[int] = Counter()
@@ -32,6 +33,14 @@ def distinct_texts(examples: Iterable[Example], most: int = 4000) -> tuple[list[
             del copies[bar]
     heap.sort(reverse=True)
     return [example for _, example in heap], [copies[key] for key, _ in heap]
+
+
+def within_characters(sample: list[Example]) -> list[Example]:
+    """As many rows as hold a bounded amount of text. A reservoir that never filled is in the file's order."""
+    size = sum(bulk(example.input) for example in sample)
+    if size <= 2 * _CHARACTERS:
+        return sample
+    return random.Random(0).sample(sample, min(max(len(sample) * 2 * _CHARACTERS // size, 200), len(sample)))
 
 
 def reservoir(examples: Iterable[Example], width: int) -> list[Example]:

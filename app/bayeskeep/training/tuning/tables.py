@@ -25,6 +25,13 @@ def numbers_in(rows: Sequence[Row], name: str) -> F64:
     return np.array([cell_values.number(row.get(name), i, name) for i, row in enumerate(rows)])
 
 
+def texts_in(rows: Sequence[Row], name: str) -> list[str]:
+    values = (row.get(name) for row in rows)
+    return [
+        "" if cell_values.is_missing(v) else cell_values.text_form(v, i, name) for i, v in enumerate(values)
+    ]
+
+
 def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
     """Which rows to keep. Where the columns allow few combinations, a repeat is a new observation."""
     names = set().union(*rows)
@@ -33,7 +40,7 @@ def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
     return list({repr(pair): i for i, pair in enumerate(zip(rows, truth, strict=True))}.values())
 
 
-def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Spec:
+def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Trial:
     """`spec` is `mixed` and declares every column. `aode` is slower, so it must be clearly better."""
     truth, fixed = np.unique(truth, return_inverse=True)[1], recipe.features_from is not None
     starts = [spec]
@@ -43,8 +50,7 @@ def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Spec:
     mixed = max(trials, key=lambda trial: trial.merit)
     rivals = [] if fixed else list(Table(spec, rows, truth, recipe.settings).aode())
     paired = max(rivals, key=lambda trial: trial.merit, default=mixed)
-    gained, errors = (paired.accuracy - mixed.accuracy) * len(truth), (1 - mixed.accuracy) * len(truth)
-    return (paired if gained >= max(math.sqrt(errors), 1) else mixed).spec
+    return paired if paired.clearly_beats(mixed) else mixed
 
 
 class Table:
@@ -54,11 +60,15 @@ class Table:
         self._own = 1.0 * (truth[:, None] == np.arange(truth.max() + 1))
         self._prior = np.log(np.maximum(self._own.sum(axis=0) - self._own, 1e-9)) * spec.settings.fit_prior
 
-    def mixed(self, fixed_counts: bool) -> Trial:
-        chosen = {
+    def readings(self, fixed_counts: bool) -> dict[str, tuple[Column, F64x2]]:
+        """The best way to read each column, and its scores."""
+        return {
             name: min(self._readings(name, column, fixed_counts), key=lambda way: self._loss(way[1]))
             for name, column in self._spec.columns.items()
         }
+
+    def mixed(self, fixed_counts: bool) -> Trial:
+        chosen = self.readings(fixed_counts)
         evidence = np.stack([scores for _, scores in chosen.values()], axis=2)
         weights = self._weights(evidence - evidence.max(axis=1, keepdims=True))
         declared = {
@@ -85,7 +95,7 @@ class Table:
         alpha = self._spec.settings.alpha
         if column.type == "text":
             assert self._spec.vectorizer
-            bags = TextVectorizer(self._spec.vectorizer)(self._texts(name))
+            bags = TextVectorizer(self._spec.vectorizer)(texts_in(self._rows, name))
             yield column, columns.multinomial(bags, self._own, alpha)
         elif column.type == "category" or column.edges is not None:
             yield column, columns.categorical(self._codes(name, column), self._own, alpha)
@@ -98,18 +108,11 @@ class Table:
                 scores = columns.categorical(columns.binned(values, edges), self._own, alpha)
                 yield column.replace(edges=edges), scores
 
-    def _texts(self, name: str) -> list[str]:
-        values = (row.get(name) for row in self._rows)
-        return [
-            "" if cell_values.is_missing(v) else cell_values.text_form(v, i, name)
-            for i, v in enumerate(values)
-        ]
-
     def _codes(self, name: str, column: Column) -> I64:
         if column.edges is not None:
             return columns.binned(numbers_in(self._rows, name), column.edges)
         codes = {"": -1}
-        return np.array([codes.setdefault(text, len(codes)) for text in self._texts(name)])
+        return np.array([codes.setdefault(text, len(codes)) for text in texts_in(self._rows, name)])
 
     def _loss(self, scores: F64x2) -> float:
         return float(-(scipy.special.log_softmax(scores + self._prior, axis=1) * self._own).sum())

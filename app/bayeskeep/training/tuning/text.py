@@ -11,10 +11,14 @@ from bayeskeep.bayes.cells import SIZE
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.tally import UNIT
 from bayeskeep.features.inputs import reader_for
-from bayeskeep.spec import Label, Settings, Spec
+from bayeskeep.spec import Label, Mix, Settings, Spec
+from bayeskeep.training.tuning.stacking import Sample, Stacking, Text
 from bayeskeep.training.tuning.trial import Trial
 
 _CELLS = 10_000_000
+_MIXED_SCORES = 500_000  # examples · classes
+_TEXTBOOK = {"multinomial": (0.003, 0.03), "complement": (0.03, 0.3)}  # with the alphas that are tried
+SAMPLE = 4000  # texts. Only a mix's residuals gain from more
 _GAIN = 0.0005
 _MOVES = (  # each multiplies settings, and is repeated while it helps
     {"concentration": 1.4},
@@ -65,6 +69,8 @@ class LeftOut:
             scores = self._weighted(spec.settings)
             blank = ~scores.any(axis=1)
             scores[blank] = prior[blank]
+        elif spec.kind == "complement":
+            scores = self._complement(spec.settings.alpha)
         else:
             scores = self._multinomial(spec.settings.alpha) + prior * spec.settings.fit_prior
         return Trial(spec, np.where(self._examples > 0, scores, -np.inf), self.truth)
@@ -82,8 +88,17 @@ class LeftOut:
         mass = self._by_example(self._values * (self._spread > 0))
         return self._evidence(self._values, alpha) - mass * penalty  # type: ignore[no-any-return]
 
+    def _complement(self, alpha: float) -> F64x2:
+        sums = self._sums.repeat(self._spread) + alpha
+        terms = np.log(sums / np.maximum(sums - self._left, alpha)) * self._values.repeat(self._spread)
+        others = self._totals.sum(axis=1, keepdims=True) - self._totals
+        mass = self._by_example(self._values * (self._spread > 0))
+        return self._by_class(terms) + mass * np.log(others + alpha * np.maximum(self._vocabulary, 1))  # type: ignore[no-any-return]
+
     def _evidence(self, values: F64, alpha: float) -> F64x2:
-        terms = np.log1p(self._left / alpha) * values.repeat(self._spread)
+        return self._by_class(np.log1p(self._left / alpha) * values.repeat(self._spread))
+
+    def _by_class(self, terms: F64) -> F64x2:
         bounds = bounds_of(self._spread)[self._bounds]
         return scipy.sparse.csr_array((terms, self._slots, bounds), self._totals.shape).toarray()  # type: ignore[no-any-return]
 
@@ -92,7 +107,7 @@ class LeftOut:
 
 
 def search(left_out: LeftOut, spec: Spec, given: Collection[str]) -> Trial:
-    """Settings named in `given` stay as they are."""
+    """The best settings of `weighted`. Those named in `given` stay as they are."""
     best = left_out.trial(spec)
     for move in _MOVES:
         for _ in range(0 if move.keys() & set(given) else 2):
@@ -104,8 +119,46 @@ def search(left_out: LeftOut, spec: Spec, given: Collection[str]) -> Trial:
             if trial.merit < best.merit + _GAIN:
                 break
             best = trial
-    for alpha in [spec.settings.alpha] if "alpha" in given else [0.003, 0.03]:
-        trial = left_out.trial(spec.replace(kind="multinomial", settings=spec.settings.replace(alpha=alpha)))
-        if trial.merit > best.merit + 4 * _GAIN:
-            best = trial
     return best
+
+
+def against_textbook(left_out: LeftOut, best: Trial, spec: Spec, given: Collection[str]) -> Trial:
+    for kind, alphas in _TEXTBOOK.items():
+        for alpha in [spec.settings.alpha] if "alpha" in given else alphas:
+            trial = left_out.trial(spec.replace(kind=kind, settings=spec.settings.replace(alpha=alpha)))
+            if trial.merit > best.merit + 4 * _GAIN:
+                best = trial
+    return best
+
+
+def mixed(
+    counts: Counts,
+    texts: Sequence[str],
+    labels: Sequence[Label],
+    copies: Sequence[int],
+    start: Spec,
+    rival: Trial,
+) -> Stacking | None:
+    """The mix, if it is clearly better than the rival: it is slower. The rival has scored the first texts."""
+    mix = Mix(word_alpha=start.settings.alpha)
+    spec, by_slot = start.replace(kind="stacked", mix=mix), sorted(counts.slots, key=counts.slots.__getitem__)
+
+    def of_the_first(size: int) -> Stacking:
+        truth, times = (
+            np.array([counts.slots[label] for label in labels[:size]]),
+            np.array(copies[:size], float),
+        )
+        text = Text.within(counts.cells, reader_for(spec).read(texts[:size], {}).bags, truth, times)
+        return Stacking(
+            spec, Sample(by_slot, truth, np.array(counts.examples, float), times), {"": text}, {}, True
+        )
+
+    size = len(rival.truth)
+    best = of_the_first(size)
+    if Trial(spec, best.scores, rival.truth).accuracy <= rival.accuracy:
+        return None
+    best = best.smoothed()
+    if not Trial(spec, best.scores, rival.truth).clearly_beats(rival):
+        return None
+    spec, most = best.spec, min(len(texts), _MIXED_SCORES // len(by_slot))
+    return of_the_first(most) if most > size else best

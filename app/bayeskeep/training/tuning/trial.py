@@ -1,5 +1,6 @@
 """A spec with its leave-one-out scores, and how two of them are compared."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ class Trial(NamedTuple):
     @property
     def accuracy(self) -> float:
         return float((self.scores.argmax(axis=1) == self.truth).mean())
+
+    def clearly_beats(self, other: "Trial") -> bool:
+        """By more than the noise in the other's number of mistakes."""
+        size = len(self.truth)
+        return (self.accuracy - other.accuracy) * size >= max(math.sqrt((1 - other.accuracy) * size), 0.999)
 
     @property
     def merit(self) -> float:
