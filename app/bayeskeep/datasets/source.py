@@ -6,7 +6,7 @@ from itertools import islice
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from bayeskeep.spec import Column
+from bayeskeep.spec import Column, Spec
 
 InputType = Literal["text", "mail", "numbers", "table"]
 Input = str | bytes | list[float | None] | dict[str, str | float | None]
@@ -54,6 +54,17 @@ class Hints:
 
     columns: Mapping[str, Column] = field(default_factory=dict)
     main_column: str | None = None
+    trimmed: bool = True  # as the cells of a file are
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Hints":
+        """For the examples that a model has kept."""
+        columns = {
+            name: Column(type=each.type, unit=each.unit, day_first=each.day_first)
+            for name, each in spec.columns.items()
+            if each.unit or each.type == "text"
+        }
+        return cls(columns, spec.main_column, spec.cells != "exact")
 
 
 class Example(NamedTuple):

@@ -11,7 +11,7 @@ from bayeskeep import limits
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets import Example
-from bayeskeep.datasets.source import Progress
+from bayeskeep.datasets.source import Hints, Progress
 from bayeskeep.errors import BadExample, Conflict, Damaged, Invalid
 from bayeskeep.model import entries, learning
 from bayeskeep.model.change import Change
@@ -145,7 +145,7 @@ def _tuned(
     numeric = (
         {name: type_ == "number" for name, type_ in old.columns.items()} if old.spec.input == "table" else {}
     )
-    choice = tuning.choose(sample, old.spec.input, numeric, recipe, [first.label], count)
+    choice = tuning.choose(sample, old.spec.input, numeric, recipe, [first.label], count, Hints.of(old.spec))
     counts = choice.counts if choice.counts and sample is plain else count(choice.spec, plain)
     metadata = Metadata(declared=tuple(old.declared), calibration=choice.calibration, named=recipe.named)
     return Model(choice.spec, counts, metadata, counted[0].holdings), choice

@@ -51,7 +51,7 @@ def choose(
 ) -> Choice:
     """`numeric` says which of a table's columns hold numbers. `count` counts every example.
 
-    `hints` come with examples that were read from files.
+    `hints` come with examples that were read from files, or kept by a model.
     """
     if recipe.spec:
         return Choice(recipe.spec)
@@ -109,7 +109,7 @@ def _for_rows(
     sample = sampling.within_characters(sampling.reservoir(examples.examples(), width))
     kept, inputs = recipe.features_from, [example.input for example in sample]
     with placed(sample):
-        rows = _rows(inputs, input, recipe)
+        rows = _rows(inputs, input, hints and hints.main_column)
         if (
             input == "numbers"
             and recipe.kind != "aode"
@@ -168,8 +168,7 @@ def _chosen(spec: Spec, how: str, estimate: Estimate, method: str, counts: Count
     return Choice(spec, notes, calibration, accuracy, counts)
 
 
-def _rows(inputs: list[Any], input: Input, recipe: Recipe) -> list[tables.Row]:
+def _rows(inputs: list[Any], input: Input, main: str | None) -> list[tables.Row]:
     if input == "numbers":
         return [{str(place): value for place, value in enumerate(row)} for row in inputs]
-    main = recipe.before.main_column if recipe.before else None
     return renamed([{main: row} if main and isinstance(row, str) else row for row in inputs], {})

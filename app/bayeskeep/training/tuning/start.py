@@ -32,7 +32,7 @@ def starting_spec(
 def as_the_files_were_read(spec: Spec, recipe: Recipe, hints: Hints | None) -> Spec:
     """A file's cells are trimmed, so a new model of a named kind trims those of requests too."""
     kept = recipe.before and recipe.before.input == "table" and recipe.before.cells == "exact"
-    if hints and spec.input == "table" and not spec.calibrated and not kept:
+    if hints and hints.trimmed and spec.input == "table" and not spec.calibrated and not kept:
         return spec.replace(cells="trimmed/1")
     return spec
 

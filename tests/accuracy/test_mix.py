@@ -1,0 +1,105 @@
+"""The mix: its formula, its leave-one-out scores, and what tuning makes of rows and lopsided classes."""
+
+import json
+import math
+import random
+
+import numpy as np
+import pytest
+
+from bayeskeep.datasets import ReadOptions, open_source
+from bayeskeep.features.text import TextVectorizer
+from bayeskeep.model.explain import explain
+from bayeskeep.model.model import Model
+from bayeskeep.model.top_features import top_features
+from bayeskeep.spec import Mix, resolve
+from bayeskeep.training.recipe import Recipe
+from bayeskeep.training.trainer import train
+from bayeskeep.training.tuning.stacking import Text
+from tests.core.cases import CASES
+from tests.core.test_kinds import fitted
+
+
+def only(source):
+    return Mix(prior=1, text={"words": 0, "lift": 0, "keywords": 0, source: 1})
+
+
+def test_lift_in_a_worked_example():
+    words = {"ngram_range": (1, 1), "unit_length": False, "fragments": False}
+    model = Model(resolve("text", "stacked", words).replace(mix=only("lift")))
+    model.learn(["fare", "the", "the", "the"], ["rare", "usual", "usual", "usual"])
+    share = 1 / 1.2
+    expected = math.log(1 + share * math.log(share / 0.25) / 0.02)
+    np.testing.assert_allclose(model.score(["fare"]).likelihoods, [[expected, 0]])
+
+
+def test_words_alone_are_the_weighted_kind():
+    case = CASES["default text"]
+    model = Model(resolve("text", "stacked", case.spec.vectorizer).replace(mix=only("words")))
+    model.learn(case.inputs, case.labels)
+    texts = [text for text in case.inputs if text]
+    np.testing.assert_allclose(model.score(texts).likelihoods, fitted(case).score(texts).likelihoods)
+
+
+@pytest.mark.parametrize(("place", "source"), list(enumerate(["words", "lift", "keywords"])))
+def test_left_out_pooled_texts_score_as_after_unlearning(place, source):
+    case = CASES["stacked pooled"]
+    rows = [{name: row.get(name, "") for name in ("note", "title")} for row in case.inputs]
+    spec, truth = case.spec.replace(mix=only(source)), np.unique(case.labels, return_inverse=True)[1]
+    bags = [TextVectorizer(spec.vectorizer)([row[name] for row in rows]) for name in ("note", "title")]
+    scores = sum(text.sources(spec)[place] for text in Text.pooled(bags, truth))
+    model = Model(spec)
+    model.learn(rows, case.labels)
+    for row, label, expected in zip(rows, case.labels, scores, strict=True):
+        model.unlearn([row], [label])
+        np.testing.assert_allclose(model.score([row]).likelihoods[0], expected, atol=1e-6)
+        model.learn([row], [label])
+
+
+def test_residuals_follow_a_renamed_class_and_go_with_a_dropped_one():
+    case = CASES["stacked text"]
+    model = fitted(case)
+    renamed = model.relabelled("c0", "z")
+    np.testing.assert_allclose(renamed.score(case.inputs).joint, model.score(case.inputs).joint[:, [1, 2, 0]])
+    for spec in (case.spec.without_class("c0"), case.spec.with_class_renamed("c0", "c2")):
+        assert [(each.label, each.lift) for each in spec.mix.residuals] == [("c2", (0.2,))]
+
+
+@pytest.fixture(scope="module")
+def tickets(tmp_path_factory):
+    """The subject, the body and the plan each tell the team of a third of the tickets."""
+    chance, rows = random.Random(0), []
+
+    def prose(clue):
+        return " ".join(chance.sample([*(f"w{chance.randrange(300)}" for _ in range(7)), clue], 8))
+
+    for n in range(450):
+        team = chance.choice(["billing", "shipping", "login"])
+        subject, body, plan = (team if n % 3 == place else "none" for place in range(3))
+        noise = {"sign": chance.choice("pqrs"), "luck": chance.random(), "joke": prose("none")}
+        rows.append({"subject": prose(subject), "body": prose(body), "plan": plan, **noise, "label": team})
+    path = tmp_path_factory.mktemp("tickets") / "tickets.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    with train(open_source([path], ReadOptions()), Recipe(test_size=0.2, seed=0)) as trained:
+        return trained
+
+
+def test_useful_columns_help_and_useless_ones_are_not_read(tickets):
+    assert tickets.held_out["accuracy"] > 0.95
+    assert tickets.model.spec.unread_columns == {"sign", "luck", "joke"}
+    assert set(tickets.model.counts.cells.field_names()).isdisjoint({"sign", "luck", "joke"})
+    assert "billing" in [each["feature"] for each in top_features(tickets.model, 3)[0]["features"]]
+
+
+def test_explanations_mark_the_words_in_each_column(tickets):
+    [found] = explain(tickets.model, [{"subject": "Billing", "body": "about billing"}], top=5)[1]
+    marks = {part["column"]: part["spans"] for part in found["for"] if part["feature"] == "billing"}
+    assert marks == {"subject": [(0, 7)], "body": [(6, 13)]}
+
+
+def test_a_class_taught_after_training_can_win(tickets):
+    model = Model(tickets.model.spec, tickets.model.counts.tally())
+    model.learn(
+        [{"subject": f"gdpr request {n}", "body": "erase my data"} for n in range(3)], ["privacy"] * 3
+    )
+    assert model.score([{"subject": "a gdpr question", "body": "erase it"}]).predictions() == ["privacy"]
