@@ -6,7 +6,7 @@ from sklearn.datasets import load_iris
 
 from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model import file
-from bayeskeep.model.model import Model
+from bayeskeep.model.model import Headings, Model
 from bayeskeep.spec import resolve
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
@@ -18,6 +18,7 @@ def iris() -> Model:
     data = load_iris()
     model = Model(resolve("numbers", "gaussian"))
     model.learn(data.data, data.target_names[data.target].tolist())
+    model.headings = Headings(inputs=tuple(data.feature_names))
     return model
 
 

@@ -12,18 +12,20 @@ from bayeskeep.api.answers import Json
 from bayeskeep.api.bodies import Inputs, Labels, Revision, VersionName, as_batch, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.jobs import Job, start
+from bayeskeep.api.lessons import Waiting
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.api.uploads import FILE_BODY, Reading
 from bayeskeep.api.versions import Carrying
-from bayeskeep.datasets import Example, open_source
+from bayeskeep.datasets import Example, ReadOptions, open_source
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import check_labels
+from bayeskeep.service import adding
 from bayeskeep.service.evaluating import compare
-from bayeskeep.service.records import NOTE_CHARACTERS, Carry, check_name
+from bayeskeep.service.records import NAME, NOTE_CHARACTERS, Carry, check_name
 from bayeskeep.service.service import Target
 from bayeskeep.service.training import Publishing, reading_for
 from bayeskeep.service.uploaded import Upload
-from bayeskeep.spec import Kind
+from bayeskeep.spec import Kind, Label
 from bayeskeep.training.preview import preview
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import options_for
@@ -35,6 +37,9 @@ _VERSIONS = "Numbers, aliases or `live`, to compare side by side."
 class Training(Reading):
     mode: Literal["retrain", "add"] = Field(
         description="`retrain` makes a new version from this file alone. `add` teaches it to the live model."
+    )
+    only_new: bool = Field(
+        False, description="With `add`, pass over the rows that the model has, so that a file counts once."
     )
     kind: Kind | None = None
     vectorizer: Literal["classic", "standard"] | None = None
@@ -54,6 +59,12 @@ class Training(Reading):
     keep_lessons_after: Revision | None = None
     keep_examples: bool | None = None
     note: str = Field("", max_length=NOTE_CHARACTERS)
+
+
+class Previewing(Reading):
+    model: str | None = Field(None, pattern=NAME, description="Read the file as this model would.")
+    afresh: bool = Field(False, description="With `model`, read it as `mode=retrain` would.")
+    labelled: bool = Field(True, description="False for a file of inputs that have no labels yet.")
 
 
 class Comparing(Reading):
@@ -100,17 +111,55 @@ class Preview(BaseModel):
     input: str | None
     text_column: str | None
     label_column: str | None
+    uses: dict[str, str] = Field(
+        description="Each column that is read, as `label`, `id`, `text`, `number`, `numbers` or `category`."
+    )
+    sheets: list[str] = Field(description="A workbook's.")
     notes: list[str]
     problem: str | None = Field(
         description="What must be chosen or mended before the file can be trained on."
     )
 
 
-@router.post("/preview", response_model=Preview, openapi_extra=FILE_BODY)
-async def preview_file(request: Request, reading: Annotated[Reading, Query()]) -> Response:
+class Rehearsal(BaseModel):
+    model: str
+    new: int = Field(description="How many rows would be learned.")
+    known: int = Field(description="How many the model has already.")
+    disputed: int = Field(description="How many of those it has under another label, which they would keep.")
+    new_classes: list[Label]
+    warnings: list[str]
+
+
+@router.post("/preview", response_model=Preview, openapi_extra=needs("read") | FILE_BODY)
+async def preview_file(request: Request, asked: Annotated[Previewing, Query()]) -> Response:
     """How a data file would be read. Nothing is kept."""
-    file = await reading.receive(request)
-    return await context(request).async_service.crunch(lambda: Json(preview(file, reading.options())))
+    shared, options = context(request), replace(asked.options(), labelled=asked.labelled)
+    if asked.model is not None and asked.afresh:
+        options = await shared.async_service.call(reading_for, shared.service, asked.model, Recipe(), options)
+    elif asked.model is not None:
+        options = await _options(request, asked.model, asked, asked.labelled)
+    file = await asked.receive(request)
+    return await shared.async_service.crunch(lambda: Json(preview(file, options)))
+
+
+@router.post("/models/{name}/preview_add", response_model=Rehearsal, openapi_extra=FILE_BODY)
+async def preview_add(name: str, request: Request, asked: Annotated[Reading, Query()]) -> Response:
+    """What training with `mode=add` and `only_new` would change. Nothing is learned."""
+    shared, options = context(request), await _options(request, name, asked)
+    file = await asked.receive(request)
+    return await shared.async_service.crunch(
+        lambda: Json(adding.rehearse(shared.service, name, open_source([file], options)))
+    )
+
+
+@router.post("/models/{name}/examples_file", response_model=Waiting, openapi_extra=needs("teach") | FILE_BODY)
+async def add_unlabelled_file(name: str, request: Request, asked: Annotated[Reading, Query()]) -> Response:
+    """Keep a file's inputs until they are labelled. Those that the model has are passed over."""
+    shared, options = context(request), await _options(request, name, asked, labelled=False)
+    file = await asked.receive(request)
+    return await shared.async_service.crunch(
+        lambda: Json(adding.add_unlabelled(shared.service, name, open_source([file], options)))
+    )
 
 
 @router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=FILE_BODY)
@@ -125,11 +174,15 @@ async def train(name: str, request: Request, asked: Annotated[Training, Query()]
             raise Invalid(
                 "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
             )
-        options = options_for((await shared.async_service.target(name)).model, options)
+        options = await _options(request, name, asked)
     else:
         options = await shared.async_service.call(reading_for, shared.service, name, recipe, options)
     upload = Upload(name, await asked.receive(request), options)
-    work = upload.add if asked.mode == "add" else partial(upload.retrain, recipe=recipe, how=how)
+    work = (
+        partial(upload.add, only_new=asked.only_new)
+        if asked.mode == "add"
+        else partial(upload.retrain, recipe=recipe, how=how)
+    )
     return await start(request, name, asked.mode, work)
 
 
@@ -163,6 +216,11 @@ async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing,
         return Json(compare(targets, source.examples()))
 
     return await context(request).async_service.crunch(work)
+
+
+async def _options(request: Request, name: str, reading: Reading, labelled: bool = True) -> ReadOptions:
+    model = (await context(request).async_service.target(name)).model
+    return replace(options_for(model, reading.options()), labelled=labelled)
 
 
 async def _targets(request: Request, name: str, versions: list[Any], carry: Carry | None) -> list[Target]:

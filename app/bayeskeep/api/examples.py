@@ -34,6 +34,7 @@ class Listing(BaseModel):
         None,
         description="Only examples for which the model, without them, answers this. It implies `suspect`.",
     )
+    unkept: bool = Field(False, description="By age, also list the ids whose inputs are not kept.")
     limit: int = Field(100, ge=1, le=limits.PAGE)
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
@@ -100,7 +101,10 @@ class Similar(BaseModel):
 @router.get("/models/{name}/examples", response_model=ExamplePage, openapi_extra=needs("teach"))
 async def list_examples(name: str, request: Request, asked: Annotated[Listing, Query()]) -> Response:
     """A page of the live model's kept examples."""
-    shared, query = context(request), kept.Query(asked.label, asked.q, asked.order, asked.predicted)
+    shared, query = (
+        context(request),
+        kept.Query(asked.label, asked.q, asked.order, asked.predicted, asked.unkept),
+    )
     await shared.async_service.target(name)
     page = partial(shared.service.examples.page, name, query, asked.limit, asked.cursor)
     if query.is_ranked:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import Path, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from bayeskeep import limits
@@ -28,6 +28,7 @@ _KEY = {
 _RETRIED = needs("teach") | {"parameters": [_KEY]}
 _TEACH = _RETRIED | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
 _CORRECT = "The answer was wrong: learn each example as many times over as its own answer needs."
+_Lesson = Annotated[int, Path(ge=1, lt=2**63)]
 _AHEAD = 24 * 3600  # seconds by which a caller's clock may be fast
 
 
@@ -125,6 +126,11 @@ class Unlearned(BaseModel):
     )
 
 
+class HeldLesson(BaseModel):
+    model: str
+    examples: int = Field(description="How many of the lesson's examples are still as it taught them.")
+
+
 class Erasing(Body):
     model_config = examples({"ids": ["c-17"]})
 
@@ -185,6 +191,20 @@ async def add_unlabelled(name: str, body: Unlabelled, request: Request) -> Respo
     )
 
 
+@router.get("/models/{name}/lessons/{revision}", response_model=HeldLesson, openapi_extra=needs("teach"))
+async def show_lesson(name: str, revision: _Lesson, request: Request) -> Response:
+    """What is left of the lesson that was answered with this revision."""
+    return Json({"model": name, "examples": len(await _ids_of(name, revision, request))})
+
+
+@router.delete("/models/{name}/lessons/{revision}", response_model=Unlearned, openapi_extra=needs("teach"))
+async def unlearn_lesson(name: str, revision: _Lesson, request: Request) -> Response:
+    """Unlearn what is left of that lesson, such as an added file. Its examples must have ids, or be kept."""
+    asked = lessons.Unlearning(name, ids=await _ids_of(name, revision, request))
+    shared = context(request)
+    return Json((await shared.async_service.call(shared.service.teach, asked)).as_dict())
+
+
 @router.post("/models/{name}/erase", response_model=Erased)
 async def erase(name: str, body: Erasing, request: Request) -> Response:
     """Unlearn ids, remove every trace of their examples from the store, and refuse the ids from now on."""
@@ -196,6 +216,11 @@ async def _model(name: str | None, request: Request) -> tuple[str, Model]:
     shared = context(request)
     name = shared.config.default_model if name is None else name
     return name, (await shared.async_service.target(name)).model
+
+
+async def _ids_of(name: str, revision: int, request: Request) -> list[str]:
+    shared = context(request)
+    return await shared.async_service.call(shared.service.examples.ids_of_lesson, name, revision)
 
 
 def _labels(labels: list[Any], model: Model, request: Request) -> list[Any]:

@@ -6,10 +6,11 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from bayeskeep.api.answers import Error, Json
-from bayeskeep.api.bodies import Body, Labels, examples
+from bayeskeep.api.bodies import Body, Labels, Revision, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.model import Headings
 from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Thresholds
 from bayeskeep.service.records import NAME, Policy
@@ -105,6 +106,7 @@ class ModelInfo(Policy):
     calibration: Calibration | None
     columns: dict[str, Column]
     width: int | None = Field(description="How many numbers a row has.")
+    headings: Headings | None = Field(description="The columns of the file that it was trained on.")
     classes: list[Label]
     class_examples: list[int]
     examples: int
@@ -193,10 +195,10 @@ async def change_policy(name: str, body: PolicyChange, request: Request) -> Resp
 
 
 @router.delete("/models/{name}", status_code=204)
-async def delete_model(name: str, request: Request) -> Response:
-    """Delete a model with its versions and its ledger."""
+async def delete_model(name: str, request: Request, activated_revision: Revision | None = None) -> Response:
+    """Delete a model with its versions and ledger. With `activated_revision`, only if it still has that."""
     shared = context(request)
-    await shared.async_service.call(shared.service.models.delete, name)
+    await shared.async_service.call(shared.service.models.delete, name, activated_revision)
     return Response(status_code=204)
 
 

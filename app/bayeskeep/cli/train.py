@@ -104,7 +104,7 @@ def _refuse_clashes(flags: dict[str, Any]) -> None:
 
 def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
     from bayeskeep.datasets import ReadOptions
-    from bayeskeep.service import training
+    from bayeskeep.service import adding, training
     from bayeskeep.service.records import Carry
     from bayeskeep.training.recipe import Recipe
     from bayeskeep.training.stream import options_for
@@ -121,7 +121,7 @@ def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> di
             reading = training.reading_for(service, name, Recipe.from_flags(flags), reading)
         source = options.open_examples(paths, flags["ham"], flags["spam"], reading)
         if flags["add"]:
-            return training.add(service, name, source, terminal.progress_bar)
+            return adding.add(service, name, source, terminal.progress_bar)
         names = ", ".join(path.name for path in (*paths, *flags["ham"], *flags["spam"]))
         how = training.Publishing(
             terminal.printable(flags["note"] or f"Trained on {names:.200}"),

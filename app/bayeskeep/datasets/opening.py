@@ -10,6 +10,7 @@ import orjson
 
 from bayeskeep.datasets import fasttext
 from bayeskeep.datasets.archives import Zip
+from bayeskeep.datasets.confinement import confined
 from bayeskeep.datasets.containers import Archive, Container, Folder, names_encoding
 from bayeskeep.datasets.delimited import open_delimited
 from bayeskeep.datasets.excel import open_excel
@@ -113,6 +114,15 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
             f"{found.name}: read its folders' names as {found.names} (--encoding if that is wrong)"
         )
     return source
+
+
+def sheet_names(file: File) -> list[str]:
+    """Empty unless it is a workbook."""
+    found = _locate(file)
+    if not (isinstance(found, File) and found.head(8).startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC))):
+        return []
+    with confined(found, "workbook") as book:
+        return list(book("names"))
 
 
 def _open_file(file: File, options: ReadOptions) -> Table | Source:

@@ -1,12 +1,11 @@
 """What every mail protocol asks of the mail model: check, learn and forget."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, TypeVar
 
-from bayeskeep.errors import Conflict, Invalid, NotFound
-from bayeskeep.features.mail import mime
+from bayeskeep.errors import Conflict, NotFound
+from bayeskeep.features.mail import reading
 from bayeskeep.mailserver.ruling import Ruling, rule
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.reading.prediction import Prediction
@@ -15,11 +14,6 @@ from bayeskeep.service.writing.lessons import Lesson, Request, Result, Unlearnin
 from bayeskeep.spec import resolve
 
 Reply = TypeVar("Reply")
-
-_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom (?:[^\n]{1,300} \d{4})?\r?\n[\w-]{1,80}:")
-_MAIL_FIELD = re.compile(
-    rb"(?im)^(?:from|to|cc|subject|date|message-id|received|return-path|delivered-to|mime-version)[ \t]*:"
-)
 
 
 class Meter(Protocol):
@@ -53,17 +47,7 @@ class MailFilter:
         return answer
 
     async def learn(self, message: bytes, label: str) -> Result:
-        if not message or message.isspace():
-            raise Invalid("the message is empty: send the whole message, with its header")
-        if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
-            raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
-        start = mime.canonical(message[: mime.MAX_HEAD_BYTES])
-        if not _MAIL_FIELD.search(start, 0, mime.head_end(start)):
-            raise Invalid(
-                "this is not mail, as it has no header with a field such as From or Subject: "
-                "send the raw message, not JSON, a form or the text alone",
-                "not_mail",
-            )
+        reading.require_one_message(message)
         return await self._teach(Lesson(self.name, [message], [label]))
 
     async def forget(self, message: bytes) -> Result:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.strings import Strings
@@ -33,6 +34,15 @@ from bayeskeep.spec import Frozen, Label, Spec
 FEW_EXAMPLES = 5
 
 
+class Headings(Frozen):
+    """What a training file called its columns."""
+
+    label: str | None = None
+    inputs: tuple[str, ...] = Field(
+        (), description="The text's column, or a name for each of a row's numbers."
+    )
+
+
 class Metadata(Frozen):
     """What a model has besides its spec and counts."""
 
@@ -43,6 +53,7 @@ class Metadata(Frozen):
     demonstration: bool = False
     named: dict[str, Any] | None = None  # the part of the spec that its user chose, if that is known
     tuned_on: int = 0  # how many examples there were when the rest was chosen
+    headings: Headings | None = Field(None, exclude_if=lambda headings: headings is None)
 
 
 class Snapshot(NamedTuple):
@@ -76,7 +87,7 @@ class Model:
         self.calibration = metadata.calibration or (default_calibration(spec) if spec.calibrated else None)
         self.quality = Quality(metadata.quality)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
-        self.named, self.tuned_on = metadata.named, metadata.tuned_on
+        self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
         self.revision = 0
         self.lock = ReadWriteLock()
         self._teaching = threading.Lock()
@@ -155,6 +166,7 @@ class Model:
                 demonstration=self.demonstration,
                 named=self.named,
                 tuned_on=self.tuned_on,
+                headings=self.headings,
             )
             holdings = self.holdings.copy()
             holdings.evictions = self._evictions_without_dead_rows()

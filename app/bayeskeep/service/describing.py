@@ -33,6 +33,7 @@ def describe(live: Live) -> dict[str, Any]:
                 if type_ != WIDTH
             },
             "width": width_of(counts.columns),
+            "headings": model.headings and model.headings.model_dump(),
             "classes": info.classes,
             "class_examples": info.examples,
             "examples": examples,

@@ -16,10 +16,13 @@ def compare(targets: Sequence[Target], examples: Iterable[Example]) -> dict[str,
         {"version": target.version, "revision": target.model.revision, **report}
         for target, report in zip(targets, reports, strict=True)
     ]
-    unknown = sorted(results[0]["per_class"].keys() - set(map(label_text, targets[0].model.counts.labels)))
-    warnings = (
-        [f"The model has no class {', '.join(map(repr, unknown[:5]))}, so those count as wrong."]
-        if unknown
-        else []
-    )
+    lacking = {
+        f"Version {target.version}" if target.version else "The live model": unknown
+        for target, report in zip(targets, reports, strict=True)
+        if (unknown := report["per_class"].keys() - set(map(label_text, target.model.counts.labels)))
+    }
+    warnings = [
+        f"{who} has no class {', '.join(map(repr, sorted(unknown)[:5]))}, so those count as wrong."
+        for who, unknown in lacking.items()
+    ]
     return {"model": targets[0].name, **results[0], "results": results, "warnings": warnings}

@@ -41,6 +41,7 @@ class Query(NamedTuple):
     words: str = ""
     order: Order = "newest"
     predicted: Label | None = None  # what the model answers without the example; it implies leave-one-out
+    unkept: bool = False  # by age, also those that have an id and no input
 
     @property
     def is_ranked(self) -> bool:
@@ -78,7 +79,7 @@ class Examples:
             total = len(ranked.keys)
             following = start + looked if start + looked < total else None
         warnings = [f"{len(damaged):,} damaged examples are left out: run `bayeskeep check`."] * bool(damaged)
-        if query.order != "unsure" and (missing := not_kept(live.model)):
+        if query.order != "unsure" and not query.unkept and (missing := not_kept(live.model)):
             warnings.append(f"{missing:,} of this model's examples are not kept, so they are not listed.")
         return {
             "model": name,
@@ -136,6 +137,14 @@ class Examples:
         with self._cache.store.read() as tx:
             held = HeldEntries.of(tx, name, model).with_ids(ids)
             return {id: entry.held.label for id, entry in held.items()}, erased.among(tx, name, ids)
+
+    def ids_of_lesson(self, name: str, revision: int) -> list[str]:
+        """Those that it taught, less any that were unlearned or relabelled since."""
+        model = self._cache.refreshed(name).model
+        with self._cache.store.read() as tx:
+            held = HeldEntries.of(tx, name, model)
+            keys = held.ledger.outline(tx, "revision = ?", revision)[:, 0].copy()
+            return [e.id for some in pages(keys) for e in held.at(some) if e.held.label is not None]
 
     def _versions_holding(self, live: Live, keys: I64) -> list[int]:
         if not (keys & LAST_SERIAL <= live.head.shared_through).any():
@@ -228,13 +237,14 @@ class Examples:
             some = keys[looked : looked + (100 if looked and size < 1000 * looked else 10)]
             more = self._entries(live, some, damaged, waiting)
             found += more
-            looked, size = looked + len(some), size + sum(len(entry.input) for entry in more)
+            looked, size = looked + len(some), size + sum(len(entry.input or "") for entry in more)
         return found, looked
 
 
 def _wanted(query: Query) -> Wanted:
     def wanted(held: Held) -> bool:
-        return held.kept and held.label is not None and (query.label is None or held.label == query.label)
+        listed = held.kept or (query.unkept and not query.is_ranked)
+        return listed and held.label is not None and (query.label is None or held.label == query.label)
 
     return wanted
 

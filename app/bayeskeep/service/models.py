@@ -52,10 +52,17 @@ class Models:
             change.head.activated = change.head.revision
         self._upkeep.after_change(name, tidy=True)
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, activated: int | None = None) -> None:
+        """With `activated`, only if the model has not been made anew or replaced since that revision."""
         self._cache.store.make_room()
         with changing(self._cache, name, even_damaged=True) as change:
             change.require_model()
+            if activated not in (None, change.head.activated):
+                raise Conflict(
+                    f"model {name!r} has been made anew, or another version of it has gone live, since you "
+                    "looked: look at it again before you delete it",
+                    "model_changed",
+                )
             for number in list(change.catalog.rows):
                 change.drop_version(number)
             old, change.model = change.head, None

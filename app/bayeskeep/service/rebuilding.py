@@ -116,7 +116,13 @@ def _remains(service: Service, name: str) -> tuple[Remains, list[str]]:
         require_all_kept(name, model, "rebuilding")
         declared, columns = sorted(model.counts.declared), model.counts.columns
         return Remains(
-            model.spec, model.named, model.holdings.copy(), live.head.lessons, declared, columns
+            model.spec,
+            model.named,
+            model.holdings.copy(),
+            live.head.lessons,
+            declared,
+            columns,
+            model.headings,
         ), []
 
 
@@ -147,7 +153,12 @@ def _tuned(
     )
     choice = tuning.choose(sample, old.spec.input, numeric, recipe, [first.label], count, Hints.of(old.spec))
     counts = choice.counts if choice.counts and sample is plain else count(choice.spec, plain)
-    metadata = Metadata(declared=tuple(old.declared), calibration=choice.calibration, named=recipe.named)
+    metadata = Metadata(
+        declared=tuple(old.declared),
+        calibration=choice.calibration,
+        named=recipe.named,
+        headings=old.headings,
+    )
     return Model(choice.spec, counts, metadata, counted[0].holdings), choice
 
 

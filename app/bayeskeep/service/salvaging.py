@@ -10,6 +10,7 @@ import zstandard
 from bayeskeep.errors import Conflict, Damaged
 from bayeskeep.model.formats import changes
 from bayeskeep.model.holdings import LAST_SERIAL, Held, Holdings, is_kept
+from bayeskeep.model.model import Headings
 from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.spec import Label, Spec
 from bayeskeep.store import files, heads, journal, models, versions
@@ -25,6 +26,7 @@ class Remains(NamedTuple):
     lessons: int
     declared: Sequence[Label]
     columns: Mapping[str, str]
+    headings: Headings | None = None
 
 
 def salvage(tx: Transaction, name: str) -> Remains:

@@ -4,22 +4,20 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from bayeskeep import limits
-from bayeskeep.datasets import ReadOptions, Source, label_warnings
-from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound, TooLarge
+from bayeskeep.datasets import ReadOptions, Source
+from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.model import Model
 from bayeskeep.service.records import Carry, Policy, check_name
 from bayeskeep.service.service import Service
 from bayeskeep.service.versions import Activation, NewVersion
 from bayeskeep.service.writing import tidying
-from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.service.writing.pins import pinned
 from bayeskeep.service.writing.recording import record
 from bayeskeep.spec import Vectorizer
 from bayeskeep.store import erased, heads
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
-from bayeskeep.training.stream import Examples, Unerased, labels_of, options_to_train, placed
+from bayeskeep.training.stream import options_to_train
 from bayeskeep.training.trainer import train
 
 _ON_A_CLUSTER = "kept no examples: on a cluster they never reach this process"
@@ -115,26 +113,6 @@ def _sizes(model: Model) -> dict[str, Any]:
 def without_inputs(report: dict[str, Any]) -> dict[str, Any]:
     """The read key can see a report, and erasing could not find an input there."""
     return report | {"held_out": report["held_out"] | {"mistakes": []}} if report.get("held_out") else report
-
-
-def add(service: Service, name: str, source: Source, meter: Meter = unmetered) -> dict[str, Any]:
-    """Teach the files to the live model as one lesson: all of it or none of it."""
-    model, examples = service.live(name).model, []
-    with service.store.read() as tx:
-        barred = erased.hashes(tx, name)
-    rows: Examples = Unerased(source, model.spec, barred) if barred else source
-    with meter("reading", source.size) as progress:
-        for example in rows.examples(progress):
-            examples.append(example._replace(cells={}))
-            if len(examples) > limits.BATCH:
-                raise TooLarge(f"a lesson can add {limits.BATCH:,} examples: divide the file, or retrain")
-    labels = labels_of(examples, model.counts.labels)
-    ids = [example.id or "" for example in examples] if examples and examples[0].id is not None else None
-    with placed(examples):
-        result = service.teach(Lesson(name, [example.input for example in examples], labels, ids=ids))
-    warnings = [*(result.warnings or ()), *label_warnings([*model.counts.labels, *labels])]
-    result = replace(result, ids=None, verdicts=None, erased_ids=None, warnings=warnings)
-    return result.as_dict() | {"notes": source.notes}
 
 
 def _keeps(name: str, how: Publishing, now: bool | None) -> bool | None:

@@ -3,12 +3,14 @@
 from itertools import islice
 from typing import Any
 
+from bayeskeep import limits
 from bayeskeep.datasets import ReadOptions, Source, open_source
 from bayeskeep.datasets.files import File
-from bayeskeep.datasets.opening import open_path
+from bayeskeep.datasets.opening import open_path, sheet_names
 from bayeskeep.datasets.rows import Rows
 from bayeskeep.datasets.tables import first_rows
 from bayeskeep.errors import Invalid
+from bayeskeep.model.model import Headings
 from bayeskeep.training.evaluation import excerpt
 
 ROWS, COLUMNS = 8, 200
@@ -16,7 +18,20 @@ ROWS, COLUMNS = 8, 200
 
 def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     """Its first rows and the columns that would be taken; or, with the rows, why none can be."""
-    opened = open_path(file, options)
+    sheets = sheet_names(file)
+    found: dict[str, Any] = {
+        "input": None,
+        "text_column": None,
+        "label_column": None,
+        "uses": {},
+        "sheets": sheets,
+    }
+    try:
+        opened = open_path(file, options)
+    except Invalid as error:
+        if len(sheets) < 2:
+            raise
+        return found | {"columns": [], "rows": [], "notes": [], "problem": str(error)}
     if isinstance(opened, Source):
         columns = ["label", "input"]
         rows = [
@@ -26,11 +41,35 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     else:
         columns, rows = opened.columns[:COLUMNS], first_rows(opened, ROWS)
     cells = [["" if row.get(column) is None else excerpt(row[column]) for column in columns] for row in rows]
-    found = {"columns": columns, "rows": cells, "input": None, "text_column": None, "label_column": None}
+    found |= {"columns": columns, "rows": cells}
     try:
         source = open_source([file], options)
     except Invalid as error:
         return found | {"notes": [], "problem": str(error)}
     if isinstance(part := source.pieces[0][0], Rows):
         found |= {"text_column": part.roles.whole or part.roles.main, "label_column": part.roles.label}
+        found["uses"] = _uses(part)
     return found | {"input": source.input, "notes": source.notes, "problem": None}
+
+
+def headings_of(source: Source) -> Headings | None:
+    """Of the first file. A table's columns have their names in the model already."""
+    if not (source.pieces and isinstance(part := source.pieces[0][0], Rows)):
+        return None
+    inputs = [part.roles.whole] if part.roles.whole and source.input != "numbers" else []
+    if source.input == "numbers" and len(part.features) <= limits.COLUMNS:
+        inputs = [f.column for f in part.features if f.column and f.column not in part.table.unnamed]
+    if source.input == "numbers" and len(inputs) < len(part.features):
+        inputs = []
+    return Headings(label=part.roles.label, inputs=tuple(inputs))
+
+
+def _uses(part: Rows) -> dict[str, str]:
+    roles = part.roles
+    uses = {feature.column: "number" if feature.numeric else "category" for feature in part.features}
+    uses |= dict.fromkeys(roles.texts, "text") | {
+        roles.whole: "numbers" if roles.input == "numbers" else "text",
+        roles.id: "id",
+        roles.label: "label",
+    }
+    return {column: uses[column] for column in part.table.columns[:COLUMNS] if column in uses}

@@ -15,6 +15,7 @@ from bayeskeep.spec import Label, Spec, resolve
 from bayeskeep.training import entries, tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.evaluation import evaluate
+from bayeskeep.training.preview import headings_of
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.spool import Spool
 from bayeskeep.training.stream import Examples, Unerased, split
@@ -83,7 +84,11 @@ def train(
             counts, recorded = taught.counts, spool.entries()
         else:
             counts = choice.counts or count_all(choice.spec)
-        model = Model(choice.spec, counts, metadata.replace(tuned_on=counts.total_examples))
+        model = Model(
+            choice.spec,
+            counts,
+            metadata.replace(tuned_on=counts.total_examples, headings=headings_of(source)),
+        )
         if keep and recorded is None:
             recorded = _kept(model, examples, meter)
         _check_classes(model, recipe)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from bayeskeep.errors import Invalid
 from bayeskeep.features.mail import html, mime
 from bayeskeep.features.mail.decoding import decode_header, decode_text
 
@@ -10,6 +11,10 @@ NEWEST = 2  # the version of the `mail` vectorizer
 MAX_MESSAGE_BYTES = 4 << 20  # what comes after is nearly always the rest of an attachment
 MAX_TEXT_BYTES = 512 << 10  # of all text parts together, before decoding
 
+_NEXT_IN_MBOX = re.compile(rb"\n\r?\nFrom (?:[^\n]{1,300} \d{4})?\r?\n[\w-]{1,80}:")
+_MAIL_FIELD = re.compile(
+    rb"(?im)^(?:from|to|cc|subject|date|message-id|received|return-path|delivered-to|mime-version)[ \t]*:"
+)
 _FILTER_TAG = re.compile(r"^(?:(?:\*+ ?spam ?\*+|[\[{(]spam\??[\]})]) ?)+", re.IGNORECASE)
 _URL = re.compile(r"(?:https?://|www\.)[!#-&(-;=?-~]++", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(r"\s*+<(?:!doctype html|html|body)", re.IGNORECASE)
@@ -53,6 +58,21 @@ def read(raw: bytes, version: int = NEWEST) -> Message:
     message.text = "\n".join(texts)
     message.links += _URL.findall(message.text)
     return message
+
+
+def require_one_message(message: bytes) -> None:
+    """`read` takes any bytes, so this is for callers who may have sent something else."""
+    if not message or message.isspace():
+        raise Invalid("the message is empty: send the whole message, with its header")
+    if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
+        raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
+    start = mime.canonical(message[: mime.MAX_HEAD_BYTES])
+    if not _MAIL_FIELD.search(start, 0, mime.head_end(start)):
+        raise Invalid(
+            "this is not mail, as it has no header with a field such as From or Subject: "
+            "send the raw message, not JSON, a form or the text alone",
+            "not_mail",
+        )
 
 
 def untagged(subject: str) -> str:
