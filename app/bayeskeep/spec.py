@@ -397,6 +397,9 @@ def resolve(
     calibrated = kind is None or tuned
     if vectorizer is not None:
         vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
+    mix = Mix() if traits.mixes else None
+    if mix and input == "text" and "alpha" in named.model_fields_set:
+        mix = mix.replace(word_alpha=named.alpha)
     if "alpha" not in named.model_fields_set:
         named = named.replace(alpha=traits.alpha)
     if traits.vectorizer and vectorizer is not None:
@@ -410,5 +413,5 @@ def resolve(
         "columns": columns or {},
         "calibrated": calibrated,
         "cells": _cell_reading(input, calibrated, before),
-        "mix": Mix() if traits.mixes else None,
+        "mix": mix,
     })  # fmt: skip

@@ -13,11 +13,14 @@ from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
 from bayeskeep.model.top_features import top_features
 from bayeskeep.spec import Mix, resolve
+from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.training.stream import options_for
 from bayeskeep.training.trainer import train
 from bayeskeep.training.tuning.stacking import Text
 from tests.core.cases import CASES
 from tests.core.test_kinds import fitted
+from tests.datasets import dataset
 
 
 def only(source):
@@ -66,7 +69,7 @@ def test_residuals_follow_a_renamed_class_and_go_with_a_dropped_one():
 
 
 @pytest.fixture(scope="module")
-def tickets(tmp_path_factory):
+def tickets_file(tmp_path_factory):
     """The subject, the body and the plan each tell the team of a third of the tickets."""
     chance, rows = random.Random(0), []
 
@@ -80,7 +83,12 @@ def tickets(tmp_path_factory):
         rows.append({"subject": prose(subject), "body": prose(body), "plan": plan, **noise, "label": team})
     path = tmp_path_factory.mktemp("tickets") / "tickets.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)))
-    with train(open_source([path], ReadOptions()), Recipe(test_size=0.2, seed=0)) as trained:
+    return path
+
+
+@pytest.fixture(scope="module")
+def tickets(tickets_file):
+    with train(open_source([tickets_file], ReadOptions()), Recipe(test_size=0.2, seed=0)) as trained:
         return trained
 
 
@@ -103,3 +111,19 @@ def test_a_class_taught_after_training_can_win(tickets):
         [{"subject": f"gdpr request {n}", "body": "erase my data"} for n in range(3)], ["privacy"] * 3
     )
     assert model.score([{"subject": "a gdpr question", "body": "erase it"}]).predictions() == ["privacy"]
+
+
+def test_a_weight_that_is_named_stays(tickets_file):
+    named = {"sign": {"type": "category", "weight": 0.25}}
+    with train(open_source([tickets_file], ReadOptions()), Recipe(columns=named)) as trained:
+        assert trained.model.spec.columns["sign"].weight == 0.25
+        assert trained.model.spec.unread_columns == {"luck", "joke"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least"), {"clothing": 0.86, "corefx-issues": 0.735, "atis": 0.93}.items())
+def test_public_rows_and_lopsided_classes_are_learned_well(name, least):
+    taught, tried = (next(dataset(name).glob(f"{part}.*")) for part in ("train", "test"))
+    with train(open_source([taught], ReadOptions()), Recipe()) as trained:
+        test = open_source([tried], options_for(trained.model, ReadOptions()))
+        assert evaluate([trained.model], test.examples())[0]["accuracy"] >= least

@@ -64,8 +64,9 @@ def test_a_category_matches_in_any_spelling_unless_a_kind_is_named(kind, unseen)
 @pytest.mark.parametrize(
     ("cell", "read"),
     {
-        "$12": (12, "$"), "-$1,200.50": (-1200.5, "$"), "($3)": (-3, "$"), "12 USD": (12, "$"), "€ 7": (7, "€"),
-        "5%": (5, "%"), "39.1 mm": (39.1, "mm"), "80km/h": (80, "km/h"), "A4": None, "12 Mill Road": None,
+        "$12": (12, "$"), "-$1,200.50": (-1200.5, "$"), "($3)": (-3, "$"), "12 USD": (12, "$"),
+        "€ 7": (7, "€"), "5%": (5, "%"), "39.1 mm": (39.1, "mm"), "80km/h": (80, "km/h"),
+        "A4": None, "12 Mill Road": None,
     }.items(),
 )  # fmt: skip
 def test_amounts(cell, read):

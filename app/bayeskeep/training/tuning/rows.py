@@ -24,7 +24,11 @@ def stacked(spec: Spec, rows: Sequence[Row], truth: I64, labels: Sequence[Label]
     plain = {name: column for name, column in read.items() if column.type != "text"}
     table = Table(spec.replace(columns=plain, main_column=None), rows, truth, recipe.settings)
     readings = table.readings(fixed)
-    spec = spec.replace(columns=spec.columns | {name: column for name, (column, _) in readings.items()})
+    # `model_copy` leaves a weight that was not named unset.
+    binned = {
+        name: plain[name].model_copy(update={"edges": each.edges}) for name, (each, _) in readings.items()
+    }
+    spec = spec.replace(columns=spec.columns | binned)
     others = {name: scores for name, (_, scores) in readings.items()}
     cells = {name: texts_in(rows, name) for name in read if name not in plain}
     bags = {name: vectorize(texts) for name, texts in cells.items()}
@@ -32,7 +36,9 @@ def stacked(spec: Spec, rows: Sequence[Row], truth: I64, labels: Sequence[Label]
 
     def mixed(apart: dict[str, Text], pooled: list[str]) -> Stacking:
         texts = Text.pooled([bags[name] for name in pooled], truth) if pooled else []
-        columns = spec.columns | {name: spec.columns[name].replace(pooled=True) for name in pooled}
+        columns = spec.columns | {
+            name: spec.columns[name].model_copy(update={"pooled": True}) for name in pooled
+        }
         together = apart | dict(zip(pooled, texts, strict=True))
         return Stacking(spec.replace(columns=columns), sample, together, others, fixed)
 

@@ -81,8 +81,9 @@ class Stacking:
     def __init__(
         self, spec: Spec, sample: Sample, texts: Mapping[str, Text], others: Mapping[str, F64x2], fixed: bool
     ) -> None:
-        """With `fixed`, every column goes on being read."""
+        """With `fixed`, every column goes on being read. A weight that a column was given stays."""
         self.spec, self._sample, self._texts, self._others, self._fixed = spec, sample, texts, others, fixed
+        self._named = {n for n, column in spec.columns.items() if "weight" in column.model_fields_set}
         self._words = {name: text.sources(spec) for name, text in texts.items()}
         size, truth = len(sample.truth), sample.truth
         self._known = np.zeros((size, 1), bool)
@@ -90,13 +91,16 @@ class Stacking:
             self._known |= words.any(axis=1, keepdims=True)
         # The prior is that of all the examples. Leaving each out would tell the residuals its class.
         shares = np.log(sample.examples / sample.examples.sum())
-        offset = shares * (spec.settings.fit_prior - 1.0 * self._known)
+        offset = shares * ~self._known
+        for name in self._named & others.keys():
+            offset += spec.columns[name].weight * others[name]
+        self._fitted = [name for name in others if name not in self._named]
         alone = np.flatnonzero(sample.examples[truth] <= sample.copies)
         offset[alone, truth[alone]] = -np.inf
         sources = [Source(_PRIOR, shares * self._known)]
         for name, (words, *lifts) in self._words.items():
             sources += [Source(name, words, _LEAST_WEIGHT), *(Source(name, lift) for lift in lifts)]
-        sources += [Source(name, scores, _LEAST_WEIGHT * fixed) for name, scores in others.items()]
+        sources += [Source(name, others[name], _LEAST_WEIGHT * fixed) for name in self._fitted]
         self._stack = Stack(sources, offset, truth)
         self.fit = self._stack.fitted()
 
@@ -109,7 +113,7 @@ class Stacking:
         if not self._fixed:
             strongest = sorted(self._texts, key=lambda name: -self._text_weights(self.fit)[name].sum())[:1]
             main = [self.spec.main_column] if self.spec.main_column else strongest
-            self.fit = self._stack.pruned(self.fit, {_PRIOR, *main})
+            self.fit = self._stack.pruned(self.fit, {_PRIOR, *main, *self._named})
 
     def useful_texts(self) -> list[str]:
         return [name for name, weights in self._text_weights(self.fit).items() if weights.any()]
@@ -142,17 +146,21 @@ class Stacking:
         mix = (spec.mix or Mix()).replace(prior=float(fit.weights[0]), residuals=residuals)
         if spec.input == "text":
             return spec.replace(mix=mix.replace(text=texts[""]))
-        weights = dict(zip(self._others, fit.weights[1 + 3 * len(self._texts) :].tolist(), strict=True))
+        weights = dict(zip(self._fitted, fit.weights[1 + 3 * len(self._texts) :].tolist(), strict=True))
         weights |= {name: float(name in texts) for name in self._texts}
+        weights |= {name: spec.columns[name].weight for name in self._named}
         columns = {name: each.replace(weight=weights.get(name, 0)) for name, each in spec.columns.items()}
         return spec.replace(mix=mix.replace(columns=texts), columns=columns)
 
     def smoothed(self) -> "Stacking":
         """This, or the like of it with another smoothing of lift, whichever fits better."""
-        mix, best = self.spec.mix or Mix(), self
+        mix = self.spec.mix or Mix()
+        words, *lifts = sum(self._text_weights(self.fit).values(), np.zeros(3))
+        if sum(lifts) < words / 2:  # lift then has next to no say
+            return self
         for smoothing in SMOOTHINGS:
             spec = self.spec.replace(mix=mix.replace(lift_smoothing=smoothing))
             other = Stacking(spec, self._sample, self._texts, self._others, self._fixed)
-            if other.fit.loss < best.fit.loss:
+            if other.fit.loss < self.fit.loss:
                 return other
-        return best
+        return self

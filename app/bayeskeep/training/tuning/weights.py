@@ -13,7 +13,7 @@ _PULL = 0.1  # towards no weight, for a source scaled to a spread of 1. It keeps
 _RESIDUAL_PULL = 20.0
 _WORTH = 3.0  # the log likelihood that a column must add. One of noise does so less than once in a hundred
 _FOLDS, _ENOUGH = 4, 4000
-_FEWEST_FOR_RESIDUALS = 20  # examples a class, on average
+_FEWEST_FOR_RESIDUALS = 100  # examples a class, on average
 
 
 class Source(NamedTuple):
@@ -36,7 +36,7 @@ class Stack:
         evidence = np.stack([each.scores for each in sources])
         evidence -= evidence.mean(axis=2, keepdims=True)
         self._scales = np.maximum(evidence.std(axis=(1, 2)), 1e-6)
-        self._evidence = evidence / self._scales[:, None, None]
+        self._evidence = (evidence / self._scales[:, None, None]).astype(np.float32)  # for speed
         self._least = np.array([each.least for each in sources]) * self._scales
         self._usable = np.flatnonzero(np.isfinite(offset[np.arange(len(truth)), truth]))
         self._allowed = np.ones(len(sources), bool)
@@ -49,20 +49,20 @@ class Stack:
         """With `inputs`, each class also gets a residual weight for each of them."""
         rows = self._usable if among is None else np.intersect1d(self._usable, among)
         size, classes = len(self._scales), self._offset.shape[1]
-        evidence, offset = self._evidence[:, rows].reshape(size, -1), self._offset[rows]
+        evidence, offset = self._evidence[:, rows].reshape(size, -1), self._offset[rows].astype(np.float32)
         own = np.arange(len(rows)), self._truth[rows]
         extra = np.empty((len(rows), 0)) if inputs is None else inputs[rows]
         # Whitened, the inputs take a third as many steps.
         values, vectors = np.linalg.eigh(extra.T @ extra / classes + _RESIDUAL_PULL * np.eye(extra.shape[1]))
         whiten = vectors / np.sqrt(values)
-        extra, step = extra @ whiten, np.sqrt(len(rows) / 10 + 1)
+        extra, step = (extra @ whiten).astype(np.float32), np.sqrt(len(rows) / 10 + 1)
 
         def judge(numbers: F64) -> tuple[float, F64]:
             weights, white = numbers[:size] / step, numbers[size:].reshape(-1, classes)
             terms = whiten @ white
-            scores = (weights @ evidence).reshape(offset.shape) + offset
+            scores = (weights.astype(np.float32) @ evidence).reshape(offset.shape) + offset
             if len(terms):
-                scores += extra @ white
+                scores += extra @ white.astype(np.float32)
             loss, errors = _loss(scores, own)
             loss += (_PULL * weights @ weights + _RESIDUAL_PULL * (terms**2).sum()) / 2
             slopes = extra.T @ errors + _RESIDUAL_PULL * whiten.T @ terms
@@ -153,9 +153,9 @@ class Stack:
 def _loss(scores: F64x2, own: tuple[I64, I64]) -> tuple[float, F64x2]:
     """Minus the log likelihood, and its slope for each score. It overwrites the scores."""
     scores -= scores.max(axis=1, keepdims=True)
-    loss = -scores[own].sum()
-    np.exp(scores, out=scores)
+    loss = -scores[own].sum(dtype=float)
+    np.exp(np.maximum(scores, -50, out=scores), out=scores)  # smaller shares are slow, and add nothing
     sums = scores.sum(axis=1)
     scores /= sums[:, None]
     scores[own] -= 1
-    return float(loss + np.log(sums).sum()), scores
+    return float(loss + np.log(sums).sum(dtype=float)), scores
