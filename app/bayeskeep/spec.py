@@ -232,6 +232,10 @@ class Residual(Frozen):
     label: Label
     bias: _Term
     lift: tuple[_Term, ...] = Field(description="A weight for the lift of each class that has a residual.")
+    keywords: tuple[_Term, ...] = Field(description="The same for their keywords.")
+
+    def only(self, places: list[int]) -> Self:
+        return self.replace(lift=[self.lift[i] for i in places], keywords=[self.keywords[i] for i in places])
 
 
 class Mix(Frozen):
@@ -247,14 +251,15 @@ class Mix(Frozen):
     @model_validator(mode="after")
     def _check(self) -> Self:
         size = len({each.label for each in self.residuals})
-        if size < len(self.residuals) or any(len(each.lift) != size for each in self.residuals):
-            raise ValueError("residuals must have distinct labels, and in `lift` a weight for each of them")
+        if size < len(self.residuals) or any(
+            {len(e.lift), len(e.keywords)} != {size} for e in self.residuals
+        ):
+            raise ValueError("residuals must have distinct labels, and weights for each of them")
         return self
 
     def without_class(self, label: Label) -> Self:
         kept = [place for place, each in enumerate(self.residuals) if each.label != label]
-        residuals = (self.residuals[place] for place in kept)
-        return self.replace(residuals=[each.replace(lift=[each.lift[i] for i in kept]) for each in residuals])
+        return self.replace(residuals=[self.residuals[place].only(kept) for place in kept])
 
     def with_class_renamed(self, old: Label, new: Label) -> Self:
         if old != new and any(each.label == new for each in self.residuals):

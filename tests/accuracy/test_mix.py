@@ -65,7 +65,7 @@ def test_residuals_follow_a_renamed_class_and_go_with_a_dropped_one():
     renamed = model.relabelled("c0", "z")
     np.testing.assert_allclose(renamed.score(case.inputs).joint, model.score(case.inputs).joint[:, [1, 2, 0]])
     for spec in (case.spec.without_class("c0"), case.spec.with_class_renamed("c0", "c2")):
-        assert [(each.label, each.lift) for each in spec.mix.residuals] == [("c2", (0.2,))]
+        assert [(e.label, e.lift, e.keywords) for e in spec.mix.residuals] == [("c2", (0.2,), (-0.5,))]
 
 
 @pytest.fixture(scope="module")

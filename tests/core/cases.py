@@ -75,8 +75,8 @@ def make_cases(**settings):
     cases["default text"] = Case(resolve("text"), texts, labels)
     cases["default table"] = Case(resolve("table", columns={"note": "text"}), rows, labels)
     residuals = [
-        {"label": "c0", "bias": 0.4, "lift": [0.3, -0.2]},
-        {"label": "c2", "bias": -0.4, "lift": [-0.3, 0.2]},
+        {"label": "c0", "bias": 0.4, "lift": [0.3, -0.2], "keywords": [0.1, 0.5]},
+        {"label": "c2", "bias": -0.4, "lift": [-0.3, 0.2], "keywords": [-0.1, -0.5]},
     ]
     mix = Mix(residuals=residuals, columns={"title": {"words": 0.5, "lift": 0, "keywords": 2}})
     cases["stacked text"] = Case(resolve("text", "stacked").replace(mix=mix), texts, labels)

@@ -2,7 +2,7 @@
 
     score = log prior + Σ weight · log P(value | class)            for each category and number
           + Σ weight · source                                      for each text, and each of `word_sources`
-          + (prior weight - 1) · log share + bias + lift · map     if any word is known
+          + (prior weight - 1) · log share + bias + lifts · map    if any word is known
 
 Words bring some of the prior with them, so the last line corrects for it. Its bias and its map are residuals:
 what is left for single classes to say once the shared weights have spoken. They are zero for a new class.
@@ -83,7 +83,7 @@ class Stacked(Kind):
         scores = weights.words * words + weights.lift * lift + weights.keywords * keywords
         if self.mix.residuals:
             slots, _, terms = self._residuals
-            scores[:, slots] += lift[:, slots] @ terms
+            scores[:, slots] += np.hstack([lift[:, slots], keywords[:, slots]]) @ terms
         return scores * self._weight_of(column or "")
 
     def _categories(self, bags: Bags) -> F64x2:
@@ -128,6 +128,8 @@ class Stacked(Kind):
         """The slots of the classes that have residuals, their biases, and the map between them."""
         residuals, slots = self.mix.residuals, self.counts.slots
         kept = [place for place, each in enumerate(residuals) if each.label in slots]
-        terms = np.array([each.lift for each in residuals]).reshape(len(residuals), len(residuals))
+        size = len(residuals)
+        terms = np.array([(each.lift, each.keywords) for each in residuals]).reshape(size, 2, size)
+        terms = terms[kept][:, :, kept].reshape(len(kept), 2 * len(kept))
         biases = np.array([residuals[place].bias for place in kept])
-        return [slots[residuals[place].label] for place in kept], biases, terms[kept][:, kept].T
+        return [slots[residuals[place].label] for place in kept], biases, terms.T

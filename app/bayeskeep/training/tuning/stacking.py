@@ -121,7 +121,9 @@ class Stacking:
     def finished(self) -> tuple[Spec, Estimate]:
         """The spec with its mix, and how it does on examples that the weights were not fitted to."""
         truth, useful = self._sample.truth, self.useful_texts()
-        lifts = sum((self._words[name][1] for name in useful), np.zeros(self.scores.shape))
+        lifts = np.zeros((len(truth), 2 * len(self._sample.labels)))
+        for name in useful:
+            lifts += np.hstack(self._words[name][1:])
         fit, scores, places = self._stack.finished(self.fit, np.hstack([lifts, self._known]))
         counted = sum(np.diff(self._texts[name].found.bounds) for name in useful)
         lengths = counted + np.full(len(truth), np.count_nonzero(fit.weights[1 + 3 * len(self._texts) :]))
@@ -142,7 +144,11 @@ class Stacking:
         }
         if fit.residuals is not None:
             terms = zip(self._sample.labels, fit.residuals.T.round(4).tolist(), strict=True)
-            residuals = [Residual(label=label, bias=own[-1], lift=own[:-1]) for label, own in terms]
+            size = len(self._sample.labels)
+            residuals = [
+                Residual(label=label, bias=own[-1], lift=own[:size], keywords=own[size:-1])
+                for label, own in terms
+            ]
         mix = (spec.mix or Mix()).replace(prior=float(fit.weights[0]), residuals=residuals)
         if spec.input == "text":
             return spec.replace(mix=mix.replace(text=texts[""]))

@@ -10,7 +10,10 @@ from bayeskeep import limits
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 
 _PULL = 0.1  # towards no weight, for a source scaled to a spread of 1. It keeps perfect sources finite
-_RESIDUAL_PULL = 20.0
+_RESIDUAL_PULLS = (
+    30.0,
+    3.0,
+)  # towards none. The weaker is tried where the stronger took a tenth off the loss
 _WORTH = 3.0  # the log likelihood that a column must add. One of noise does so less than once in a hundred
 _FOLDS, _ENOUGH = 4, 4000
 _FEWEST_FOR_RESIDUALS = 100  # examples a class, on average
@@ -25,7 +28,8 @@ class Source(NamedTuple):
 class Fit(NamedTuple):
     weights: F64
     loss: float
-    residuals: F64x2 | None = None  # by input and class. The inputs are each class's lift, and then 1
+    residuals: F64x2 | None = None  # by input and class. The inputs are each class's lifts, and then 1
+    pull: float = _RESIDUAL_PULLS[0]
 
 
 class Stack:
@@ -48,12 +52,13 @@ class Stack:
     def fitted(self, start: Fit | None = None, inputs: F64x2 | None = None, among: I64 | None = None) -> Fit:
         """With `inputs`, each class also gets a residual weight for each of them."""
         rows = self._usable if among is None else np.intersect1d(self._usable, among)
+        pull = start.pull if start else _RESIDUAL_PULLS[0]
         size, classes = len(self._scales), self._offset.shape[1]
         evidence, offset = self._evidence[:, rows].reshape(size, -1), self._offset[rows].astype(np.float32)
         own = np.arange(len(rows)), self._truth[rows]
         extra = np.empty((len(rows), 0)) if inputs is None else inputs[rows]
         # Whitened, the inputs take a third as many steps.
-        values, vectors = np.linalg.eigh(extra.T @ extra / classes + _RESIDUAL_PULL * np.eye(extra.shape[1]))
+        values, vectors = np.linalg.eigh(extra.T @ extra / classes + pull * np.eye(extra.shape[1]))
         whiten = vectors / np.sqrt(values)
         extra, step = (extra @ whiten).astype(np.float32), np.sqrt(len(rows) / 10 + 1)
 
@@ -64,8 +69,8 @@ class Stack:
             if len(terms):
                 scores += extra @ white.astype(np.float32)
             loss, errors = _loss(scores, own)
-            loss += (_PULL * weights @ weights + _RESIDUAL_PULL * (terms**2).sum()) / 2
-            slopes = extra.T @ errors + _RESIDUAL_PULL * whiten.T @ terms
+            loss += (_PULL * weights @ weights + pull * (terms**2).sum()) / 2
+            slopes = extra.T @ errors + pull * whiten.T @ terms
             return loss, np.r_[(evidence @ errors.ravel() + _PULL * weights) / step, slopes.ravel()]
 
         first = np.full(size, 2 / size) if start is None else start.weights * self._scales
@@ -83,7 +88,7 @@ class Stack:
             options={"maxiter": 30 if white.size else 80, "ftol": 1e-5},
         )
         residuals = whiten @ found.x[size:].reshape(-1, classes) if white.size else None
-        return Fit(found.x[:size] / step / self._scales, float(found.fun), residuals)
+        return Fit(found.x[:size] / step / self._scales, float(found.fun), residuals, pull)
 
     def pruned(self, fit: Fit, kept: Collection[Hashable]) -> Fit:
         """Groups that add too little get no weight, the least first (Hassibi and Stork, 1993).
@@ -139,15 +144,23 @@ class Stack:
         size, classes = self._offset.shape
         if classes > limits.RESIDUAL_CLASSES or size < _FEWEST_FOR_RESIDUALS * classes:
             return fit, scores, places
-        richer, _, last = self.held_out(fit, inputs)
         truth = self._truth[places]
         usable = np.isfinite(scores[np.arange(len(truth)), truth])
-        own = np.arange(usable.sum()), truth[usable]
-        before, after = (_loss(each[usable], own)[0] for each in (scores, richer))
-        right, was_right = ((each.argmax(axis=1) == truth).sum() for each in (richer, scores))
-        if after < 0.98 * before - _WORTH and right > was_right:
-            return self.fitted(last, inputs), richer, places
-        return fit, scores, places
+
+        def judged(scores: F64x2) -> tuple[float, int]:
+            loss = _loss(scores[usable], (np.arange(usable.sum()), truth[usable]))[0]
+            return loss, int((scores.argmax(axis=1) == truth).sum())
+
+        best, (loss, right) = fit, judged(scores)
+        for pull in _RESIDUAL_PULLS:
+            # Each fold starts from the shared weights: another fold's residuals have seen its examples.
+            richer, _, last = self.held_out(fit._replace(pull=pull), inputs)
+            before, (after, now_right) = loss, judged(richer)
+            if after < 0.98 * before - _WORTH and now_right > right:
+                best, scores, loss, right = last, richer, after, now_right
+            if loss > 0.9 * before:
+                break
+        return fit if best is fit else self.fitted(best, inputs), scores, places
 
 
 def _loss(scores: F64x2, own: tuple[I64, I64]) -> tuple[float, F64x2]:
