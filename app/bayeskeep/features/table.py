@@ -129,7 +129,7 @@ class TableVectorizer:
         return Batch(Bags.side_by_side([bags, *words.values()]), numbers, present)
 
     def _cell(self, cell: Any, index: int, name: str, known: Columns) -> Any:
-        if self._spec.cells == "exact":
+        if type(cell) is float or self._spec.cells == "exact":
             return cell
         if isinstance(cell, str):
             cell = cell_reading.trimmed(cell)
