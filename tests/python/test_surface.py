@@ -32,7 +32,8 @@ def test_the_package_exports_just_these_names():
 def test_both_clients_offer_every_call():
     from bayeskeep.client.calls import Calls
 
-    assert public(bayeskeep.Client) - {"close"} == public(bayeskeep.AsyncClient) - {"aclose"} == public(Calls)
+    assert public(bayeskeep.Client) - {"close"} == public(bayeskeep.AsyncClient) - {"aclose"}
+    assert public(bayeskeep.Client) == public(Calls) | {"close", "each_example"}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Routes that take data sets: to preview them, train on them, or evaluate with them."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Inputs, Labels, Revision, VersionName, as_batch, examples
+from bayeskeep.api.bodies import Ids, Inputs, Labels, Revision, VersionName, as_batch, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.jobs import Job, start
 from bayeskeep.api.lessons import Waiting
@@ -80,6 +80,7 @@ class Evaluating(Carrying):
 
     inputs: Inputs
     labels: Labels
+    ids: Ids | None = Field(None, description="They come back with the mistakes.")
     versions: list[VersionName] = Field(
         ["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS
     )
@@ -103,6 +104,7 @@ class Comparison(Report):
     model: str
     results: list[Report] = Field(description="One for each version. The first is repeated beside this list.")
     warnings: list[str]
+    notes: list[str] | None = Field(None, description="How a file was read.")
 
 
 class Preview(BaseModel):
@@ -162,6 +164,14 @@ async def add_unlabelled_file(name: str, request: Request, asked: Annotated[Read
     )
 
 
+@router.get("/models/{name}/read_options", response_model=dict[str, Any], openapi_extra=needs("read"))
+async def read_options(name: str, request: Request, version: str | None = None) -> Response:
+    """How to read a file as the model's training files were read, for a caller that sends its rows."""
+    target, unset = await context(request).async_service.target(name, version), asdict(ReadOptions())
+    options = asdict(options_for(target.model, ReadOptions()))
+    return Json({option: value for option, value in options.items() if value != unset[option]})
+
+
 @router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=FILE_BODY)
 async def train(name: str, request: Request, asked: Annotated[Training, Query()]) -> Response:
     """Train on a data file in the background. If it fails, nothing changes."""
@@ -195,9 +205,11 @@ async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
         raise Invalid(
             f"there are {len(inputs)} inputs but {len(body.labels)} labels: send one for each input"
         )
+    if body.ids is not None and len(body.ids) != len(inputs):
+        raise Invalid(f"there are {len(inputs)} inputs but {len(body.ids)} ids: send one for each input")
     check_labels(body.labels, targets[0].model.counts.labels)
     rows = (
-        Example(input, label, None, f"inputs[{i}]")
+        Example(input, label, body.ids[i] if body.ids else None, f"inputs[{i}]")
         for i, (input, label) in enumerate(zip(inputs, body.labels, strict=True))
     )
     return await context(request).async_service.crunch(lambda: Json(compare(targets, rows)))
@@ -213,7 +225,7 @@ async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing,
 
     def work() -> Response:
         source = open_source([file], options_for(targets[0].model, asked.options()))
-        return Json(compare(targets, source.examples()))
+        return Json(compare(targets, source.examples()) | {"notes": source.notes})
 
     return await context(request).async_service.crunch(work)
 

@@ -43,9 +43,56 @@ class Learned(TypedDict):
     replaced: NotRequired[int]
     unchanged: NotRequired[int]
     erased_ids: NotRequired[list[str]]
-    ids: NotRequired[list[str]]
+    ids: NotRequired[list[str | None]]
+    predictions: NotRequired[list[Label | None]]
+    amounts: NotRequired[list[int]]
     verdicts: NotRequired[list[str]]
     warnings: NotRequired[list[str]]
+
+
+class Relabelled(Learned):
+    unknown_ids: list[str]
+
+
+class Waiting(TypedDict):
+    model: str
+    revision: int
+    ids: list[str]
+    waiting: int
+    unchanged: NotRequired[int]
+    erased_ids: NotRequired[list[str]]
+
+
+class Example(TypedDict):
+    id: str
+    generated_id: bool
+    input: Any
+    label: Label | None
+    weight: float
+    amount: int
+    correction: bool
+    time: str
+    revision: int
+    predicted: NotRequired[Label | None]
+    confidence: NotRequired[float]
+    similarity: NotRequired[float]
+    features: NotRequired[dict[str, float]]
+    versions: NotRequired[list[int]]
+
+
+class ExamplePage(TypedDict):
+    model: str
+    revision: int
+    examples: list[Example]
+    next: str | None
+    total: int
+    warnings: NotRequired[list[str]]
+
+
+class Similar(TypedDict):
+    model: str
+    revision: int
+    similar: list[list[Example]]
 
 
 class Unlearned(TypedDict):
@@ -67,14 +114,28 @@ class ModelInfo(TypedDict):
     classes: list[Label]
     class_examples: list[int]
     examples: int
+    kept_examples: int
+    waiting_examples: int
+    outgrown: bool
     features: int
     revision: int
     lessons: int
     live_version: int | None
     versions: list[int]
     aliases: dict[str, int]
+    learning: bool
+    closed_classes: bool
+    max_features: int
+    verdicts: dict[str, float | None]
+    keep_examples: bool
+    forget_after_days: float | None
     quality: dict[str, Any]
     warnings: list[str]
+
+
+class Catalog(TypedDict):
+    models: list[ModelInfo]
+    damaged: NotRequired[list[dict[str, str]]]
 
 
 class Activation(TypedDict):
@@ -95,11 +156,19 @@ class Version(TypedDict):
     note: str
     revision: int
     examples: int
+    report: NotRequired[dict[str, Any] | None]
+
+
+class Versions(TypedDict):
+    versions: list[Version]
+    aliases: dict[str, int]
 
 
 class Job(TypedDict):
     job: str
     model: str
+    mode: str
+    created: NotRequired[str]
     state: Literal["queued", "running", "done", "failed"]
     stage: str | None
     progress: float

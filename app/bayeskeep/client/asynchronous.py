@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import wraps
 from pathlib import Path
-from typing import IO, Any, Concatenate, ParamSpec, Self, cast
+from typing import IO, Any, Concatenate, ParamSpec, Self, Unpack, cast
 
 import httpx
 
 from bayeskeep import limits
-from bayeskeep.client.calls import Calls, connection
+from bayeskeep.client.answers import Example
+from bayeskeep.client.calls import Calls, Listing, connection
 from bayeskeep.client.exchange import Outcome, Request, Steps, T
 
 P = ParamSpec("P")
@@ -56,16 +57,49 @@ class AsyncClient:
     explain = _awaited(Calls.explain)
     partial_fit = _awaited(Calls.partial_fit)
     unlearn = _awaited(Calls.unlearn)
+    relabel = _awaited(Calls.relabel)
+    add_unlabelled = _awaited(Calls.add_unlabelled)
+    erase = _awaited(Calls.erase)
+    examples = _awaited(Calls.examples)
+    example = _awaited(Calls.example)
+    similar = _awaited(Calls.similar)
+    export = _awaited(Calls.export)
+    evaluate = _awaited(Calls.evaluate)
+    evaluate_file = _awaited(Calls.evaluate_file)
+    preview = _awaited(Calls.preview)
+    read_options = _awaited(Calls.read_options)
+    features = _awaited(Calls.features)
+    catalog = _awaited(Calls.catalog)
     models = _awaited(Calls.models)
     model = _awaited(Calls.model)
     create = _awaited(Calls.create)
+    set_policy = _awaited(Calls.set_policy)
+    rename_class = _awaited(Calls.rename_class)
+    drop_class = _awaited(Calls.drop_class)
     delete = _awaited(Calls.delete)
     freeze = _awaited(Calls.freeze)
+    versions = _awaited(Calls.versions)
+    version = _awaited(Calls.version)
+    delete_version = _awaited(Calls.delete_version)
+    delete_alias = _awaited(Calls.delete_alias)
     alias = _awaited(Calls.alias)
     activate = _awaited(Calls.activate)
     download = _awaited(Calls.download)
     upload = _awaited(Calls.upload)
     train = _awaited(Calls.train)
+    rebuild = _awaited(Calls.rebuild)
+    jobs = _awaited(Calls.jobs)
+    job = _awaited(Calls.job)
+
+    async def each_example(self, model: str, **listing: Unpack[Listing]) -> AsyncIterator[Example]:
+        """Every example that `examples` would list, a page at a time."""
+        cursor = None
+        while True:
+            page = await self.examples(model, cursor=cursor, **listing)
+            for example in page["examples"]:
+                yield example
+            if (cursor := page["next"]) is None:
+                return
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -78,6 +112,14 @@ class AsyncClient:
 
     async def _send(self, request: Request) -> Outcome:
         try:
+            if request.sink:
+                async with self._http.stream(**request.options()) as response:
+                    if not response.is_success:
+                        await response.aread()
+                        return response
+                    async for piece in response.aiter_bytes():
+                        await asyncio.to_thread(request.sink.write, piece)
+                    return response
             if not isinstance(request.body, Path):
                 return await self._http.request(**request.options(), content=request.body)
             with request.body.open("rb") as file:

@@ -1,14 +1,15 @@
 """The client that blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
 from time import sleep
-from typing import Concatenate, ParamSpec, Self, cast
+from typing import Concatenate, ParamSpec, Self, Unpack, cast
 
 import httpx
 
-from bayeskeep.client.calls import Calls, connection
+from bayeskeep.client.answers import Example
+from bayeskeep.client.calls import Calls, Listing, connection
 from bayeskeep.client.exchange import Outcome, Request, Steps, T
 
 P = ParamSpec("P")
@@ -57,16 +58,47 @@ class Client:
     explain = _blocking(Calls.explain)
     partial_fit = _blocking(Calls.partial_fit)
     unlearn = _blocking(Calls.unlearn)
+    relabel = _blocking(Calls.relabel)
+    add_unlabelled = _blocking(Calls.add_unlabelled)
+    erase = _blocking(Calls.erase)
+    examples = _blocking(Calls.examples)
+    example = _blocking(Calls.example)
+    similar = _blocking(Calls.similar)
+    export = _blocking(Calls.export)
+    evaluate = _blocking(Calls.evaluate)
+    evaluate_file = _blocking(Calls.evaluate_file)
+    preview = _blocking(Calls.preview)
+    read_options = _blocking(Calls.read_options)
+    features = _blocking(Calls.features)
+    catalog = _blocking(Calls.catalog)
     models = _blocking(Calls.models)
     model = _blocking(Calls.model)
     create = _blocking(Calls.create)
+    set_policy = _blocking(Calls.set_policy)
+    rename_class = _blocking(Calls.rename_class)
+    drop_class = _blocking(Calls.drop_class)
     delete = _blocking(Calls.delete)
     freeze = _blocking(Calls.freeze)
+    versions = _blocking(Calls.versions)
+    version = _blocking(Calls.version)
+    delete_version = _blocking(Calls.delete_version)
+    delete_alias = _blocking(Calls.delete_alias)
     alias = _blocking(Calls.alias)
     activate = _blocking(Calls.activate)
     download = _blocking(Calls.download)
     upload = _blocking(Calls.upload)
     train = _blocking(Calls.train)
+    rebuild = _blocking(Calls.rebuild)
+    jobs = _blocking(Calls.jobs)
+    job = _blocking(Calls.job)
+
+    def each_example(self, model: str, **listing: Unpack[Listing]) -> Iterator[Example]:
+        """Every example that `examples` would list, a page at a time."""
+        page = self.examples(model, **listing)
+        yield from page["examples"]
+        while page["next"] is not None:
+            page = self.examples(model, cursor=page["next"], **listing)
+            yield from page["examples"]
 
     def close(self) -> None:
         self._http.close()
@@ -79,6 +111,14 @@ class Client:
 
     def _send(self, request: Request) -> Outcome:
         try:
+            if request.sink:
+                with self._http.stream(**request.options()) as response:
+                    if not response.is_success:
+                        response.read()
+                        return response
+                    for piece in response.iter_bytes():
+                        request.sink.write(piece)
+                    return response
             if not isinstance(request.body, Path):
                 return self._http.request(**request.options(), content=request.body)
             with request.body.open("rb") as file:

@@ -3,9 +3,10 @@
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import IO, Any, Literal, TypedDict, Unpack, cast
 from urllib.parse import quote
 
 import httpx
@@ -15,11 +16,14 @@ from bayeskeep.client import answers
 from bayeskeep.client.answers import Label
 from bayeskeep.client.batching import batches, encoded, joined, listed, listed_inputs, placed
 from bayeskeep.client.exchange import Request, Steps, T, exchange, parsed
+from bayeskeep.outputs import replacing
 
 Inputs = Any  # one input or many: strings, messages as bytes, rows of numbers, dicts, an array or a frame
 Labels = Label | Iterable[Label]
 Ids = str | int | Iterable[str | int]
 Weights = float | Iterable[float]
+Times = str | datetime | Iterable[str | datetime]
+Watch = Callable[[answers.Job], object] | None
 
 _POLL = 0.25  # seconds between two looks at a job
 
@@ -30,6 +34,28 @@ class Asking(TypedDict, total=False):
     min_confidence: float | None
     raw: bool
     min_revision: int | None  # by default, that of this client's last change to the model
+
+
+class Listing(TypedDict, total=False):
+    label: Label | None
+    q: str | None  # words that the input must all have
+    order: Literal["newest", "oldest", "suspect", "unsure"]
+    predicted: Label | None
+    limit: int  # of one page
+
+
+class Carrying(TypedDict, total=False):
+    keep_lessons: bool | None
+    keep_lessons_after: int | None
+
+
+class Policy(TypedDict, total=False):
+    learning: bool
+    closed_classes: bool
+    max_features: int
+    verdicts: Mapping[str, float]
+    keep_examples: bool
+    forget_after_days: float | None  # None switches forgetting off
 
 
 def connection(url: str, key: str | None, timeout: float) -> dict[str, Any]:
@@ -90,10 +116,17 @@ class Calls:
         classes: Labels | None = None,
         weights: Weights | None = None,
         ids: Ids | None = None,
+        correct: bool = False,
+        times: Times | None = None,
     ) -> Steps[answers.Learned]:
-        """Learn examples. Each batch is one lesson, which is learned whole or not at all."""
+        """Learn examples. Each batch is one lesson, which is learned whole or not at all.
+
+        `correct` says that the answers were wrong: each is learned as many times over as it needs.
+        """
         columns = {"inputs": listed_inputs(inputs), "labels": labels, "weights": weights, "ids": ids}
-        return self._teach("/partial_fit", model, columns, None if classes is None else listed(classes))
+        declared = None if classes is None else listed(classes)
+        fields = {"model": model, "classes": declared or None, "correct": correct or None}
+        return self._teach("/partial_fit", model, columns | {"times": times}, fields)
 
     def unlearn(
         self,
@@ -108,13 +141,103 @@ class Calls:
         if (inputs is None) == (ids is None):
             raise errors.Invalid("give either ids, or inputs with labels")
         rows = None if inputs is None else listed_inputs(inputs)
-        return self._teach(
-            "/unlearn", model, {"inputs": rows, "ids": ids, "labels": labels, "weights": weights}
-        )
+        columns = {"inputs": rows, "ids": ids, "labels": labels, "weights": weights}
+        return self._teach("/unlearn", model, columns, {"model": model})
+
+    def relabel(
+        self, model: str, ids: Ids, label: Label, *, correct: bool = False
+    ) -> Steps[answers.Relabelled]:
+        """Give examples another label. Those that were waiting for one are learned."""
+        return self._teach(_path(model, "relabel"), model, {"ids": ids}, {"label": label, "correct": correct})
+
+    def add_unlabelled(self, model: str, inputs: Inputs, *, ids: Ids | None = None) -> Steps[answers.Waiting]:
+        """Keep inputs that have no label yet. `examples(order="unsure")` lists them."""
+        return self._teach(_path(model, "examples"), model, {"inputs": listed_inputs(inputs), "ids": ids}, {})
+
+    def erase(self, model: str, ids: Ids, *, delete_versions: bool = False) -> Steps[dict[str, Any]]:
+        """Remove every trace of some examples, and refuse their ids from now on."""
+        body = encoded({"ids": listed(ids), "delete_versions": delete_versions})
+        return self._change(model, Request("POST", _path(model, "erase"), body, repeatable=False))
+
+    def examples(
+        self, model: str, *, cursor: str | None = None, **listing: Unpack[Listing]
+    ) -> Steps[answers.ExamplePage]:
+        """One page of the kept examples. `cursor` is the `next` of the page before."""
+        return self._json(Request("GET", _path(model, "examples"), query={**listing, "cursor": cursor}))
+
+    def example(self, model: str, id: str | int) -> Steps[answers.Example]:
+        """What the live model learned under an id."""
+        segment = quote(str(id), safe="", errors="replace").replace(".", "%2E")
+        return self._json(Request("GET", f"{_path(model, 'examples')}/{segment}"))
+
+    def similar(self, model: str, inputs: Inputs, *, top: int = 10) -> Steps[answers.Similar]:
+        """For each input, the kept examples that are most like it."""
+        return self._batched("/similar", {"model": model, "top": top}, inputs, limits.SIMILAR)
+
+    def export(
+        self,
+        model: str,
+        file: str | PathLike[str] | IO[bytes],
+        *,
+        format: Literal["jsonl", "csv"] | None = None,
+        label: Label | None = None,
+        q: str | None = None,
+    ) -> Steps[None]:
+        """Write the kept examples as a file to train on. A path gets the whole file or nothing.
+
+        The format is CSV for a path that ends in `.csv`, and otherwise JSON Lines.
+        """
+        if not isinstance(file, str | PathLike):
+            query = {"format": format, "label": label, "q": q}
+            request = Request("GET", _path(model, "export"), query=query, repeatable=False, sink=file)
+            yield from exchange(request, self._retries)
+            return
+        format = format or ("csv" if Path(file).name.lower().endswith((".csv", ".csv.gz")) else "jsonl")
+        with replacing(Path(file)) as stream:
+            yield from self.export(model, stream, format=format, label=label, q=q)
+
+    def evaluate(
+        self,
+        model: str,
+        inputs: Inputs,
+        labels: Labels,
+        *,
+        ids: Ids | None = None,
+        versions: Sequence[int | str] = ("live",),
+        **carrying: Unpack[Carrying],
+    ) -> Steps[dict[str, Any]]:
+        """Score labelled examples against each of `versions`, without learning them."""
+        rows = {"inputs": listed_inputs(inputs), "labels": listed(labels), "versions": listed(versions)}
+        body = encoded(rows | _given(ids=None if ids is None else listed(ids), **carrying))
+        return self._json(Request("POST", _path(model, "evaluate"), body))
+
+    def evaluate_file(
+        self, /, model: str, path: str | PathLike[str], **options: Any
+    ) -> Steps[dict[str, Any]]:
+        """The same with a data file. The options are `versions` and the flags of `bayeskeep evaluate`."""
+        query = {"filename": Path(path).name, **options}
+        return self._json(Request("POST", _path(model, "evaluate_file"), Path(path), query))
+
+    def preview(self, /, path: str | PathLike[str], **options: Any) -> Steps[dict[str, Any]]:
+        """How a data file would be read, given the reading flags of `bayeskeep train`."""
+        return self._json(Request("POST", "/preview", Path(path), {"filename": Path(path).name, **options}))
+
+    def read_options(self, name: str, version: int | str | None = None) -> Steps[dict[str, Any]]:
+        """How to read a file as the model's training files were read."""
+        return self._json(Request("GET", _path(name, "read_options"), query={"version": version}))
+
+    def features(
+        self, name: str, *, top: int = 10, version: int | str | None = None
+    ) -> Steps[dict[str, Any]]:
+        """The features that most set each class apart."""
+        return self._json(Request("GET", _path(name, "features"), query={"top": top, "version": version}))
+
+    def catalog(self) -> Steps[answers.Catalog]:
+        """The models, and any that are damaged and out of service."""
+        return self._json(Request("GET", "/models"))
 
     def models(self) -> Steps[list[answers.ModelInfo]]:
-        answer: dict[str, list[answers.ModelInfo]] = yield from self._json(Request("GET", "/models"))
-        return answer["models"]
+        return (yield from self.catalog())["models"]
 
     def model(self, name: str) -> Steps[answers.ModelInfo]:
         return self._json(Request("GET", _path(name)))
@@ -129,6 +252,7 @@ class Calls:
         settings: Mapping[str, Any] | None = None,
         columns: Mapping[str, Any] | None = None,
         classes: Sequence[answers.Label] | None = None,
+        keep_examples: bool | None = None,
     ) -> Steps[answers.ModelInfo]:
         """Create an empty model."""
         spec = {
@@ -138,10 +262,25 @@ class Calls:
             "settings": settings,
             "columns": columns,
             "classes": classes,
+            **_given(keep_examples=keep_examples),
         }
         return self._change(
             name, Request("POST", "/models", encoded({"name": name, **spec}), repeatable=False)
         )
+
+    def set_policy(self, name: str, **changes: Unpack[Policy]) -> Steps[answers.ModelInfo]:
+        """Change what is given, and leave the rest."""
+        return self._change(name, Request("PATCH", _path(name), encoded(changes)))
+
+    def rename_class(self, name: str, old: Label, new: Label) -> Steps[answers.ModelInfo]:
+        """If `new` is a class already, the two are merged."""
+        body = encoded({"old": old, "new": new})
+        return self._change(name, Request("POST", _path(name, "rename_class"), body, repeatable=False))
+
+    def drop_class(self, name: str, label: Label) -> Steps[answers.ModelInfo]:
+        """Remove a class with all its examples."""
+        body = encoded({"label": label})
+        return self._change(name, Request("POST", _path(name, "drop_class"), body, repeatable=False))
 
     def delete(self, name: str) -> Steps[None]:
         """Delete a model with its versions."""
@@ -153,16 +292,35 @@ class Calls:
         body = encoded({"note": note})
         return self._change(name, Request("POST", _path(name, "versions"), body, repeatable=False))
 
+    def versions(self, name: str) -> Steps[answers.Versions]:
+        return self._json(Request("GET", _path(name, "versions")))
+
+    def version(self, name: str, version: int | str) -> Steps[answers.Version]:
+        """With the `report` of the job that made it."""
+        return self._json(Request("GET", _path(name, "versions", str(version))))
+
+    def delete_version(self, name: str, version: int | str) -> Steps[None]:
+        request = Request("DELETE", _path(name, "versions", str(version)), repeatable=False)
+        yield from exchange(request, self._retries)
+
+    def delete_alias(self, name: str, alias: str) -> Steps[None]:
+        yield from exchange(Request("DELETE", _path(name, "aliases", alias), repeatable=False), self._retries)
+
     def alias(self, name: str, alias: str, version: int | str) -> Steps[answers.ModelInfo]:
         return self._change(
             name, Request("PUT", _path(name, "aliases", alias), encoded({"version": version}))
         )
 
     def activate(
-        self, name: str, version: int | str, *, keep_lessons_after: int | None = None
+        self,
+        name: str,
+        version: int | str,
+        *,
+        lessons_from: int | str | None = None,
+        **carrying: Unpack[Carrying],
     ) -> Steps[answers.Activated]:
         """Make a version the live model."""
-        body = encoded({"version": version, "keep_lessons_after": keep_lessons_after})
+        body = encoded(_given(version=version, lessons_from=lessons_from, **carrying))
         return self._change(name, Request("POST", _path(name, "activate"), body, repeatable=False))
 
     def download(self, name: str, version: int | str | None = None) -> Steps[bytes]:
@@ -187,18 +345,40 @@ class Calls:
         path: str | PathLike[str],
         *,
         mode: Literal["retrain", "add"] = "retrain",
-        watch: Callable[[answers.Job], object] | None = None,
+        watch: Watch = None,
         **options: Any,
     ) -> Steps[dict[str, Any]]:
         """Send a data file, and wait for the result. The options are the flags of `bayeskeep train`."""
         query = {"mode": mode, "filename": Path(path).name, **options}
         request = Request("POST", _path(name, "train"), Path(path), query, repeatable=False)
+        return self._run(name, request, watch)
+
+    def rebuild(
+        self, /, name: str, *, activate: bool = True, note: str = "", watch: Watch = None, **spec: Any
+    ) -> Steps[dict[str, Any]]:
+        """Tune and count again from the kept examples, and wait for the result.
+
+        `spec` may name the `kind`, `vectorizer`, `settings` and `columns`, as `create` does.
+        """
+        body = encoded({"activate": activate, "note": note, **spec})
+        return self._run(name, Request("POST", _path(name, "rebuild"), body, repeatable=False), watch)
+
+    def jobs(self, model: str | None = None, *, limit: int = 50) -> Steps[list[answers.Job]]:
+        """Those of the last 24 hours, the newest first."""
+        request = Request("GET", "/jobs", query={"model": model, "limit": limit})
+        answer: dict[str, list[answers.Job]] = yield from self._json(request)
+        return answer["jobs"]
+
+    def job(self, id: str) -> Steps[answers.Job]:
+        return self._json(Request("GET", f"/jobs/{quote(id, safe='', errors='replace')}"))
+
+    def _run(self, name: str, request: Request, watch: Watch) -> Steps[dict[str, Any]]:
         job: answers.Job = yield from self._json(request)
         while job["state"] in ("queued", "running"):
             if watch:
                 watch(job)
             yield _POLL
-            job = yield from self._json(Request("GET", f"/jobs/{job['job']}"))
+            job = yield from self.job(job["job"])
         if job["state"] == "failed":
             raise _JOB_ERRORS.get(job["code"], errors.Invalid)(job["error"], job["code"])
         yield from self._change(name, Request("GET", _path(name)))
@@ -217,25 +397,29 @@ class Calls:
         self, route: str, model: str, inputs: Inputs, options: Mapping[str, Any], most: int = limits.BATCH
     ) -> Steps[T]:
         fields = {"model": model, "min_revision": self._written.get(model), **options}
+        return self._batched(route, fields, inputs, most)
+
+    def _batched(self, route: str, fields: dict[str, Any], inputs: Inputs, most: int) -> Steps[T]:
         parts: list[dict[str, Any]] = []
         for start, batch in batches({"inputs": listed_inputs(inputs)}, min(most, self._batch_size)):
             try:
                 parts.append((yield from self._json(Request("POST", route, encoded(fields | batch)))))
             except errors.BayeskeepError as error:
                 raise placed(error, start) from None
-            fields["version"] = parts[0]["version"]  # an alias may move between two batches
+            if "version" in parts[0]:
+                fields["version"] = parts[0]["version"]  # an alias may move between two batches
         return cast(T, joined(parts))
 
     def _teach(
-        self, route: str, model: str, columns: Mapping[str, Any], classes: list[Label] | None = None
+        self, route: str, model: str, columns: Mapping[str, Any], fields: Mapping[str, Any]
     ) -> Steps[T]:
         given = {name: listed(values) for name, values in columns.items() if values is not None}
-        fields = {"model": model, "classes": classes} if classes else {"model": model}
+        most = min(self._batch_size, limits.CORRECTED) if fields.get("correct") else self._batch_size
         parts: list[dict[str, Any]] = []
-        for start, batch in batches(given, self._batch_size):
+        for start, batch in batches(given, most):
             key = {"Idempotency-Key": uuid.uuid4().hex}  # every retry carries the same one
             try:
-                request = Request("POST", route, encoded(fields | batch), headers=key)
+                request = Request("POST", route, encoded(_given(**fields) | batch), headers=key)
                 parts.append((yield from self._change(model, request)))
             except errors.BayeskeepError as error:
                 fault = placed(error, start)
@@ -255,9 +439,13 @@ _JOB_ERRORS: dict[str, type[errors.BayeskeepError]] = {
 }
 
 
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def _path(*parts: str) -> str:
     """A name stays one segment of the path, whatever it holds."""
     for part in parts:
         if not part.strip(".") or "/" in part:
-            raise errors.Invalid(f"{part!r:.80} cannot name a model or an alias")
+            raise errors.Invalid(f"{part!r:.80} cannot name a model, a version or an alias")
     return "/".join(["/models", *(quote(part, errors="replace") for part in parts)])

@@ -4,7 +4,7 @@ import random
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import httpx
 import orjson
@@ -34,12 +34,13 @@ class Request:
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     repeatable: bool = True  # whether sending it twice does what sending it once does
+    sink: IO[bytes] | None = None  # takes a successful answer as it arrives, in place of memory
 
     def options(self) -> dict[str, Any]:
         """For httpx, all but the body."""
         is_file = isinstance(self.body, Path)
         headers = {"Content-Type": "application/octet-stream" if is_file else "application/json"}
-        query = {name: value for name, value in self.query.items() if value is not None}
+        query = {name: value for name, value in self.query.items() if value not in (None, (), [])}
         return {
             "method": self.method,
             "url": self.path,

@@ -2,14 +2,11 @@
 
 import codecs
 import csv
-import gzip
 import io
 import sys
-import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import orjson
 
@@ -18,6 +15,7 @@ from bayeskeep.datasets.opening import OLD_EXCEL_MAGIC, ZIP_MAGIC
 from bayeskeep.datasets.rows import Rows
 from bayeskeep.datasets.source import Example, Source
 from bayeskeep.errors import Invalid
+from bayeskeep.outputs import replacing
 from bayeskeep.spec import column_key
 
 Answered = Iterable[tuple[Example, Mapping[str, Any]]]
@@ -39,7 +37,7 @@ def write_predictions(
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     if ending not in SEPARATORS:
         raise Invalid(f"cannot tell what to write to {path}: end its name with .csv, .tsv or .jsonl")
-    with _replacing(path) as stream:
+    with replacing(path) as stream:
         if separator := SEPARATORS[ending]:
             return _write_table(stream, "utf-8-sig" if mark else "utf-8", separator, columns, answered)
         return _write_lines(stream, columns, answered)
@@ -49,21 +47,6 @@ def wants_mark(source: Source) -> bool:
     """Whether the input has a byte-order mark, or is a workbook. Excel needs one, and scripts trip on it."""
     tables = [part.table for part, _ in source.pieces if isinstance(part, Rows)]
     return any(table.file.head(4).startswith(_FOR_EXCEL) for table in tables)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all, so it may even be the input."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with gzip.open(draft, "wb") if path.suffix.lower() == ".gz" else draft.open("wb") as stream:
-            yield cast(IO[bytes], stream)
-        draft.replace(path)
-    except OSError as error:
-        raise Invalid(f"cannot write {path}: {error.strerror}; choose another place") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _write_table(

@@ -119,7 +119,8 @@ def _keeps(name: str, how: Publishing, now: bool | None) -> bool | None:
     if now and how.keep_examples is False:
         raise Conflict(
             f"model {name!r} keeps its examples, and switching that off deletes them: "
-            f"""do so first, with PATCH /models/{name} {{"keep_examples": false}}"""
+            f"do so first, with `bayeskeep models policy {name} --no-keep-examples`, "
+            f"""or PATCH /models/{name} {{"keep_examples": false}}"""
         )
     return now if how.keep_examples is None else how.keep_examples
 

@@ -29,7 +29,7 @@ def evaluate(models: Sequence[Model], examples: Iterable[Example]) -> list[dict[
         )
     evaluations = [_Evaluation(model) for model in models]
     # Without the file's own rows, whose other columns may be of any size.
-    for chunk in chunks(Example(each.input, each.label, None, each.where) for each in examples):
+    for chunk in chunks(Example(each.input, each.label, each.id, each.where) for each in examples):
         for evaluation in evaluations:
             evaluation.add(chunk)
     if not evaluations[0].confusion:
@@ -60,6 +60,7 @@ class _Evaluation:
         wrong = [
             {
                 "where": chunk[i].where,
+                "id": chunk[i].id,
                 "input": chunk[i].input,
                 "label": labels[i],
                 "predicted": predictions[i],

@@ -76,7 +76,8 @@ def require_some_kept(live: Live) -> None:
         name = live.head.name
         raise Conflict(
             f"model {name!r} does not keep its examples: "
-            f"""switch that on with PATCH /models/{name} {{"keep_examples": true}}""",
+            f"switch that on with `bayeskeep models policy {name} --keep-examples`, "
+            f"""or PATCH /models/{name} {{"keep_examples": true}}""",
             "examples_not_kept",
         )
 

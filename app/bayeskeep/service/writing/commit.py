@@ -67,7 +67,8 @@ class Commit:
         if not change.live.policy.learning:
             raise Conflict(
                 f"learning is switched off for model {change.name!r}: "
-                f"""switch it on with PATCH /models/{change.name} {{"learning": true}}""",
+                f"switch it on with `bayeskeep models policy {change.name} --learning`, "
+                f"""or PATCH /models/{change.name} {{"learning": true}}""",
                 "learning_off",
             )
         if isinstance(request, Lesson):
