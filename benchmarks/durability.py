@@ -9,9 +9,11 @@ The tests run short forms of both.
 import argparse
 import itertools
 import random
+import ssl
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 
 import httpx
@@ -22,23 +24,38 @@ from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
 
 CLIENTS = 8
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # or each client would load every certificate
 WORDS = [f"w{n}" for n in range(60_000)]  # long lessons over many words make checkpoints frequent and slow
 
 
-def example(number: int) -> tuple[str, str]:
+def example(number: int, words: int) -> tuple[str, str]:
     """Each has a word of its own, so that no two faults can cancel out."""
-    return " ".join([f"lesson{number}", *random.Random(number).choices(WORDS, k=400)]), f"class{number % 5}"
+    return " ".join([f"lesson{number}", *random.Random(number).choices(WORDS, k=words)]), f"class{number % 5}"
+
+
+def create_model(server: Server) -> None:
+    server.post("/models", name="m", input="text", kind="multinomial", vectorizer="classic")
+
+
+def fit(numbers: Iterable[int], words: int) -> dict:
+    model = Model(resolve("text", "multinomial", "classic"))
+    model.learn(*map(list, zip(*(example(number, words) for number in numbers), strict=True)))
+    return model.counts.tally().as_dict()
+
+
+def counts_in(server: Server) -> dict:
+    return file.load(server.http.get("/models/m/file").raise_for_status().content).counts.tally().as_dict()
 
 
 class Pupils:
     """Clients that teach, and send each lesson again until it is acknowledged: half by key, half by id."""
 
-    def __init__(self, servers: list[Server]) -> None:
-        servers[0].post("/models", name="m", input="text", kind="multinomial", vectorizer="classic")
-        self.acknowledged: list[int] = []
+    def __init__(self, servers: list[Server], first: int = 0, words: int = 400, patience: float = 60) -> None:
+        self.acknowledged: dict[int, tuple[float, float]] = {}  # when each was last sent, and answered
         self.retries = 0
         self._faults: list[str] = []
-        self._servers, self._numbers, self._stop = servers, itertools.count(), threading.Event()
+        self._servers, self._words, self._patience = servers, words, patience
+        self._numbers, self._stop = itertools.count(first), threading.Event()
         self._threads = [threading.Thread(target=self._teach, daemon=True) for _ in range(CLIENTS)]
         for thread in self._threads:
             thread.start()
@@ -47,42 +64,46 @@ class Pupils:
         goal = len(self.acknowledged) + more
         wait_until(lambda: len(self.acknowledged) >= goal or self._faults, 120 + more)
 
-    def check(self) -> None:
-        """Stop, and compare each server's counts with a batch fit of what was acknowledged."""
+    def stop(self) -> None:
         self._stop.set()
         for thread in self._threads:
             thread.join()
         assert not self._faults, self._faults
-        expected = Model(resolve("text", "multinomial", "classic"))
-        expected.learn(*map(list, zip(*map(example, self.acknowledged), strict=True)))
-        counts = expected.counts.tally().as_dict()
+
+    def check(self) -> None:
+        """Stop, and compare each server's counts with a batch fit of what was acknowledged."""
+        self.stop()
+        counts = fit(self.acknowledged, self._words)
         for server in self._servers:
-            assert file.load(server.http.get("/models/m/file").content).counts.tally().as_dict() == counts
+            assert counts_in(server) == counts
 
     def _teach(self) -> None:
-        with httpx.Client(timeout=60, trust_env=False) as client:
+        with httpx.Client(timeout=self._patience, trust_env=False, verify=_NO_TLS) as client:
             while not self._stop.is_set() and not self._faults:
                 number = next(self._numbers)
-                text, label = example(number)
+                text, label = example(number, self._words)
                 body = {"model": "m", "inputs": text, "labels": label} | (
                     {"ids": number} if number % 2 else {}
                 )
                 headers = {} if number % 2 else {"Idempotency-Key": str(number)}
                 for server in itertools.islice(itertools.cycle(self._servers), number % 7, 100_000):
+                    sent = time.monotonic()
                     with suppress(httpx.TransportError):
                         response = client.post(f"{server.url}/partial_fit", json=body, headers=headers)
                         if response.status_code != 503:
                             break
                     self.retries += 1
                     time.sleep(0.1)
-                self.acknowledged.append(number) if response.is_success else self._faults.append(
-                    response.text
-                )
+                if response.is_success:
+                    self.acknowledged[number] = sent, time.monotonic()
+                else:
+                    self._faults.append(response.text)
 
 
 def crashes(store: str, kills: int) -> str:
     chance, in_checkpoint = random.Random(0), 0
     with Server(store, starters="off", log_level="debug") as server:
+        create_model(server)
         pupils, seen = Pupils([server]), 0
         for _ in range(kills):
             pupils.wait_for(1)
@@ -102,7 +123,9 @@ def crashes(store: str, kills: int) -> str:
 def replicas(postgres: Postgres, lessons: int) -> str:
     store = postgres.new_database()
     with ExitStack() as stack:
-        pupils = Pupils([stack.enter_context(Server(store, starters="off")) for _ in range(3)])
+        servers = [stack.enter_context(Server(store, starters="off")) for _ in range(3)]
+        create_model(servers[0])
+        pupils = Pupils(servers)
         pupils.wait_for(lessons // 2)
         postgres.stop()
         wait_until(lambda: pupils.retries >= CLIENTS)

@@ -11,16 +11,23 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import psycopg
 from click.testing import CliRunner
 
 from bayeskeep.cli import main
 
 BAYESKEEP = [sys.executable, "-m", "bayeskeep"]
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
+def bayeskeep_after(code):
+    """The command, in a process that has first run some Python, such as to shorten a limit."""
+    return [sys.executable, "-c", f"{code}\nfrom bayeskeep.cli import main\nmain()"]
 
 
 def free_port():
@@ -35,6 +42,23 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+@contextmanager
+def paused(pid):
+    """A process and its children, as under a debugger or in a frozen container."""
+    first = psutil.Process(pid)
+    first.suspend()
+    family = [first, *first.children(recursive=True)]
+    try:
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        yield
+    finally:
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 def environment(store, **settings):
@@ -72,10 +96,10 @@ def run(store, *arguments, input=None, check=True, process=False, **settings):
 class Server:
     """`with Server(store, "--workers", 2, admin_key="k") as server: server.http.post(...)`."""
 
-    def __init__(self, store, *arguments, **settings):
+    def __init__(self, store, *arguments, program=BAYESKEEP, **settings):
         self.store, self.port, self._settings = store, free_port(), settings
         self.url = f"http://127.0.0.1:{self.port}"
-        self._command = [*BAYESKEEP, "serve", "--port", str(self.port), *map(str, arguments)]
+        self._command = [*program, "serve", "--port", str(self.port), *map(str, arguments)]
         self._workers = int(arguments[arguments.index("--workers") + 1]) if "--workers" in arguments else 1
         self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115 (closed on exit)
         key = settings.get("admin_key", "").partition(",")[0]
@@ -123,6 +147,11 @@ class Server:
         assert response.status_code == status if status else response.is_success, response.text
         return response.json() if response.content else None
 
+    def store_is(self, state):
+        """Whether /readyz and the metrics both say `up`, or both `down`."""
+        metric = f"bayeskeep_store_up {float(state == 'up')}"
+        return self.get("/readyz")["store"] == state and metric in self.http.get("/metrics").text
+
     def post(self, path, status=None, **body):
         return self.call("POST", path, status, **body)
 
@@ -133,20 +162,24 @@ class Server:
 class Postgres:
     """A server of its own on loopback, from the installed PostgreSQL."""
 
-    def __init__(self):
+    def __init__(self, port=None, standby_of=None):
+        self._primary = standby_of
         on_path = shutil.which("initdb")
         found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self.programs = found[-1].resolve().parent if found else None
-        self.port, self._numbers = free_port(), itertools.count()
-        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        self.port, self._numbers = port or free_port(), itertools.count()
+        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp())
-        if self._user:
-            shutil.chown(self.folder, self._user)
-        self._run(
-            "initdb", "--no-sync", "--auth=trust", "--username=bayeskeep", "--encoding=UTF8", "--locale=C"
-        )
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        if self._primary:
+            source = f"--dbname={self._primary.url()}"
+            self._run("pg_basebackup", source, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+        else:
+            options = "--no-sync --auth=trust --username=bayeskeep --encoding=UTF8 --locale=C --wal-segsize=1"
+            self._run("initdb", *options.split())
         self.start()
         return self
 
@@ -163,12 +196,51 @@ class Postgres:
         """As a crash would."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
-        name, url = f"test_{next(self._numbers)}", f"postgresql://bayeskeep@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{url}/{name}"
+    @property
+    def pid(self):
+        return int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
+
+    def url(self, database="postgres", user="bayeskeep"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def sql(self, statement, database="postgres"):
+        """The first value of its answer, if it has one."""
+        with psycopg.connect(self.url(database), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            row = cursor.description and cursor.fetchone()
+        return row[0] if row else None
+
+    def configure(self, setting, value):
+        self.sql(f"ALTER SYSTEM SET {setting} = '{value}'")
+        self.sql("SELECT pg_reload_conf()")
+
+    def new_database(self, options=""):
+        name = f"test_{next(self._numbers)}"
+        self.sql(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
 
     def _run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def pgbouncer(postgres):
+    """In transaction mode, with few connections to share. Gives its port."""
+    port, settings = free_port(), postgres.folder / "pgbouncer.ini"
+    settings.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=bayeskeep\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\n"
+    )
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([PGBOUNCER, "--quiet", settings], user=postgres.user) as process:
+        try:
+            wait_until(listens)
+            yield port
+        finally:
+            process.kill()

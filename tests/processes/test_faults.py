@@ -7,7 +7,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from benchmarks import durability
+from benchmarks import durability, failover
 
 from tests.servers import Postgres, Server, wait_until
 
@@ -23,6 +23,13 @@ def test_no_acknowledged_lesson_is_lost_or_doubled_by_kill_9(store):
 def test_three_replicas_agree_through_a_database_crash(postgres):
     with Postgres() as own:
         assert "each equals a fit" in durability.replicas(own, lessons=300)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("synchronous", [False, True], ids=["lagging", "synchronous"])
+def test_replicas_follow_a_failover(postgres, synchronous):
+    report = failover.failovers(2, synchronous)
+    assert (" 0 lost" in report) == (" 0 losses logged" in report) == synchronous
 
 
 def assert_reads_but_cannot_learn(server):

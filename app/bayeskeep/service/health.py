@@ -7,7 +7,6 @@ import time
 from bayeskeep.errors import BayeskeepError
 from bayeskeep.store import files
 from bayeskeep.store.database import Database
-from bayeskeep.store.heads import new_token
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +60,6 @@ class Health:
         for name in list(self._store.failing):  # only a real write shows that a disk or a lock is free again
             with self._store.write(name) as tx:
                 tx.run("UPDATE heads SET due = due WHERE name = ?", name)
-                files.put_part(tx, next(files.parts_of("", new_token(), bytes(65_536))))
+                files.put_part(tx, next(files.parts_of("", 0, bytes(65_536))))
                 tx.run("DELETE FROM blobs WHERE model = ''")
             self._store.failing.discard(name)

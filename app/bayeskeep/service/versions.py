@@ -142,7 +142,12 @@ class Versions:
 
     def export(self, name: str, version: int | str | None = None) -> bytes:
         """The store notes the file, so that finding it in the import folder does not undo later work."""
-        live = self._cache.refreshed(name)
+        try:
+            live = self._cache.refreshed(name)
+        except Unavailable:  # if the store is gone for good, this is the way to save the model
+            if name not in self._cache.models:
+                raise
+            live = self._cache.models[name]
         if version is None or version == "live":
             data = file.dump(live.model)
         else:

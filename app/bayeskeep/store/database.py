@@ -1,7 +1,7 @@
 """Connections and transactions, whichever database is behind them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, Literal, TypeVar
 
@@ -61,7 +61,6 @@ class Database:
     errors: tuple[type[Exception], ...]  # what its driver raises when it is out of reach, full or damaged
 
     def __init__(self) -> None:
-        self._idle: list[Any] = []
         # The models whose last write failed. `None` stands for a write to no one model.
         self.failing: set[str | None] = set()
 
@@ -107,9 +106,7 @@ class Database:
         """After deleting something, to give its space back to the disk."""
 
     def close(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
+        raise NotImplementedError
 
     def transaction(
         self, purpose: Literal["read", "write", "migration", "copying"], model: str | None

@@ -45,12 +45,12 @@ _FROM_A_FILE = ("Uploaded", "Imported from ", "Merged from ")  # how the notes o
 
 
 def migrate(database: Database, tx: Transaction) -> None:
-    for index in ("examples_by_id", "examples_by_content", "holdings_by_serial", "receipts_by_age"):
-        tx.run(f"DROP INDEX IF EXISTS {index}")
-    for table in TABLES:
+    for table in TABLES:  # heads first, as a running 0.1.0 locks them, or the two could deadlock
         tx.run(f"ALTER TABLE {table} RENAME TO old_{table}")
         if database.name.startswith("postgresql:"):
             tx.run(f"ALTER INDEX {table}_pkey RENAME TO old_{table}_pkey")
+    for index in ("examples_by_id", "examples_by_content", "holdings_by_serial", "receipts_by_age"):
+        tx.run(f"DROP INDEX IF EXISTS {index}")
     schema.create_tables(database, tx, schema.TABLES, SCHEMA)
     now = int(time.time())
     for model, serial, id, revision, weight, digest, counts in _rows(tx, "examples"):

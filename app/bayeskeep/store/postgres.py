@@ -4,9 +4,6 @@ Nothing outlasts a transaction, neither a setting nor a prepared statement nor a
 PgBouncer can hand the connection on.
 """
 
-import os
-import socket
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +16,7 @@ from bayeskeep import limits
 from bayeskeep.errors import BayeskeepError, Invalid, Unavailable
 from bayeskeep.model.identity import short_hash
 from bayeskeep.store.database import Database, Transaction
+from bayeskeep.store.watchdog import Watchdog
 
 _OPTIONS = {
     # A server that has vanished must be noticed in seconds, not in the kernel's quarter of an hour.
@@ -29,20 +27,15 @@ _OPTIONS = {
     "target_session_attrs": "read-write",  # of several hosts, the primary
     "application_name": "bayeskeep",
 }
-_TIMED = f"""SET LOCAL lock_timeout = '{limits.LOCK_SECONDS}s';
-    SET LOCAL statement_timeout = '{limits.STATEMENT_SECONDS - 1}s';
-    SET LOCAL idle_in_transaction_session_timeout = '{limits.IDLE_LOCK_SECONDS}s';"""
-_UNTIMED = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;"
 # An acknowledged lesson must be on the disk, whatever the server's default.
 _WRITE = """BEGIN ISOLATION LEVEL READ COMMITTED; SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';"""
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-_BEGIN = {
-    "read": _READ + _TIMED,
-    "copying": _READ + _UNTIMED,
-    "write": _WRITE + _TIMED,
-    "migration": _WRITE + _UNTIMED + "SELECT pg_advisory_xact_lock(hashtext('bayeskeep'));",
-}
+# A process that stops in the middle of a statement is not idle, so PostgreSQL would wait for it for ever.
+_FREE_LOCK = """SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = ?
+        AND datname = current_database() AND usename = current_user
+        AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < now() - ? * interval '1 second'"""
 # Whatever began before a transaction, and so keeps the rows that were deleted before it.
 _OLDER = """SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (
         age(backend_xid) >= age(?::text::xid)
@@ -67,7 +60,8 @@ class Postgres(Database):
                 "the store's URL must look like postgresql://user:password@host:5432/database"
             ) from None
         self.name = f"postgresql://{self._options.get('host', '')}/{self._options.get('dbname', '')}"
-        self._watchdog = _Watchdog()
+        self._idle: list[Any] = []
+        self._watchdog = Watchdog()
 
     def translate(self, sql: str) -> str:
         """ANALYZE would copy a sample of each row's contents, where erasing could not reach it."""
@@ -78,8 +72,14 @@ class Postgres(Database):
 
     @contextmanager
     def transaction(self, purpose: str, model: str | None) -> Iterator[Transaction]:
-        lock = f"SELECT pg_advisory_xact_lock({short_hash(f'bayeskeep {model}'.encode())})" if model else ""
-        transaction = self._begun(_BEGIN[purpose] + lock, timed=purpose in ("read", "write"))
+        key = short_hash(f"bayeskeep {model}".encode())
+        lock = f"SELECT pg_advisory_xact_lock({key})" if model else ""
+        try:
+            transaction = self._begun(_beginning(purpose) + lock, timed=purpose in ("read", "write"))
+        except psycopg.errors.LockNotAvailable:
+            with self.read() as tx:
+                tx.rows(_FREE_LOCK, key, limits.IDLE_LOCK_SECONDS)
+            raise
         try:
             yield transaction
             transaction.commit()
@@ -122,7 +122,13 @@ class Postgres(Database):
     def explain(self, error: Exception) -> BayeskeepError:
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return self.busy()
-        if isinstance(error, psycopg.errors.InsufficientPrivilege | psycopg.errors.InvalidSchemaName):
+        if isinstance(error, psycopg.errors.InvalidSchemaName):
+            return Unavailable(
+                f"the user of {self.name} has no schema that it may use: create the one in its search_path, "
+                "or GRANT USAGE, CREATE ON SCHEMA public to it",
+                "store_forbidden",
+            )
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return Unavailable(
                 f"the user of {self.name} lacks a right ({error.diag.message_primary}): make it the owner "
                 "of the database, or GRANT USAGE, CREATE ON SCHEMA public to it",
@@ -131,96 +137,82 @@ class Postgres(Database):
         return super().explain(error)
 
     def close(self) -> None:
-        super().close()
+        self._close_idle()
         self._watchdog.stop()
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _begun(self, begin: str, timed: bool) -> "_Transaction":
         """An idle connection may have died with its server, so a new one gets the last word."""
+        asked = time.monotonic()
         while True:
             try:
                 connection, fresh = self._idle.pop(), False
             except IndexError:
                 options = {"autocommit": True, "prepare_threshold": None, **self._options}
                 connection, fresh = psycopg.connect(**options), True
-            transaction = _Transaction(connection, self._watchdog if timed else None)
+            transaction = _Transaction(connection, self._watchdog, timed)
             try:
                 transaction.run(begin)
             except self.errors:
                 dead = connection.broken
                 self._end(transaction)
-                if fresh or not dead:
+                if fresh or not dead or time.monotonic() > asked + limits.LOCK_SECONDS:
                     raise
-                Database.close(self)
+                self._close_idle()
             else:
                 return transaction
 
     def _end(self, transaction: "_Transaction") -> None:
         try:
-            if transaction.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-                transaction.run("ROLLBACK")
+            with transaction.watched.asking():
+                transaction.connection.rollback()
         except self.errors:
             transaction.connection.close()
         else:
             self._idle.append(transaction.connection)
+        finally:
+            self._watchdog.forget(transaction.watched)
+
+
+def _beginning(purpose: str) -> str:
+    timed = purpose in ("read", "write")
+    seconds = {
+        "lock_timeout": limits.LOCK_SECONDS if timed else 0,
+        "statement_timeout": limits.STATEMENT_SECONDS - 1 if timed else 0,
+        "idle_in_transaction_session_timeout": 0 if purpose == "copying" else limits.IDLE_LOCK_SECONDS,
+    }
+    return (
+        (_READ if purpose in ("read", "copying") else _WRITE)
+        + "".join(f"SET LOCAL {name} = '{value}s';" for name, value in seconds.items())
+        + ("SELECT pg_advisory_xact_lock(hashtext('bayeskeep'));" if purpose == "migration" else "")
+    )
 
 
 class _Transaction(Transaction):
     errors = Postgres.errors
 
-    def __init__(self, connection: Any, watchdog: "_Watchdog | None") -> None:
-        self.connection, self._watchdog = connection, watchdog
+    def __init__(self, connection: Any, watchdog: Watchdog, timed: bool) -> None:
+        self.connection, self.watched = connection, watchdog.watch(connection, timed)
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
-        with self._timed():
+        with self.watched.asking():
             return self.connection.execute(sql.replace("?", "%s"), values, binary=True).fetchall()  # type: ignore[no-any-return]
 
     def run(self, sql: str, *values: Any) -> int:
-        with self._timed():
+        with self.watched.asking():
             return int(self.connection.execute(sql.replace("?", "%s"), values or None).rowcount)
 
     def each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         if len(rows) == 1:
             self.run(sql, *rows[0])
         elif rows:
-            with self._timed():
+            with self.watched.asking():
                 self.connection.cursor().executemany(sql.replace("?", "%s"), rows)
 
     def commit(self) -> None:
-        with self._timed():
+        with self.watched.asking():
             self.connection.commit()
-
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
-        if self._watchdog is None:
-            yield
-            return
-        self._watchdog.watch(self.connection)
-        try:
-            yield
-        finally:
-            self._watchdog.waiting.pop(self.connection, None)
-
-
-class _Watchdog:
-    """Cuts a connection whose server is there and does not answer: paused, or waiting for a lost standby."""
-
-    def __init__(self) -> None:
-        self.waiting: dict[Any, float] = {}  # each connection's deadline
-        self._stopping = threading.Event()
-        threading.Thread(target=self._run, name="bayeskeep-watchdog", daemon=True).start()
-
-    def watch(self, connection: Any) -> None:
-        self.waiting[connection] = time.monotonic() + limits.STATEMENT_SECONDS
-
-    def stop(self) -> None:
-        self._stopping.set()
-
-    def _run(self) -> None:
-        while not self._stopping.wait(0.5):
-            for connection, deadline in self.waiting.copy().items():
-                if time.monotonic() > deadline:
-                    with (
-                        suppress(OSError, psycopg.Error),
-                        socket.socket(fileno=os.dup(connection.fileno())) as s,
-                    ):
-                        s.shutdown(socket.SHUT_RDWR)

@@ -1,12 +1,11 @@
 """SQLite: one file, shared by the workers of one machine."""
 
-import os
 import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -16,23 +15,13 @@ from bayeskeep.errors import BayeskeepError, Damaged, Unavailable
 from bayeskeep.model.formats import SEAL
 from bayeskeep.store.database import Database, Transaction
 from bayeskeep.store.file_lock import FileLock
+from bayeskeep.store.sqlite_pool import Pool
 
 FILE_NAME = "bayeskeep.db"
-_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",  # a commit is on the disk, not just in the kernel
-    "fullfsync = ON",  # and on macOS, not just in the drive's cache
-    "checkpoint_fullfsync = ON",
-    "secure_delete = ON",  # erasing by id must also reach pages that were freed long before
-    "journal_size_limit = 16777216",
-)
 _RESERVE = 8 * limits.MiB  # twice what the write-ahead log holds between its checkpoints
 _MIGRATION_SECONDS = 3600
+_AT_REST = 0.5  # seconds without a write
 _LONG_READ = "a long read, such as a backup, still holds old pages of the store's file"
-
-
-class _Connection(sqlite3.Connection):
-    files: tuple[int, int]  # the inodes that it has open
 
 
 class SQLite(Database):
@@ -40,11 +29,10 @@ class SQLite(Database):
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         super().__init__()
-        self.path, self.name, self._read_only = path.absolute(), str(path.absolute()), read_only
-        self._file, self._log, self._reserve = self.name, f"{self.path}-wal", Path(f"{self.path}-reserve")
-        self._peeking, self._naming = threading.Lock(), threading.Lock()
-        self._peeker: sqlite3.Cursor | None = None
+        self.path, self.name = path.absolute(), str(path.absolute())
+        self._reserve, self._naming = Path(f"{self.path}-reserve"), threading.Lock()
         self._turn = FileLock(Path(f"{self.path}-turn"))
+        self.pool = Pool(self.path, read_only, lambda: self._holding(self._turn, limits.LOCK_SECONDS))
         self._locks: WeakValueDictionary[str, FileLock] = WeakValueDictionary()
         self._reserved = False
 
@@ -64,13 +52,13 @@ class SQLite(Database):
     @contextmanager
     def transaction(self, purpose: str, model: str | None) -> Iterator[Transaction]:
         with ExitStack() as stack:
-            connection = stack.enter_context(self._connection())
+            connection, asked = stack.enter_context(self.pool.lend()), time.monotonic()
             if model is not None:
                 with self._naming:
                     lock = self._locks.get(model) or FileLock(Path(f"{self.path}-lock-{model}"))
                     self._locks[model] = lock
                 stack.enter_context(self._holding(lock, limits.LOCK_SECONDS))
-            transaction = _Transaction(self, connection, whole=purpose == "migration")
+            transaction = _Transaction(self, connection, purpose == "migration", time.monotonic() - asked)
             stack.callback(transaction.end)
             if purpose in ("read", "copying"):
                 connection.execute("BEGIN")
@@ -84,32 +72,26 @@ class SQLite(Database):
         return {n: [row[0] for row in tx.rows("SELECT name FROM pragma_table_info(?)", n)] for n in names}
 
     def peek(self, model: str) -> bytes | None:
-        with self._peeking:
-            try:
-                self._peeker = self._peeker or self._connect().cursor()
-                sql = f"SELECT substr(record, 1, {SEAL}) FROM heads WHERE name = ?"
-                rows = self._peeker.execute(sql, (model,)).fetchall()
-            except (*self.errors, Unavailable):
-                return None  # predictions go on from memory
+        rows = self.pool.peek(f"SELECT substr(record, 1, {SEAL}) FROM heads WHERE name = ?", model)
+        if rows is None:
+            return None  # predictions go on from memory
         return bytes(rows[0][0]) if rows and isinstance(rows[0][0], bytes) else b""
 
     def scrub(self) -> str | None:
         """Freed pages are zeroed as they go. What is left is to empty the write-ahead log."""
         for _ in range(10):
-            with self.write() as tx:
-                assert isinstance(tx, _Transaction)
-                tx.connection.rollback()  # but keep the turn
-                tx.rows("PRAGMA busy_timeout = 20")
-                try:
-                    if not tx.one("PRAGMA wal_checkpoint(TRUNCATE)")[0]:
-                        return None
-                finally:
-                    tx.rows(f"PRAGMA busy_timeout = {limits.LOCK_SECONDS * 1000}")
+            if self._empty_log():
+                return None
             time.sleep(0.05)
         return _LONG_READ
 
     def probe(self) -> None:
-        """It also keeps some space in reserve, since deleting from a full disk would need some."""
+        """It also keeps some space in reserve, since deleting from a full disk would need some.
+
+        And it empties the log of a store at rest, whose one file can then be copied or replaced.
+        """
+        if (modified := self.pool.log_modified()) and time.time() > modified + _AT_REST:
+            self._empty_log()
         with self.write():
             free = shutil.disk_usage(self.path.parent).free
         if free < limits.MiB:
@@ -141,14 +123,10 @@ class SQLite(Database):
         return super().explain(error)
 
     def close(self) -> None:
-        self._disconnect()
+        self.pool.close()
         if self._reserved:
             with suppress(OSError):
                 self._reserve.unlink()
-
-    def check_files(self, connection: _Connection) -> None:
-        if connection.files != self._files():
-            raise self.unavailable("its files were deleted or replaced")
 
     def take_turn(self, seconds: float) -> FileLock:
         if not self._turn.acquire(seconds):
@@ -178,64 +156,22 @@ class SQLite(Database):
         finally:
             lock.release()
 
-    @contextmanager
-    def _connection(self) -> Iterator[_Connection]:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self._connect()
-        else:
-            if connection.files != self._files():  # a snapshot was put back, or the files were deleted
-                connection.close()
-                self._disconnect()
-                connection = self._connect()
-        try:
-            yield connection
-        except self.errors:
-            connection.close()
-            connection = None
-            raise
-        finally:
-            if connection is not None:
-                self._idle.append(connection)
-
-    def _connect(self) -> _Connection:
-        if not self._files()[0]:
-            raise self.unavailable("its file is gone")
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={'ro' if self._read_only else 'rw'}",
-            timeout=limits.LOCK_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            factory=_Connection,
-            uri=True,
-        )
-        try:
-            for pragma in () if self._read_only else _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-            connection.execute("PRAGMA schema_version").fetchall()  # a first read opens the log
-        except sqlite3.Error:
-            connection.close()
-            raise
-        connection.files = self._files()
-        return connection
-
-    def _disconnect(self) -> None:
-        with self._peeking:
-            if self._peeker:
-                self._peeker.connection.close()
-                self._peeker = None
-        super().close()
-
-    def _files(self) -> tuple[int, int]:
-        return _inode(self._file), _inode(self._log)
+    def _empty_log(self) -> bool:
+        with self.write() as tx:
+            assert isinstance(tx, _Transaction)
+            tx.connection.rollback()  # but keep the turn
+            with _waiting(tx.connection, 0.02):
+                return not tx.one("PRAGMA wal_checkpoint(TRUNCATE)")[0]
 
 
-def _inode(path: str) -> int:
+@contextmanager
+def _waiting(connection: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """For this long at most, for a lock of SQLite's own."""
+    connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
     try:
-        return os.stat(path).st_ino  # noqa: PTH116 (on every transaction's path)
-    except FileNotFoundError:
-        return 0
+        yield
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {limits.LOCK_SECONDS * 1000}")
 
 
 class _Transaction(Transaction):
@@ -243,9 +179,10 @@ class _Transaction(Transaction):
 
     errors = SQLite.errors
 
-    def __init__(self, database: SQLite, connection: _Connection, whole: bool) -> None:
+    def __init__(self, database: SQLite, connection: sqlite3.Connection, whole: bool, waited: float) -> None:
         self._database, self.connection, self._whole = database, connection, whole
         self._turn: FileLock | None = None
+        self._waited = waited  # for its model's lock
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         return self.connection.execute(sql, values).fetchall()
@@ -260,15 +197,22 @@ class _Transaction(Transaction):
             self.connection.executemany(sql, rows)
 
     def begin(self) -> None:
-        if self._turn is None:
-            self._turn = self._database.take_turn(_MIGRATION_SECONDS if self._whole else limits.LOCK_SECONDS)
+        """The waits for the model, for the turn and for another program share one time limit."""
+        if self._turn is not None:
+            return
+        seconds = _MIGRATION_SECONDS if self._whole else max(limits.LOCK_SECONDS - self._waited, 1)
+        deadline, self._waited = time.monotonic() + seconds, 0
+        self._turn = self._database.take_turn(seconds)
+        self._database.pool.require_same_files()
+        left = deadline - time.monotonic()
+        with _waiting(self.connection, max(left, 0.1)) if left < limits.LOCK_SECONDS - 0.1 else nullcontext():
             self.connection.execute("BEGIN IMMEDIATE")
 
     def commit(self) -> None:
         self.connection.commit()
         if self._turn is not None:
             self.end()
-            self._database.check_files(self.connection)
+            self._database.pool.require_same_files()
 
     def pause(self) -> None:
         if self._turn is not None and not self._whole:
