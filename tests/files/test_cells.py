@@ -162,6 +162,9 @@ def test_the_command_line_uses_every_column_unless_told_otherwise(server, name, 
     assert described("") == ("table", ["shop", "text", "title"])
     assert server.post("/predict", model=name, inputs=REVIEWS)["predictions"] == ["a", "b"]
     assert '"accuracy":1.0' in run(server.store, "evaluate", name, bare, "--json").stdout.replace(" ", "")
+    assert run(server.store, "predict", name, REVIEWS[1]).stdout.split()[0] == "b"
+    tensor = {"name": "input", "datatype": "BYTES", "shape": [2], "data": REVIEWS}
+    assert server.post(f"/v2/models/{name}/infer", inputs=[tensor])["outputs"][0]["data"] == ["a", "b"]
     run(server.store, "rebuild", name)
     assert server.post("/predict", model=name, inputs=REVIEWS)["predictions"] == ["a", "b"]
     two = "--text-column", "title", "--text-column", "text"

@@ -14,6 +14,7 @@ from bayeskeep.errors import Invalid
 if TYPE_CHECKING:
     from bayeskeep.datasets import Example
     from bayeskeep.service.service import Target
+    from bayeskeep.spec import Spec
 
 
 @click.command()
@@ -56,7 +57,7 @@ def predict(
         for note in source.notes:
             click.echo(terminal.printable(note), err=True)
     else:
-        columns, examples = ["input"], _typed(target.model.spec.input, texts, reading["encoding"])
+        columns, examples = ["input"], _typed(target.model.spec, texts, reading["encoding"])
     answered = _answered(target, examples, patient=bool(paths) or not sys.stdin.isatty(), remarking=not paths)
     if output or (paths and not as_json):
         write_predictions(output, columns, answered, mark=bool(paths) and wants_mark(source))
@@ -76,9 +77,10 @@ def _is_data_file(text: str) -> bool:
     return len(text) < 250 and text.lower().removesuffix(".gz").endswith(endings) and Path(text).is_file()
 
 
-def _typed(input: str, texts: tuple[str, ...], encoding: str | None) -> Iterator["Example"]:
+def _typed(spec: "Spec", texts: tuple[str, ...], encoding: str | None) -> Iterator["Example"]:
     from bayeskeep.datasets import Example
 
+    input = spec.input
     if input == "mail":
         for name in texts or ("-",):
             with click.open_file(name, "rb") as message:
@@ -88,10 +90,9 @@ def _typed(input: str, texts: tuple[str, ...], encoding: str | None) -> Iterator
         lines = texts or click.open_file("-", encoding=encoding or "utf-8-sig", errors="strict")
         for number, line in enumerate(lines, 1):
             text, where = line.rstrip("\r\n"), f"input {number}"
-            if input == "text" or text.strip():
-                yield Example(
-                    text if input == "text" else _row(input, text, where), None, None, where, {"input": text}
-                )
+            bare = input == "text" or (spec.main_column and not text.lstrip().startswith('{"'))
+            if bare or text.strip():
+                yield Example(text if bare else _row(input, text, where), None, None, where, {"input": text})
     except (UnicodeError, LookupError):
         raise Invalid(
             f"standard input is not {encoding or 'UTF-8'}: name its encoding with --encoding"

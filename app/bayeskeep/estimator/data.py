@@ -65,7 +65,8 @@ def inputs_of(estimator: Any, X: Any, input: Input, reset: bool) -> Inputs:
     if input in ("text", "mail"):
         is_flat = isinstance(X, list) and not (X and isinstance(X[0], list | tuple))
         return X if is_flat else _one_column(X)
-    if input == "table" and isinstance(X, list) and X and isinstance(X[0], dict):
+    bare = input == "table" and not reset and estimator.model_.spec.main_column
+    if input == "table" and isinstance(X, list) and X and isinstance(X[0], (dict, str) if bare else dict):
         return [{str(k): _plain(v) for k, v in row.items()} if isinstance(row, dict) else row for row in X]
     with _as_invalid():
         if input == "numbers":

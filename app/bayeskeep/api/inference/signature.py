@@ -57,11 +57,20 @@ def count_inputs(model: Model, tensors: Mapping[str, Tensor]) -> int:
                 f"the input {name!r} has the shape {list(tensor.shape)}: send [{size}] or [{size}, 1]"
             )
     known = model.counts.columns
-    if input == "table" and known and {*map(column_key, known)}.isdisjoint(map(column_key, tensors)):
+    if input == "table" and known and _names_no_column(model, tensors) and not _is_bare_text(model, tensors):
         raise Invalid(
             f"this model reads a table: send a tensor for each column, named as in {list(known)!r:.300}"
         )
     return size
+
+
+def _names_no_column(model: Model, tensors: Mapping[str, Tensor]) -> bool:
+    return {*map(column_key, model.counts.columns)}.isdisjoint(map(column_key, tensors))
+
+
+def _is_bare_text(model: Model, tensors: Mapping[str, Tensor]) -> bool:
+    """A table with a main column takes one tensor of any other name as that column."""
+    return bool(model.spec.main_column) and len(tensors) == 1 and _names_no_column(model, tensors)
 
 
 def not_ready(target: Target) -> Conflict:
@@ -97,7 +106,7 @@ def _probabilities(scores: Scores) -> Tensor:
 
 def _inputs(model: Model, tensors: Mapping[str, Tensor]) -> Inputs:
     first = next(iter(tensors.values()))
-    if model.spec.input == "table":
+    if model.spec.input == "table" and not _is_bare_text(model, tensors):
         return _Rows(tensors) if len(first) > CHUNK else _Rows(tensors)[:]
     if model.spec.input != "numbers":
         return first.ravel().tolist() if model.spec.input == "mail" else _cells(first)

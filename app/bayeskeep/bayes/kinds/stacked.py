@@ -130,6 +130,6 @@ class Stacked(Kind):
         kept = [place for place, each in enumerate(residuals) if each.label in slots]
         size = len(residuals)
         terms = np.array([(each.lift, each.keywords) for each in residuals]).reshape(size, 2, size)
-        terms = terms[kept][:, :, kept].reshape(len(kept), 2 * len(kept))
+        among = terms[kept][:, :, kept].reshape(len(kept), 2 * len(kept))
         biases = np.array([residuals[place].bias for place in kept])
-        return [slots[residuals[place].label] for place in kept], biases, terms.T
+        return [slots[residuals[place].label] for place in kept], biases, among.T

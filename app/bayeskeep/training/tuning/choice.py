@@ -109,7 +109,7 @@ def _for_rows(
     sample = sampling.within_characters(sampling.reservoir(examples.examples(), width))
     kept, inputs = recipe.features_from, [example.input for example in sample]
     with placed(sample):
-        rows = _rows(inputs, input, hints and hints.main_column)
+        rows = _rows(inputs, input, hints.main_column if hints else None)
         if (
             input == "numbers"
             and recipe.kind != "aode"
