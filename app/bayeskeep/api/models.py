@@ -12,7 +12,7 @@ from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
 from bayeskeep.model.model import Headings
 from bayeskeep.model.top_features import top_features
-from bayeskeep.model.verdicts import Thresholds
+from bayeskeep.model.verdicts import Expectation, Thresholds
 from bayeskeep.service.records import NAME, Policy
 from bayeskeep.spec import Column, Input, Kind, Label, Settings, Vectorizer, resolve
 
@@ -124,6 +124,7 @@ class ModelInfo(Policy):
     based_on_version: int | None = Field(description="The version that last went live, if one has.")
     versions: list[int]
     aliases: dict[str, int]
+    threshold: Expectation | None = Field(description="For a model that gives verdicts.")
     quality: Quality = Field(description="From scoring each example before it was learned.")
     warnings: list[str]
 

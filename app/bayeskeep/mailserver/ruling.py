@@ -1,18 +1,17 @@
 """A verdict on one message, in the points that mail software expects."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bayeskeep.bayes.kinds.filter import SLOPE, SPAM_AT
 from bayeskeep.model.explain import explain
-from bayeskeep.model.verdicts import HAM, SPAM, UNSURE
+from bayeskeep.model.verdicts import HAM, SPAM, UNSURE, log_odds
 from bayeskeep.service.reading.prediction import Prediction, predict
 from bayeskeep.service.service import Target
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which clients and users' rules assume
 CEILING = 9.9  # sites that reject mail by its score commonly start at 10
-_POINTS = REQUIRED / (SLOPE * SPAM_AT)  # for a unit of log odds: even odds score 0 at the default threshold
+_POINTS = REQUIRED / (SLOPE * SPAM_AT)  # for a unit of log odds: even odds score 0 at the fixed threshold
 _HALFWAY = 10.0  # points past the threshold that go half of the way to the ceiling
 _SHOWN = 5  # features for each side
 
@@ -46,8 +45,7 @@ class Ruling(NamedTuple):
 def rule(
     target: Target, message: bytes, explained: bool, note: Callable[[Prediction], object] | None = None
 ) -> Ruling:
-    model, thresholds = target.model, target.policy.verdicts
-    scores, (why,) = explain(model, [message], _SHOWN) if explained else (None, [None])
+    scores, (why,) = explain(target.model, [message], _SHOWN) if explained else (None, [None])
     prediction = predict(target, [message], scores)
     if note:
         note(prediction)
@@ -64,8 +62,7 @@ def rule(
         sign = 1 if why["winner"] == SPAM else -1
         evidence = [Reason(part["feature"], sign * part["weight"]) for part in why["for"] + why["against"]]
         evidence.sort(key=lambda each: -abs(each.weight))
-    assert thresholds.spam_above
-    excess = float(scores.spam_odds[0]) - math.log(thresholds.spam_above / (1 - thresholds.spam_above))
+    excess = float(scores.spam_odds[0]) - log_odds(judged.spam_above)
     (verdict,), (probability,) = judged.verdicts, judged.spam_scores
     return Ruling(verdict, points(excess, verdict == SPAM), probability, evidence)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.ham_scores import HamScore
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.quality import Outcome
 from bayeskeep.spec import Label
@@ -23,3 +24,4 @@ class Change:
     held: Sequence[tuple[int, Held]] = ()  # the keys of the ledger's entries that the model gains
     released: Sequence[int] = ()  # and of those that it gives up
     anonymous: bool = False  # it is a lesson of which the ledger has no record
+    ham_scores: Sequence[HamScore] = ()

@@ -22,6 +22,7 @@ from bayeskeep.model import learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, parts_of
+from bayeskeep.model.ham_scores import HamScores, StoredHamScores
 from bayeskeep.model.holdings import Held, Holdings
 from bayeskeep.model.identity import input_hashes, mark_of
 from bayeskeep.model.labels import check_labels
@@ -54,6 +55,7 @@ class Metadata(Frozen):
     named: dict[str, Any] | None = None  # the part of the spec that its user chose, if that is known
     tuned_on: int = 0  # how many examples there were when the rest was chosen
     headings: Headings | None = Field(None, exclude_if=lambda headings: headings is None)
+    ham_scores: StoredHamScores | None = Field(None, exclude_if=lambda scores: scores is None)
 
 
 class Snapshot(NamedTuple):
@@ -86,6 +88,7 @@ class Model:
         self.holdings = holdings or Holdings()
         self.calibration = metadata.calibration or (default_calibration(spec) if spec.calibrated else None)
         self.quality = Quality(metadata.quality)
+        self.ham_scores = HamScores.of(metadata.ham_scores)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
         self.revision = 0
@@ -153,6 +156,8 @@ class Model:
                 warnings,
                 any(examples),
                 judges,
+                self.spec,
+                self.ham_scores,
             )
         return self._info
 
@@ -167,6 +172,7 @@ class Model:
                 named=self.named,
                 tuned_on=self.tuned_on,
                 headings=self.headings,
+                ham_scores=self.ham_scores.stored(),
             )
             holdings = self.holdings.copy()
             holdings.evictions = self._evictions_without_dead_rows()
@@ -186,6 +192,7 @@ class Model:
         else:
             other.counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
         other.apply(Change(tally))
+        other.ham_scores = self.ham_scores
         return other
 
     def relabelled(self, old: Label, new: Label) -> "Model":
@@ -193,6 +200,8 @@ class Model:
         _, tally, metadata, holdings, _ = self.snapshot()
         declared = sorted({new if label == old else label for label in metadata.declared})
         metadata = metadata.replace(declared=declared, quality=self.quality.stored({old: new}))
+        if old in (verdicts.HAM, verdicts.SPAM):
+            metadata = metadata.replace(ham_scores=None)
 
         def renamed(held: Held) -> Held:
             label, predicted = (new if each == old else each for each in (held.label, held.predicted))
@@ -272,6 +281,7 @@ class Model:
             self.quality.record(change.outcomes)
             if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
                 self.quality.forget(gone)
+            self._follow_ham(change, gone)
             self.calibration = change.calibration or self.calibration
             if change.released:
                 self.holdings.release(change.released)
@@ -286,6 +296,15 @@ class Model:
             self.lock.release_write()
         if change.evicted or self.counts.cells.wasteful:  # an evicted feature must not get its old row back
             self._compact()
+
+    def _follow_ham(self, change: Change, gone: set[Label]) -> None:
+        if not gone.isdisjoint((verdicts.HAM, verdicts.SPAM)):
+            self.ham_scores = HamScores.of()
+        if marks := {outcome.mark for outcome in change.retracted if outcome.label == verdicts.HAM}:
+            self.ham_scores = self.ham_scores.without(marks)
+        if change.ham_scores or verdicts.SPAM in change.tally.labels:
+            spam = self.counts.class_examples().get(verdicts.SPAM, 0)
+            self.ham_scores = self.ham_scores.plus(change.ham_scores, spam)
 
     def _compact(self) -> None:
         counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))

@@ -1,9 +1,9 @@
-"""Scoring a lesson before it is learned, for the running accuracy and for calibration."""
+"""Scoring a lesson before it is learned, for the running accuracy, calibration and the spam threshold."""
 
 import random
 from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from bayeskeep.model import learning
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, only
+from bayeskeep.model.ham_scores import HamScore
+from bayeskeep.model.identity import mark_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
+from bayeskeep.model.verdicts import HAM, SPAM
 from bayeskeep.spec import Label
 
 _WINDOW = 3000  # scores to fit from: three numbers need no more
@@ -22,18 +25,28 @@ _FAIR = 0.6  # of the right answers that the model expects, a fair sample has at
 _FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
 
 
-class Assessment(NamedTuple):
-    predicted: dict[int, Label]  # by place in the lesson
-    evidence: list[HeldOutScores]
+@dataclass
+class Assessment:
+    predicted: dict[int, Label] = field(default_factory=dict)  # by place in the lesson
+    evidence: list[HeldOutScores] = field(default_factory=list)
+    ham: list[tuple[int, float, int]] = field(default_factory=list)  # place, log odds, spam known by then
+
+    def ham_scores(self, contents: Mapping[int, int]) -> list[HamScore]:
+        """`contents` has the examples' hashes, by place."""
+        return [HamScore.of(odds, mark_of(contents[place]), spam) for place, odds, spam in self.ham]
 
 
 def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
-    found = Assessment({}, [])
+    found = Assessment()
     for part, scores in _scored(model, parts):
         if not scores.info.learned:
             continue
         classes = scores.info.classes
         found.predicted.update(zip(part.places, [classes[w] for w in scores.winners().tolist()], strict=True))
+        if scores.spam_odds is not None and SPAM in classes:
+            spam = scores.info.examples[classes.index(SPAM)]
+            scored = zip(part.places, part.labels, scores.spam_odds.tolist(), strict=True)
+            found.ham += [(place, odds, spam) for place, label, odds in scored if label == HAM]
         if model.spec.calibrated:
             places = {label: place for place, label in enumerate(classes)}
             truth = np.array([places.get(label, -1) for label in part.labels])

@@ -8,8 +8,9 @@ import numpy as np
 
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.model.calibration import Calibration
-from bayeskeep.model.verdicts import Judgement, Thresholds, judge
-from bayeskeep.spec import Label
+from bayeskeep.model.ham_scores import HamScores
+from bayeskeep.model.verdicts import Judgement, Thresholds, judge, thresholds_for
+from bayeskeep.spec import Label, Spec
 
 
 class RevisionInfo(NamedTuple):
@@ -23,6 +24,8 @@ class RevisionInfo(NamedTuple):
     warnings: list[str]
     learned: bool
     gives_verdicts: bool
+    spec: Spec
+    ham_scores: HamScores
 
 
 class Scores(NamedTuple):
@@ -78,13 +81,13 @@ class Scores(NamedTuple):
     def probabilities(self, raw: bool = False) -> F64x2:
         return np.exp(self.log_probabilities(raw))
 
-    def judged(self, thresholds: Thresholds) -> Judgement | None:
+    def judged(self, chosen: Thresholds) -> Judgement | None:
         """None unless the classes are ham and spam."""
         if self.spam_odds is None:
             return None
-        return judge(
-            self.spam_odds, dict(zip(self.info.classes, self.info.examples, strict=True)), thresholds
-        )
+        info = self.info
+        thresholds = thresholds_for(info.spec, chosen, info.ham_scores)
+        return judge(self.spam_odds, dict(zip(info.classes, info.examples, strict=True)), thresholds)
 
     def top(self, count: int, raw: bool = False) -> list[list[tuple[Label, float]]]:
         """The likeliest classes, with their probabilities."""

@@ -17,6 +17,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import filter
 from bayeskeep.errors import Invalid
 from bayeskeep.model.calibration import Calibration
+from bayeskeep.model.ham_scores import HamScores
 from bayeskeep.spec import Frozen, Label, Spec
 
 HAM, SPAM, UNSURE = "ham", "spam", "unsure"
@@ -28,12 +29,28 @@ class Thresholds(Frozen):
     spam_above: float | None = Field(None, gt=0, lt=1)
     ham_below: float | None = Field(None, gt=0, lt=1)
     min_examples: int | None = Field(None, ge=1, le=10**9, description="Of each class, before any verdict.")
+    max_ham_flagged: float | None = Field(
+        None,
+        ge=1e-6,
+        le=0.5,
+        description="The share of good mail that may be flagged. Unless `spam_above` is set, "
+        "the model chooses its threshold by this.",
+    )
+
+
+class Expectation(Frozen):
+    """What a model expects of its threshold, from how it scored good mail before learning it."""
+
+    automatic: bool = Field(description="Whether the model chooses `spam_above`, by `max_ham_flagged`.")
+    ham_scored: int = Field(description="How many scores it goes by. Runs of mistakes do not count.")
+    ham_flagged: float | None = Field(description="The share of good mail, once there are enough scores.")
 
 
 class Judgement(NamedTuple):
     verdicts: list[str]
     spam_scores: list[float]
     lacking: str | None  # what the model must still be taught before it judges
+    spam_above: float
 
 
 # Blocking a good message is far worse than passing spam. In cross-validation these blocked about one
@@ -46,10 +63,60 @@ _FILTER = Thresholds(
 )
 
 
-def thresholds_for(spec: Spec, chosen: Thresholds) -> Thresholds:
-    return (_FILTER if spec.traits.scores_spam_odds else _DEFAULT).model_copy(
-        update=chosen.model_dump(exclude_none=True)
+MAIL_HAM_FLAGGED = 0.001  # a new mail model's `max_ham_flagged`: the fixed thresholds are safe for this share
+# How far below the careful threshold a model may go, in log odds. Further down, in trials in time order,
+# lay good mail of kinds that the model had not met.
+_LEEWAY = 2.7
+_SIGHTINGS = 2  # the scores are trusted in full once they should hold this many of those that may be flagged
+
+
+def thresholds_for(spec: Spec, chosen: Thresholds, seen: HamScores | None = None) -> Thresholds:
+    """With every threshold filled in. Without `seen`, they are those of a model that has learned nothing."""
+    fixed = _FILTER if spec.traits.scores_spam_odds else _DEFAULT
+    cuts = fixed.model_copy(update=chosen.model_dump(exclude_none=True))
+    if chosen.spam_above or not chosen.max_ham_flagged:
+        return cuts
+    assert fixed.spam_above and cuts.ham_below
+    odds = _own_threshold(log_odds(fixed.spam_above), chosen.max_ham_flagged, seen)
+    return cuts.model_copy(update={"spam_above": max(1 / (1 + math.exp(-odds)), cuts.ham_below)})
+
+
+def _own_threshold(fixed: float, share: float, seen: HamScores | None) -> float:
+    """It starts careful and comes down as scores allow.
+
+    It never goes higher than it started: mail that is taught as ham and scores up there is mostly spam that
+    was left in an inbox, and making room for it would let nearly all spam through.
+    """
+    careful = max(fixed + math.log(MAIL_HAM_FLAGGED / share), 0)
+    if not (seen and seen.tail):
+        return careful
+    room = min(max(careful - seen.tail.odds_passed_by(share), 0), _LEEWAY, careful)
+    return careful - room * min(len(seen) * share / _SIGHTINGS, 1)
+
+
+def log_odds(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def expectation(spec: Spec, chosen: Thresholds, seen: HamScores) -> Expectation:
+    threshold = thresholds_for(spec, chosen, seen).spam_above
+    assert threshold
+    return Expectation(
+        automatic=bool(chosen.max_ham_flagged and not chosen.spam_above),
+        ham_scored=len(seen),
+        ham_flagged=seen.tail and float(f"{seen.tail.share_above(log_odds(threshold)):.2g}"),
     )
+
+
+def why_over(chosen: Thresholds, expected: Expectation) -> list[str]:
+    """A warning for a model that clearly cannot keep to `max_ham_flagged`."""
+    share, flagged = chosen.max_ham_flagged, expected.ham_flagged
+    if not (expected.automatic and share and flagged) or flagged < max(2 * share, 3 / expected.ham_scored):
+        return []
+    return [
+        f"{flagged:.1%} of what was taught as ham scored as spam, which is more than max_ham_flagged allows. "
+        "Look for spam among it. If it is all good mail, set a higher spam_above."
+    ]
 
 
 def check_thresholds(spec: Spec, chosen: Thresholds) -> None:
@@ -128,6 +195,6 @@ def judge(odds: F64, examples: dict[Label, int], limits: Thresholds) -> Judgemen
     short = {label: limits.min_examples - examples.get(label, 0) for label in (HAM, SPAM)}
     if lacking := [f"{count} more {label}" for label, count in short.items() if count > 0]:
         why = f"Verdicts are unsure until {' and '.join(lacking)} have been taught."
-        return Judgement([UNSURE] * len(scores), scores, why)
+        return Judgement([UNSURE] * len(scores), scores, why, limits.spam_above)
     verdicts = [SPAM if s > limits.spam_above else HAM if s < limits.ham_below else UNSURE for s in scores]
-    return Judgement(verdicts, scores, None)
+    return Judgement(verdicts, scores, None, limits.spam_above)

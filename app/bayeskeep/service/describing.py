@@ -4,6 +4,7 @@ from typing import Any
 
 from bayeskeep.arrays.batch import WIDTH
 from bayeskeep.features.inputs import width_of
+from bayeskeep.model import verdicts
 from bayeskeep.model.holdings import is_kept
 from bayeskeep.service.reading.live import Live
 
@@ -24,6 +25,8 @@ def describe(live: Live) -> dict[str, Any]:
             f"This model has outgrown its tuning: it was tuned on {model.tuned_on:,} examples and now has "
             f"{examples:,}. Rebuild it to tune it again."
         )
+        chosen = live.policy.verdicts
+        expected = verdicts.expectation(model.spec, chosen, model.ham_scores)
         return {
             "name": head.name,
             **model.spec.model_dump(exclude={"columns": True, "vectorizer": {"tfidf": {"idf"}}}),
@@ -52,7 +55,9 @@ def describe(live: Live) -> dict[str, Any]:
             "versions": list(live.versions),
             "aliases": live.aliases,
             **live.policy.model_dump(),
+            "verdicts": verdicts.thresholds_for(model.spec, chosen, model.ham_scores).model_dump(),
+            "threshold": expected.model_dump() if info.gives_verdicts else None,
             "calibration": model.calibration and model.calibration.model_dump(),
             "quality": model.quality.report(),
-            "warnings": [*info.warnings, *[advice] * outgrown],
+            "warnings": [*info.warnings, *[advice] * outgrown, *verdicts.why_over(chosen, expected)],
         }

@@ -47,7 +47,9 @@ class Models:
         with changing(self._cache, name, even_damaged=True) as change:
             if change.head.alive:
                 raise Conflict(f"model {name!r} exists: use another name, or delete it first", "model_exists")
-            begin_model(change, self.keeps_by_default(spec.input) if keep_examples is None else keep_examples)
+            begin_model(
+                change, spec, self.keeps_by_default(spec.input) if keep_examples is None else keep_examples
+            )
             change.replace_model(model)
             change.head.activated = change.head.revision
         self._upkeep.after_change(name, tidy=True)
@@ -121,10 +123,12 @@ class Models:
         self._upkeep.after_change(name, tidy=True)
 
 
-def begin_model(change: ModelTransaction, keep_examples: bool) -> None:
+def begin_model(change: ModelTransaction, spec: Spec, keep_examples: bool) -> None:
     if len(heads.stamps(change.tx)) >= limits.MODELS:
         raise TooLarge(f"a store can have {limits.MODELS:,} models: delete one first", "too_many_models")
     change.head.policy = {"keep_examples": keep_examples}
+    if spec.input == "mail":
+        change.head.policy["verdicts"] = {"max_ham_flagged": verdicts.MAIL_HAM_FLAGGED}
 
 
 def _require_class(name: str, model: Model, label: Label) -> None:

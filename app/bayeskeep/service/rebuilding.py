@@ -18,6 +18,7 @@ from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.holdings import Held, Holdings, is_kept
 from bayeskeep.model.model import Metadata, Model
+from bayeskeep.model.online_calibration import Assessment, assess
 from bayeskeep.service.reading.held import HeldEntries, require_all_kept
 from bayeskeep.service.records import Carry
 from bayeskeep.service.salvaging import Remains, salvage
@@ -158,6 +159,7 @@ def _tuned(
         calibration=choice.calibration,
         named=recipe.named,
         headings=old.headings,
+        ham_scores=counted[0].ham_scores.stored(),
     )
     return Model(choice.spec, counts, metadata, counted[0].holdings), choice
 
@@ -189,14 +191,18 @@ class _Kept:
         """Amounts are worked out again."""
         for page in self._pages(progress, limits.CORRECTED if correct else 512):
             try:
-                added = learning.addition(model, entries.parts_for(model, page), correct=correct)
+                parts = entries.parts_for(model, page)
+                added = learning.addition(model, parts, correct=correct)
             except BadExample as error:
                 raise Invalid(f"example {page[error.index].id!r}: {error.fault}") from None
+            # What depends on order cannot be left out afterwards, so it is scored on the way.
+            scored = assess(model, parts) if model.spec.traits.adaptive and not correct else Assessment()
             held = [
-                (entry.key, Held(entry.held.label, amount, True, corrected=entry.held.corrected))
-                for entry, amount in zip(page, added.amounts.tolist(), strict=True)
+                (e.key, Held(e.held.label, amount, True, 0, scored.predicted.get(at), e.held.corrected))
+                for at, (e, amount) in enumerate(zip(page, added.amounts.tolist(), strict=True))
             ]
-            model.apply(Change(added.tally, held=held))
+            ham_scores = scored.ham_scores({at: entry.content for at, entry in enumerate(page)})
+            model.apply(Change(added.tally, held=held, ham_scores=ham_scores))
 
     def _pages(self, progress: Progress, size: int) -> Iterator[list[Entry]]:
         for keys in pages(self.keys, size):

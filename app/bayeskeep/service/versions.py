@@ -162,7 +162,7 @@ def add_version(change: ModelTransaction, new: NewVersion, data: bytes) -> Activ
     if new.pin:
         new.pin.check(change)
     if not existed:
-        begin_model(change, bool(new.keep_examples))
+        begin_model(change, model.spec, bool(new.keep_examples))
     elif new.keep_examples:
         change.head.policy = change.head.policy | {"keep_examples": True}
     if model.holdings.from_file:

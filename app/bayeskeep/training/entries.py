@@ -52,7 +52,7 @@ def learn_each(
             dict(enumerate(input_hashes(spec, inputs))) if keep else feature_hashes(spec, inputs, parts)
         )
         # What depends on order cannot be left out afterwards, so it is scored on the way.
-        assessment = assess(model, parts) if spec.traits.adaptive else Assessment({}, [])
+        assessment = assess(model, parts) if spec.traits.adaptive else Assessment()
         entries = []
         for one in one_by_one(parts):
             (place,), (label,) = one.places, one.labels
@@ -66,5 +66,6 @@ def learn_each(
         outcomes = [
             Outcome(labels[at], answer, mark_of(contents[at])) for at, answer in assessment.predicted.items()
         ]
-        model.apply(Change(added.tally, (), outcomes, calibrator.take(assessment)))
+        calibration, ham_scores = calibrator.take(assessment), assessment.ham_scores(contents)
+        model.apply(Change(added.tally, (), outcomes, calibration, ham_scores=ham_scores))
     return model

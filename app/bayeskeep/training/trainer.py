@@ -80,7 +80,11 @@ def train(
                     choice.spec, spool.examples(progress), known_labels, keep, spool.keep
                 )
             calibration = choice.calibration or taught.calibration
-            metadata = metadata.replace(calibration=calibration, quality=taught.quality.stored())
+            metadata = metadata.replace(
+                calibration=calibration,
+                quality=taught.quality.stored(),
+                ham_scores=taught.ham_scores.stored(),
+            )
             counts, recorded = taught.counts, spool.entries()
         else:
             counts = choice.counts or count_all(choice.spec)

@@ -3,6 +3,7 @@
 from bayeskeep.model.calibration import Calibration
 from bayeskeep.model.change import Change
 from bayeskeep.model.formats import tallies
+from bayeskeep.model.ham_scores import HamScore
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.quality import Outcome
 
@@ -11,13 +12,13 @@ def encode(change: Change) -> bytes:
     calibration = change.calibration and change.calibration.model_dump()
     return tallies.encode(
         change.tally, change.declared, change.outcomes, calibration, change.evicted,
-        change.retracted, change.held, change.released, change.anonymous,
+        change.retracted, change.held, change.released, change.anonymous, change.ham_scores,
     )  # fmt: skip
 
 
 def decode(data: bytes) -> Change:
     tally, (declared, outcomes, calibration, evicted, *since_format_2) = tallies.decode(data)
-    retracted, held, released, anonymous = since_format_2 or ((), (), (), False)
+    retracted, held, released, anonymous, ham_scores = since_format_2 or ((), (), (), False, ())
     return Change(
         tally,
         declared,
@@ -28,4 +29,5 @@ def decode(data: bytes) -> Change:
         [(key, Held(*how)) for key, how in held],
         released,
         anonymous,
+        [HamScore(*score) for score in ham_scores],
     )

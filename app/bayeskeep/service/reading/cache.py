@@ -15,7 +15,6 @@ from bayeskeep.model.formats import changes
 from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import OnlineCalibrator
-from bayeskeep.model.verdicts import thresholds_for
 from bayeskeep.service.reading.live import Catalog, Live, damaged_model, damaged_version, no_such_model
 from bayeskeep.service.records import Policy, is_name
 from bayeskeep.store import files, heads, journal, models, versions
@@ -120,12 +119,12 @@ class ModelCache:
             self.models.pop(name, None)
             return None
         if old is not None and old.model is model:
-            policy = old.policy if old.head.policy == head.policy else _policy(head, model)
+            policy = old.policy if old.head.policy == head.policy else Policy.parse(head.policy)
             live = old._replace(head=head, policy=policy, catalog=catalog)
         else:
             model.prepare()
             history = deque([head.checkpoint_chain], _HISTORY)
-            live = Live(head, model, _policy(head, model), catalog, OnlineCalibrator(model), history)
+            live = Live(head, model, Policy.parse(head.policy), catalog, OnlineCalibrator(model), history)
         live.history.extend(chains)
         self.models[name] = live
         return live
@@ -230,8 +229,3 @@ def _replayed(model: Model, links: list[journal.Link], chain: int, head: Head) -
     for link in links:
         model.apply(changes.decode(link.change), link.revision)
     return chains
-
-
-def _policy(head: Head, model: Model) -> Policy:
-    policy = Policy.parse(head.policy)
-    return policy.model_copy(update={"verdicts": thresholds_for(model.spec, policy.verdicts)})

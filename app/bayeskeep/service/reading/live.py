@@ -50,7 +50,7 @@ class Live(NamedTuple):
 
     head: Head
     model: Model
-    policy: Policy  # with every threshold filled in
+    policy: Policy
     catalog: Catalog
     calibrator: OnlineCalibrator
     history: deque[int]  # the chains of its latest revisions, to tell which of them a store has lost

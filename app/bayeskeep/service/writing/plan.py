@@ -28,7 +28,7 @@ class Plan:
             counts, declared = live.model.counts, [*self.change.declared]
             if live.policy.closed_classes:  # a class that loses its last example stays allowed
                 declared += [label for label in counts.labels if label not in counts.declared]
-            calibration = self.assessment and live.calibrator.take(self.assessment)
+            calibration = live.calibrator.take(self.assessment) if self.assessment else None
             change.append(replace(self.change, declared=declared, calibration=calibration))
             head.lessons += 1
         if self.waiting or self.done_waiting:

@@ -75,7 +75,7 @@ class _Planner:
         removal = entries.removal(model, [*replaced, *(old for old, _ in moved)])
         added = learning.addition(model, parts, -removal.tally if replaced else None, lesson.correct)
         # Corrections are no fair sample, so they say nothing of accuracy or calibration.
-        assessment = assess(model, fresh) if fresh and not lesson.correct else Assessment({}, [])
+        assessment = assess(model, fresh) if fresh and not lesson.correct else Assessment()
         new = self._entries(parts, added, assessment)
         tally = added.tally
         if moved:
@@ -95,10 +95,17 @@ class _Planner:
             for place, predicted in assessment.predicted.items()
         ]
         held = [(entry.key, entry.held) for entry in new]
-        whole = Change(tally, declared, outcomes, held=held, anonymous=bool(tally.labels) and not new)
+        whole = Change(
+            tally,
+            declared,
+            outcomes,
+            held=held,
+            anonymous=bool(tally.labels) and not new,
+            ham_scores=assessment.ham_scores(self.contents),
+        )
         whole = learning.with_removal(whole, removal)
         if lesson.correct or model.spec.input == "mail":
-            self._review(whole.tally, {p: int(added.amounts[p]) for part in parts for p in part.places})
+            self._review(whole, {p: int(added.amounts[p]) for part in parts for p in part.places})
         result.warnings = self.warnings or None
         if not tally.labels and not declared:
             return Plan(result)
@@ -177,12 +184,14 @@ class _Planner:
             self.result.ids = ids
         return new
 
-    def _review(self, tally: Tally, amounts: dict[int, int]) -> None:
+    def _review(self, change: Change, amounts: dict[int, int]) -> None:
         """The answers as they will be, and whether any correction fails to take. Nothing is stored yet."""
         if not self.parts:
             return
         result, parts = self.result, self.parts
-        scores = self.model.draft(parts, tally).scores_of(part.batch for part in parts)
+        draft = self.model.draft(parts, change.tally)
+        draft.apply(Change(retracted=change.retracted, ham_scores=change.ham_scores))
+        scores = draft.scores_of(part.batch for part in parts)
         labels = [label for part in parts for label in part.labels]
         if self.lesson.correct:
             answers = dict(zip([p for part in parts for p in part.places], scores.predictions(), strict=True))
