@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from typing import cast
 
@@ -50,19 +51,23 @@ ROUTERS = (
 def create_app(
     config: Config | None = None,
     beside: Callable[[AsyncService], AbstractAsyncContextManager[object]] = nullcontext,
+    opened: Service | None = None,
 ) -> FastAPI:
     """With no `config`, it comes from the environment. The server must run the app's lifespan.
 
     `beside` is entered once the models are loaded, to run other transports on the same service.
+    `opened` is a command's service, for an app that no socket reaches: it needs no key, and loads only the
+    models that are asked for.
     """
-    settings = config or Config.from_environment()
+    settings = replace(opened.config, keys={}) if opened else config or Config.from_environment()
     running: list[Context] = []
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _refuse_what_would_be_passed_over(app)
-        with Service(settings) as service, closing(AsyncService(service)) as async_service:
-            service.start()
+        with opened or Service(settings) as service, closing(AsyncService(service)) as async_service:
+            if not opened:
+                service.start()
             running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
             app.state.metrics = running[0].metrics
             with running[0].metrics.drift.flushing():

@@ -9,16 +9,21 @@ import click
 
 from bayeskeep.cli.backup import backup, check, restore
 from bayeskeep.cli.evaluate import evaluate
+from bayeskeep.cli.examples import examples
+from bayeskeep.cli.jobs import jobs, rebuild
 from bayeskeep.cli.learn_mail import learn_mail
+from bayeskeep.cli.lessons import correct, relabel, teach, unlearn
 from bayeskeep.cli.models import models
-from bayeskeep.cli.predict import predict
-from bayeskeep.cli.rebuild import rebuild
+from bayeskeep.cli.predict import explain, predict
 from bayeskeep.cli.serve import serve
 from bayeskeep.cli.terminal import printable
 from bayeskeep.cli.train import train
 from bayeskeep.errors import BayeskeepError
 
-COMMANDS = [serve, train, rebuild, evaluate, predict, learn_mail, models, backup, restore, check]
+COMMANDS = [
+    *(predict, explain, teach, correct, relabel, unlearn, learn_mail, examples),
+    *(train, rebuild, evaluate, jobs, models, serve, backup, restore, check),
+]
 
 
 class Commands(click.Group):
@@ -26,7 +31,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BayeskeepError as error:
-            raise click.ClickException(printable(str(error))) from None
+            said = [str(error), *getattr(error, "__notes__", ())]
+            raise click.ClickException("\n".join(map(printable, said))) from None
         except BrokenPipeError:
             sys.exit(0)
         except OSError as error:
@@ -41,6 +47,7 @@ def main() -> None:
     """Naive Bayes that learns while it serves, can unlearn, and never loses a lesson.
 
     Models are kept in BAYESKEEP_STORE: a folder (by default ./models) or a postgresql:// URL.
+    With --url, a command asks a server instead.
     """
     # Left alone, the collector spends a quarter of a second walking the libraries as they load and unload.
     gc.set_threshold(100_000)

@@ -1,30 +1,35 @@
 """`bayeskeep models export`, `import` and `merge`."""
 
+import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from bayeskeep.cli import terminal
+from bayeskeep.cli import options, terminal
+from bayeskeep.cli.connecting import with_client
 from bayeskeep.cli.options import open_service
 from bayeskeep.cli.results import print_activation
 from bayeskeep.errors import Invalid
 
+if TYPE_CHECKING:
+    from bayeskeep.client import Client
+
 # How joblib's files start: a pickle; or one packed by zlib, gzip, bzip2, xz, lzma or lz4.
 _PICKLED = (b"\x80", b"\x78", b"\x1f\x8b", b"BZ", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22\x4d\x18")
-_activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
 
 
 @click.command()
 @click.argument("name")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 @click.option("--version", help="A number or an alias. By default, the live model.")
-def export(name: str, file: Path | None, version: str | None) -> None:
+@with_client
+def export(client: "Client", name: str, file: Path | None, version: str | None) -> None:
     """Write a model file. FILE may be a folder, and is the current one by default."""
     from bayeskeep.model.file import name_for, write
 
-    with open_service(name) as service:
-        number = None if version is None or version == "live" else service.live(name).number(version)
-        data = service.versions.export(name, number)
+    number = None if version is None or version == "live" else client.version(name, version)["version"]
+    data = client.download(name, number)
     if file is None or file.is_dir():
         file = (file or Path()) / name_for(name, number)
     write(file, data)
@@ -32,37 +37,38 @@ def export(name: str, file: Path | None, version: str | None) -> None:
 
 
 @click.command("import")
-@click.argument("name")
+@click.argument("model", metavar="NAME")
 @click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
 @click.option("--allow-pickle", is_flag=True, help="Load a joblib file, which runs any code that it holds.")
-@_activate
-def import_(name: str, file: Path, allow_pickle: bool, activate: bool) -> None:
+@options.activate
+@with_client
+def import_(client: "Client", model: str, file: Path, allow_pickle: bool, activate: bool) -> None:
     """Add a model file, or a fitted scikit-learn estimator in a joblib file, as a new version."""
-    from bayeskeep.model.file import load, read
+    from bayeskeep.model.file import dump, read
 
     data = read(file)
-    if not data.startswith(_PICKLED) or data[8:10] == b'{"':  # a model file starts with a length, then JSON
-        model = load(data)
-    elif allow_pickle:
-        from bayeskeep.training.scikit import convert, load_joblib
-
-        model = convert(load_joblib(file))
-    else:
+    pickled = data.startswith(_PICKLED) and data[8:10] != b'{"'  # a model file has a length, then JSON
+    if pickled and not allow_pickle:
         raise Invalid(
             f"{file} is not a Bayeskeep model file. If it is a scikit-learn estimator that joblib saved, "
             "and you trust it, give --allow-pickle: loading such a file runs any code that it holds"
         )
-    with open_service() as service:
-        done = service.versions.upload(
-            name, model, terminal.printable(f"Imported from {file.name}"), activate
+    if pickled:
+        from bayeskeep.training.scikit import convert, load_joblib
+
+        data = dump(convert(load_joblib(file)))
+    with tempfile.TemporaryDirectory(prefix="bayeskeep-") as folder:
+        (sent := Path(folder, "model")).write_bytes(data)
+        done = client.upload(
+            model, sent, activate=activate, note=terminal.printable(f"Imported from {file.name}")
         )
-    print_activation({"model": name, **done._asdict()})
+    print_activation({"model": model, **done})
 
 
 @click.command()
 @click.argument("name")
 @click.argument("sources", nargs=-1, required=True)
-@_activate
+@options.activate
 def merge(name: str, sources: tuple[str, ...], activate: bool) -> None:
     """Add up models with equal specs as a version of NAME. A source is MODEL, MODEL@VERSION or a file."""
     from bayeskeep.model import file

@@ -2,29 +2,37 @@
 
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayeskeep.cli import options, terminal
+from bayeskeep.cli import inputs, options, terminal
+from bayeskeep.cli.connecting import with_client
 from bayeskeep.cli.exchange import export, import_, merge
-from bayeskeep.cli.options import open_service
-from bayeskeep.cli.results import print_activation
-from bayeskeep.errors import Damaged
+from bayeskeep.cli.policy import policy
+from bayeskeep.cli.versions import activate, alias, freeze, print_versions, versions
+from bayeskeep.errors import Unavailable
+from bayeskeep.traits import DEFAULT_KINDS
+
+if TYPE_CHECKING:
+    from bayeskeep.client import Client
+
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-@click.group(commands=[export, import_, merge])
+@click.group(commands=[policy, versions, freeze, alias, activate, export, import_, merge])
 def models() -> None:
-    """List, freeze, roll back, export and delete models."""
+    """Create, describe, adjust, roll back, export and delete models."""
 
 
 @models.command("list")
 @options.as_json
-def list_(as_json: bool) -> None:
+@with_client
+def list_(client: "Client", as_json: bool) -> None:
     """List the models."""
-    with open_service() as service:
-        found, damaged = service.describe_all(), service.damaged()
+    found = client.catalog()
     if as_json:
-        terminal.print_json({"models": found} | ({"damaged": damaged} if damaged else {}))
+        terminal.print_json(found)
         return
     rows = [
         (
@@ -36,26 +44,36 @@ def list_(as_json: bool) -> None:
             len(m["versions"]),
             m["revision"],
         )
-        for m in found
+        for m in found["models"]
     ]
     terminal.print_table([("name", "kind", "input", "classes", "examples", "versions", "revision"), *rows], 3)
-    terminal.warn([each["error"] for each in damaged])
+    terminal.warn([each["error"] for each in found.get("damaged", ())])
+
+
+@models.command()
+@click.argument("new", metavar="NAME")
+@click.option("--input", type=click.Choice([*DEFAULT_KINDS]), default="text", help="By default text.")
+@options.spec
+@options.keep_examples
+@with_client
+def create(client: "Client", new: str, input: Any, keep_examples: bool | None, **flags: Any) -> None:
+    """Create an empty model, to be taught with `teach`."""
+    model = client.create(new, input, keep_examples=keep_examples, **options.named_spec(flags))
+    terminal.say(f"Created {new} ({model['kind']}, {input}).")
 
 
 @models.command()
 @click.argument("name")
 @options.as_json
-def show(name: str, as_json: bool) -> None:
+@with_client
+def show(client: "Client", name: str, as_json: bool) -> None:
     """Describe a model and its versions."""
-    with open_service(name) as service:
-        model, live = service.describe(name), service.live(name)
+    model: dict[str, Any] = dict(client.model(name))
     if as_json:
         terminal.print_json(model)
         return
-    facts = [
-        (key, model[key])
-        for key in ("name", "kind", "input", "examples", "features", "revision", "lessons", "learning")
-    ]
+    keys = "name kind input examples kept_examples waiting_examples features revision lessons learning"
+    facts = [(key.removesuffix("_examples"), model[key]) for key in keys.split()]
     if (recent := model["quality"]["recent"])["scored"]:
         facts.append(
             ("accuracy", f"{recent['accuracy']:.3f} on the last {recent['scored']:,} examples taught")
@@ -66,95 +84,75 @@ def show(name: str, as_json: bool) -> None:
         [("class", "examples"), *zip(model["classes"], model["class_examples"], strict=True)]
     )
     click.echo()
-    rows = [
-        (
-            number,
-            ", ".join(
-                ["live"] * (number == model["live_version"])
-                + [a for a, n in live.aliases.items() if n == number]
-            ),
-            each.created,
-            each.note,
-            each.revision,
-            each.examples,
-        )
-        for number, each in live.versions.items()
-    ]
-    terminal.print_table([("version", "aliases", "created", "note", "revision", "examples"), *rows], 4)
+    print_versions(client, name, model["live_version"])
+    terminal.warn(model["warnings"])
 
 
 @models.command()
 @click.argument("name")
-@click.option("--note", default="")
-def freeze(name: str, note: str) -> None:
-    """Keep the live model as a new version."""
-    with open_service(name) as service:
-        terminal.say(
-            f"Froze {name} as version {service.versions.freeze(name, terminal.printable(note)).version}."
-        )
+@click.option("--top", type=click.IntRange(1, 200), default=10, help="How many for each class.")
+@click.option("--version", help="A number or an alias.")
+@options.as_json
+@with_client
+def features(client: "Client", name: str, top: int, version: str | None, as_json: bool) -> None:
+    """Show the features that most set each class apart."""
+    found = client.features(name, top=top, version=version)
+    if as_json:
+        terminal.print_json(found)
+        return
+    rows = [(each["label"], ", ".join(map(terminal.feature, each["features"]))) for each in found["classes"]]
+    terminal.print_table(rows, 2)
+
+
+@models.command("rename-class")
+@click.argument("name")
+@click.argument("old")
+@click.argument("new")
+@with_client
+def rename_class(client: "Client", name: str, old: str, new: str) -> None:
+    """Rename a class. If NEW is a class already, the two are merged."""
+    client.rename_class(name, *(inputs.label_for(client, name, label) for label in (old, new)))
+    terminal.say(f"Renamed {old} to {new}.")
+
+
+@models.command("drop-class")
+@click.argument("name")
+@click.argument("label")
+@_yes
+@with_client
+def drop_class(client: "Client", name: str, label: str, yes: bool) -> None:
+    """Remove a class from the live model, with all its examples."""
+    dropped = inputs.label_for(client, name, label)
+    _confirm(f"Drop the class {label} with all its examples?", yes)
+    model = client.drop_class(name, dropped)
+    terminal.say(f"Dropped {label}. {name} has {terminal.counted(model['examples'], 'example')} left.")
 
 
 @models.command()
-@click.argument("name")
-@click.argument("alias")
-@click.argument("version", required=False)
-@click.option("--delete", is_flag=True, help="Remove the alias.")
-def alias(name: str, alias: str, version: str | None, delete: bool) -> None:
-    """Point ALIAS at VERSION."""
-    if delete == (version is not None):
-        raise click.UsageError("give a VERSION, or --delete")
-    with open_service(name) as service:
-        service.versions.alias(name, alias, version)
-        terminal.say(
-            f"Removed {alias}."
-            if delete
-            else f"{alias} is version {service.live(name).aliases[alias]} of {name}."
-        )
-
-
-@models.command()
-@click.argument("name")
-@click.argument("version")
-@options.keep_lessons
-@click.option("--lessons-from", metavar="VERSION", help="Also carry over the lessons that this version has.")
-def activate(
-    name: str,
-    version: str,
-    keep_lessons: bool | None,
-    keep_lessons_after: int | None,
-    lessons_from: str | None,
-) -> None:
-    """Make a version the live model: promote it, or roll back to it."""
-    from bayeskeep.service.records import Carry
-
-    with open_service(name) as service:
-        done = service.versions.activate(
-            name, version, Carry.asked(keep_lessons, keep_lessons_after), lessons_from
-        )
-    print_activation({"model": name, **done._asdict()})
-
-
-@models.command()
-@click.argument("name")
+@click.argument("model", metavar="NAME")
 @click.option("--version", help="Delete only this version.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-def delete(name: str, version: str | None, yes: bool) -> None:
+@_yes
+@with_client
+def delete(client: "Client", model: str, version: str | None, yes: bool) -> None:
     """Delete a model with its versions, or one version."""
-    what = name if version is None else f"version {version} of {name}"
-    with open_service() as service:
-        with suppress(Damaged):
-            service.live(name)
-        if not yes and sys.stdin.isatty():
-            click.confirm(f"Delete {what} for good?", abort=True)
-        service.models.delete(name) if version is None else service.versions.delete(name, version)
+    what = model if version is None else f"version {version} of {model}"
+    with suppress(Unavailable):  # a damaged model can be deleted too
+        client.model(model)
+    _confirm(f"Delete {what} for good?", yes)
+    client.delete(model) if version is None else client.delete_version(model, version)
     terminal.say(f"Deleted {what}.")
 
 
 @models.command()
-@click.argument("name")
+@click.argument("model", metavar="NAME")
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--delete-versions", is_flag=True, help="Also delete the versions that hold these examples.")
-def erase(name: str, ids: tuple[str, ...], delete_versions: bool) -> None:
+@with_client
+def erase(client: "Client", model: str, ids: tuple[str, ...], **how: Any) -> None:
     """Remove every trace of the examples with these ids, for good."""
-    with open_service() as service:
-        terminal.print_json(service.erase(name, [terminal.printable(id) for id in ids], delete_versions))
+    terminal.print_json(client.erase(model, [terminal.printable(id) for id in ids], **how))
+
+
+def _confirm(question: str, yes: bool) -> None:
+    if not yes and sys.stdin.isatty():
+        click.confirm(terminal.printable(question), abort=True)

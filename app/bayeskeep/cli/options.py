@@ -1,6 +1,6 @@
 """What several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -46,7 +46,7 @@ _MAILBOXES = (
 )
 
 
-def _stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -55,9 +55,22 @@ def _stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-reading = _stacked(*_READING)  # the command passes these on to `ReadOptions`
-mailboxes = _stacked(*_MAILBOXES)
-spec = _stacked(
+reading = stacked(*_READING)  # the command passes these on to `ReadOptions`
+inputs = stacked(  # as `inputs.read` takes them
+    click.argument("name"),
+    click.argument("texts", nargs=-1),
+    click.option("--file", "-f", "paths", multiple=True, type=PATH, help="Take the rows of a file instead."),
+    reading,
+)
+ids = click.option("--id", "ids", multiple=True, help="An id of your own. Repeat it, once for each input.")
+activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
+keep_examples = click.option(
+    "--keep-examples/--no-keep-examples",
+    default=None,
+    help="Whether the store keeps each input. A new model does, unless it reads mail.",
+)
+mailboxes = stacked(*_MAILBOXES)
+spec = stacked(
     click.option(
         "--kind", type=click.Choice([*TRAITS]), help="The textbook estimator. Without it, Bayeskeep tunes."
     ),
@@ -70,7 +83,7 @@ spec = _stacked(
     click.option("--binarize", type=float),
     click.option("--var-smoothing", type=float),
 )
-keep_lessons = _stacked(
+keep_lessons = stacked(
     click.option(
         "--keep-lessons", is_flag=True, default=None, help="Carry over every lesson and correction."
     ),
@@ -81,6 +94,13 @@ keep_lessons = _stacked(
         help="Carry over the ids that were learned or unlearned after this revision; 0 for all.",
     ),
 )
+
+
+def named_spec(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The parts of a spec that the flags of `spec` name."""
+    from bayeskeep.training.recipe import Recipe
+
+    return {part: value for part, value in (Recipe.from_flags(flags).named or {}).items() if value}
 
 
 def open_service(*needed: str) -> "Service":

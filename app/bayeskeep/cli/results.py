@@ -1,5 +1,6 @@
-"""What a training run or an activation did, for a person to read."""
+"""What a lesson, a training run or an activation did, for a person to read."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -7,7 +8,14 @@ import click
 from bayeskeep.cli import terminal
 from bayeskeep.cli.terminal import counted
 
-_LISTED_CLASSES = 10
+_LISTED = 10
+_LISTS = {
+    "new_classes": "New classes",
+    "ids": "Ids",
+    "predictions": "Answers now",
+    "unknown_ids": "Unknown ids",
+    "erased_ids": "Passed over, since they were erased",
+}
 
 
 def print_training(result: dict[str, Any]) -> None:
@@ -43,11 +51,23 @@ def print_activation(result: dict[str, Any]) -> None:
             )
 
 
-def _print_lesson(result: dict[str, Any]) -> None:
-    said = f"Taught {result['model']} {counted(result['learned'], 'example')}"
+def print_lesson(result: Mapping[str, Any]) -> None:
+    _print_lesson(result)
+    terminal.warn(result.get("warnings", ()))
+
+
+def _print_lesson(result: Mapping[str, Any]) -> None:
+    if "unlearned" in result:
+        said = f"Took back {counted(result['unlearned'], 'example')} from {result['model']}"
+    else:
+        said = f"Taught {result['model']} {counted(result['learned'], 'example')}"
     if "replaced" in result:
         said += f", {result['replaced']:,} of them corrections; {result['unchanged']:,} were known"
     terminal.say(f"{said}. It is at revision {result['revision']}.")
+    for field, title in _LISTS.items():
+        if values := result.get(field):
+            more = f" and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""
+            terminal.say(f"{title}: {', '.join(map(terminal.printable, values[:_LISTED]))}{more}")
 
 
 def _print_version(result: dict[str, Any]) -> None:
@@ -55,7 +75,7 @@ def _print_version(result: dict[str, Any]) -> None:
         f"Trained {result['model']} version {result['version']} ({result['kind']}, {result['input']}) "
         f"on {counted(result['examples'], 'example')} in {counted(len(result['classes']), 'class')}."
     )
-    if len(result["classes"]) <= _LISTED_CLASSES:
+    if len(result["classes"]) <= _LISTED:
         sizes = zip(result["classes"], result["class_examples"], strict=True)
         terminal.say(
             "Examples: " + ", ".join(f"{terminal.printable(label)} {size:,}" for label, size in sizes)

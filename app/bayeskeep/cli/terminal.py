@@ -2,11 +2,13 @@
 
 import json
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
+
+_STEPS = 1000  # of a job's progress bar
 
 
 def printable(value: object) -> str:
@@ -16,6 +18,11 @@ def printable(value: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def feature(part: Mapping[str, Any]) -> str:
+    column, name = part["column"], part["feature"]
+    return f"{column}: {name}" if column and not name.startswith(column) else str(name)
 
 
 def say(text: str) -> None:
@@ -66,6 +73,20 @@ def progress_bar(stage: str, size: int) -> Iterator[Callable[[int], object]]:
         desc=stage, total=size, disable=None, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
     ) as bar:
         yield bar.update
+
+
+@contextmanager
+def watching(stage: str) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """A progress bar that follows a job."""
+    with progress_bar(stage, _STEPS) as advance:
+        shown = 0
+
+        def watch(job: Mapping[str, Any]) -> None:
+            nonlocal shown
+            advance(round(job["progress"] * _STEPS) - shown)
+            shown = round(job["progress"] * _STEPS)
+
+        yield watch
 
 
 def _width(text: str) -> int:

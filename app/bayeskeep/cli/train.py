@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bayeskeep.cli import options, terminal
+from bayeskeep.cli import connecting, options, remote, terminal
 from bayeskeep.cli.results import print_training
 from bayeskeep.traits import DEFAULT_KINDS
 
@@ -21,6 +21,7 @@ _SPEC = (
     "binarize",
     "var_smoothing",
 )
+_ONLY_HERE = ("like", "jobs", "cluster", "ham", "spam")
 # A flag, the flags that cannot go with it, and why.
 _CLASHES = (
     ("add", _SPEC, "the model keeps its own kind and settings"),
@@ -39,7 +40,7 @@ _CLASHES = (
         "it is one lesson, and makes no version",
     ),
     ("like", _SPEC, "the kind and settings are that model's"),
-    ("url", ("like", "jobs", "cluster", "ham", "spam"), "run the command beside the server's store for that"),
+    ("url", _ONLY_HERE, "run the command beside the server's store for that"),
 )
 
 
@@ -60,29 +61,20 @@ _CLASHES = (
     "--seed", type=click.IntRange(0, 2**32 - 1), help="For --test-size, as scikit-learn's random_state."
 )
 @click.option("--add", is_flag=True, help="Teach the files to the live model, and make no version.")
-@click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
+@options.activate
 @options.keep_lessons
-@click.option(
-    "--keep-examples/--no-keep-examples",
-    default=None,
-    help="Whether the store keeps each input. A new model does, unless it reads mail.",
-)
+@options.keep_examples
 @click.option("--note", default="", help="Kept with the version.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, help="Count on this many cores.")
 @click.option(
     "--cluster", metavar="ADDRESS", help="Count on a Dask cluster whose workers can read the paths."
 )
-@click.option("--url", help="Send the file to this server, with the key in BAYESKEEP_ADMIN_KEY.")
+@connecting.url
 @options.as_json
 def train(name: str, paths: tuple[Path, ...], url: str | None, as_json: bool, **flags: Any) -> None:
     """Make a new version of a model from files or folders; - is standard input."""
     _refuse_clashes(flags | {"url": url, "activate": None if flags["activate"] else False})
-    if url is None:
-        result = _train_here(name, paths, flags)
-    else:
-        from bayeskeep.cli.remote import train_there
-
-        result = train_there(url, name, paths, flags)
+    result = _train_here(name, paths, flags) if url is None else _train_there(url, name, paths, flags)
     if as_json:
         terminal.print_json(result)
     else:
@@ -100,6 +92,16 @@ def _refuse_clashes(flags: dict[str, Any]) -> None:
         for other in others:
             if {flag, other} <= given:
                 raise click.UsageError(f"{spelled(flag)} cannot go with {spelled(other)}: {reason}")
+
+
+def _train_there(url: str, name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
+    sent = {flag: value for flag, value in flags.items() if flag not in ("add", *_ONLY_HERE)}
+    with (
+        connecting.connect(url) as client,
+        remote.as_file(paths) as (file, sent["filename"]),
+        terminal.watching("training") as watch,
+    ):
+        return client.train(name, file, mode="add" if flags["add"] else "retrain", watch=watch, **sent)
 
 
 def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:

@@ -45,6 +45,12 @@ class Jobs:
         self._room = threading.BoundedSemaphore(limits.WAITING_UPLOADS)
         self._worker = ThreadPoolExecutor(1, "bayeskeep-training")
         self._reporters = ThreadPoolExecutor(limits.WAITING_UPLOADS, "bayeskeep-job")
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def interrupt(self) -> None:
+        """Kill the job that is running, which leaves nothing half done."""
+        if self._process:
+            self._process.kill()
 
     def close(self) -> None:
         """Finish the jobs that were accepted."""
@@ -96,6 +102,7 @@ class Jobs:
             with subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
             ) as process:
+                self._process = process
                 assert process.stdin and process.stdout
                 pickle.dump((self._config, work), process.stdin)
                 process.stdin.flush()

@@ -1,0 +1,129 @@
+"""`bayeskeep teach`, `correct`, `unlearn` and `relabel`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayeskeep.cli import inputs, options, terminal
+from bayeskeep.cli.connecting import with_client
+from bayeskeep.cli.results import print_lesson
+
+if TYPE_CHECKING:
+    from bayeskeep.client import Client
+    from bayeskeep.client.answers import Label
+    from bayeskeep.datasets import Example
+
+_weight = click.option(
+    "--weight", type=click.FloatRange(0), help="How much each example counts; by default 1."
+)
+
+
+def _teaching(verb: str, about: str) -> click.Command:
+    @click.command(verb, help=about)
+    @options.inputs
+    @click.option("--label", help="The class of every input. Without it, a file's labels are read.")
+    @options.ids
+    @_weight
+    @click.option("--time", help="When the examples happened, in ISO 8601. By default, now.")
+    @options.as_json
+    @with_client
+    def command(
+        client: "Client",
+        name: str,
+        texts: tuple[str, ...],
+        paths: tuple[Path, ...],
+        label: str | None,
+        ids: tuple[str, ...],
+        weight: float | None,
+        time: str | None,
+        as_json: bool,
+        **reading: Any,
+    ) -> None:
+        examples, labels = _labelled(client, name, texts, paths, label, reading)
+        with inputs.placed(examples):
+            done = client.partial_fit(
+                name,
+                [each.input for each in examples],
+                labels,
+                weights=None if weight is None else [weight] * len(examples),
+                ids=ids or [each.id for each in examples if each.id is not None] or None,
+                correct=verb == "correct",
+                times=None if time is None else [time] * len(examples),
+            )
+        terminal.print_json(done) if as_json else print_lesson(done)
+
+    return command
+
+
+teach = _teaching("teach", "Learn each TEXT as --label, or the rows of a file. Inputs are as for `predict`.")
+correct = _teaching(
+    "correct", "Teach examples whose answers were wrong, each as strongly as its answer needs."
+)
+
+
+@click.command()
+@options.inputs
+@click.option("--label", help="Unlearn inputs that were taught as this class, in place of ids.")
+@_weight
+@options.as_json
+@with_client
+def unlearn(
+    client: "Client",
+    name: str,
+    texts: tuple[str, ...],
+    paths: tuple[Path, ...],
+    label: str | None,
+    weight: float | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Take back the examples whose ids are the TEXTS, or the lines of standard input.
+
+    With --label or --file, take back the examples themselves, as they were given to `teach`.
+    """
+    if label is None and not paths:
+        done = client.unlearn(name, ids=inputs.ids(texts))
+    else:
+        examples, labels = _labelled(client, name, texts, paths, label, reading)
+        weights = None if weight is None else [weight] * len(examples)
+        with inputs.placed(examples):
+            done = (
+                client.unlearn(name, ids=ids)
+                if (ids := [each.id for each in examples if each.id is not None])
+                else client.unlearn(name, [each.input for each in examples], labels, weights=weights)
+            )
+    terminal.print_json(done) if as_json else print_lesson(done)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("ids", nargs=-1)
+@click.option("--label", required=True, help="Their new class.")
+@click.option("--correct", is_flag=True, help="Learn each as strongly as its answer needs.")
+@options.as_json
+@with_client
+def relabel(
+    client: "Client", name: str, ids: tuple[str, ...], label: str, correct: bool, as_json: bool
+) -> None:
+    """Give a label to the examples with these IDS, or with those on standard input."""
+    done = client.relabel(name, inputs.ids(ids), inputs.label_for(client, name, label), correct=correct)
+    terminal.print_json(done) if as_json else print_lesson(done)
+
+
+def _labelled(
+    client: "Client",
+    name: str,
+    texts: tuple[str, ...],
+    paths: tuple[Path, ...],
+    label: str | None,
+    reading: Mapping[str, Any],
+) -> tuple[list["Example"], list["Label"]]:
+    from bayeskeep.training.stream import labels_of
+
+    found, source = inputs.read(client, name, texts, paths, reading, labelled=label is None)
+    if label is None and source is None:
+        raise click.UsageError("name the class with --label, or give a labelled file with --file")
+    examples = [each._replace(label=each.label if label is None else label, cells={}) for each in found]
+    return examples, labels_of(examples, client.model(name)["classes"])
