@@ -18,6 +18,7 @@ PACKAGES = {
     ],
     "mlserver": [_SCIKIT_LEARN, "mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"],
     "fasttext": ["fasttext==0.9.3", "numpy<2"],
+    "cleanlab": [_SCIKIT_LEARN, "cleanlab"],
 }
 
 
