@@ -152,7 +152,7 @@ def test_a_mixed_row_is_one_model_with_the_prior_counted_once(server, model, nam
         ("/partial_fit", {"inputs": [1, 1], "labels": "a", "weights": -1}, 422, "weights must be"),
         ("/partial_fit", {"inputs": [1, 1e12], "labels": "a"}, 422, "count would pass"),
         ("/partial_fit", {"inputs": [1, 1], "label": "a"}, 422, "label: unknown field"),
-        ("/unlearn", {"inputs": [5, 1], "labels": "12"}, 409, "holds no such example"),
+        ("/unlearn", {"inputs": [5, 1], "labels": "12"}, 409, "below zero"),
         ("/unlearn", {}, 422, "either `ids`"),
         ("/predict", {"inputs": [1, 2, 3]}, 422, "has 3 values, but this model's rows have 2"),
         ("/predict", {"inputs": [1, "x"]}, 422, "column '1' holds numbers"),

@@ -55,6 +55,14 @@ Ids = Annotated[
     _one_or_many({"type": ["string", "integer"]}),
 ]
 ModelName = Annotated[str | None, Field(description="By default `spam`, or BAYESKEEP_DEFAULT_MODEL.")]
+Tenant = Annotated[
+    str | None,
+    Field(
+        min_length=1,
+        max_length=limits.NAME_CHARACTERS,
+        description="Whose examples: a mailbox or a customer. It is answered from the shared examples and its own.",
+    ),
+]
 VersionName = Annotated[StrictInt | StrictStr, Field(description="A version's number, or an alias.")]
 Revision = Annotated[int, Field(ge=0, lt=2**63)]
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json, Streamed
-from bayeskeep.api.bodies import Body, Inputs, ModelName, as_batch, examples
+from bayeskeep.api.bodies import Body, Inputs, ModelName, Tenant, as_batch, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.datasets.exporting import Format, exported
@@ -35,6 +35,7 @@ class Listing(BaseModel):
         description="Only examples for which the model, without them, answers this. It implies `suspect`.",
     )
     unkept: bool = Field(False, description="By age, also list the ids whose inputs are not kept.")
+    tenant: Tenant = None
     limit: int = Field(100, ge=1, le=limits.PAGE)
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
@@ -52,6 +53,7 @@ class Likeness(Body):
 
     model: ModelName = None
     inputs: Inputs
+    tenant: Tenant = None
     top: int = Field(10, ge=1, le=limits.PAGE)
 
 

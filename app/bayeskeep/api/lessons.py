@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Body, Ids, Inputs, Labels, ModelName, Weights, as_batch, examples, listed
+from bayeskeep.api.bodies import Body, Ids, Inputs, Labels, ModelName, Tenant, Weights, as_batch, examples, listed
 from bayeskeep.api.context import context, header
 from bayeskeep.api.route import carries_message, needs, new_router
 from bayeskeep.errors import Invalid
@@ -32,7 +32,11 @@ _Lesson = Annotated[int, Path(ge=1, lt=2**63)]
 _AHEAD = 24 * 3600  # seconds by which a caller's clock may be fast
 
 
-class Teaching(Body):
+class ForTenant(Body):
+    tenant: Tenant = None
+
+
+class Teaching(ForTenant):
     model_config = examples(
         {"model": "spam", "inputs": ["Cheap watches, today only"], "labels": ["spam"], "ids": ["c-17"]}
     )
@@ -51,7 +55,7 @@ class Teaching(Body):
     )
 
 
-class Unlearning(Body):
+class Unlearning(ForTenant):
     model_config = examples({"model": "spam", "ids": ["c-17"]})
 
     model: ModelName = None
@@ -69,7 +73,7 @@ class Unlearning(Body):
         return self
 
 
-class Relabelling(Body):
+class Relabelling(ForTenant):
     model_config = examples({"ids": ["c-17"], "label": "ham"})
 
     ids: Ids
@@ -77,7 +81,7 @@ class Relabelling(Body):
     correct: bool = Field(False, description=_CORRECT)
 
 
-class Unlabelled(Body):
+class Unlabelled(ForTenant):
     model_config = examples({"inputs": ["Is the office open on Friday?"]})
 
     inputs: Inputs
@@ -131,7 +135,7 @@ class HeldLesson(BaseModel):
     examples: int = Field(description="How many of the lesson's examples are still as it taught them.")
 
 
-class Erasing(Body):
+class Erasing(ForTenant):
     model_config = examples({"ids": ["c-17"]})
 
     ids: Ids
@@ -156,8 +160,7 @@ async def partial_fit(body: Teaching, request: Request) -> Response:
     name, model = await _model(body.model, request)
     inputs, labels = as_batch(body.inputs, model.spec.input), _labels(body.labels, model, request)
     times = None if body.times is None else _seconds(body.times)
-    return await _teach(
-        request,
+    return await _teach(request, body,
         lessons.Lesson(
             name, inputs, labels, body.weights, body.ids, None, body.classes or (), body.correct, times
         ),
@@ -170,15 +173,14 @@ async def unlearn(body: Unlearning, request: Request) -> Response:
     name, model = await _model(body.model, request)
     inputs = as_batch(body.inputs, model.spec.input) if body.ids is None else []
     labels = _labels(body.labels or [], model, request)
-    return await _teach(request, lessons.Unlearning(name, inputs, labels, body.weights, body.ids))
+    return await _teach(request, body, lessons.Unlearning(name, inputs, labels, body.weights, body.ids))
 
 
 @router.post("/models/{name}/relabel", response_model=Relabelled, openapi_extra=_RETRIED)
 async def relabel(name: str, body: Relabelling, request: Request) -> Response:
     """Give examples another label. Those that were waiting for one are learned."""
     await _model(name, request)
-    return await _teach(
-        request, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
+    return await _teach(request, body, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
     )
 
 
@@ -186,8 +188,7 @@ async def relabel(name: str, body: Relabelling, request: Request) -> Response:
 async def add_unlabelled(name: str, body: Unlabelled, request: Request) -> Response:
     """Keep inputs that have no label yet. They are not learned; `order=unsure` lists them."""
     _, model = await _model(name, request)
-    return await _teach(
-        request, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
+    return await _teach(request, body, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
     )
 
 
@@ -209,7 +210,7 @@ async def unlearn_lesson(name: str, revision: _Lesson, request: Request) -> Resp
 async def erase(name: str, body: Erasing, request: Request) -> Response:
     """Unlearn ids, remove every trace of their examples from the store, and refuse the ids from now on."""
     shared = context(request)
-    return Json(await shared.async_service.call(shared.service.erase, name, body.ids, body.delete_versions))
+    return Json(await shared.async_service.call(shared.service.erase, name, body.ids, body.delete_versions, body.tenant))
 
 
 async def _model(name: str | None, request: Request) -> tuple[str, Model]:
@@ -243,7 +244,8 @@ def _seconds(times: list[str]) -> list[int]:
     return seconds
 
 
-async def _teach(request: Request, asked: lessons.Request) -> Response:
+async def _teach(request: Request, body: ForTenant, asked: lessons.Request) -> Response:
+    asked.tenant = body.tenant
     shared, asked.idempotency = context(request), _idempotency(request)
     result = await shared.async_service.teach(asked, len(request.scope["bayeskeep.body"]))
     if not isinstance(asked, lessons.Unlabelled):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import SLICE, Json, Streamed, in_pieces
-from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, VersionName, as_batch, examples
+from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, Tenant, VersionName, as_batch, examples
 from bayeskeep.api.context import Context, context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import TooLarge
@@ -41,6 +41,7 @@ class Question(Body):
     min_revision: Revision | None = Field(None, description="Wait for this revision, or answer 503.")
     top_k: int | None = Field(None, ge=1, description="Also list the likeliest classes, in `top`.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Below it, the prediction is `null`.")
+    tenant: Tenant = None
     raw: bool = Field(False, description="Give probabilities without calibration.")
 
 
@@ -149,7 +150,7 @@ async def _ask(body: Question, request: Request, tables: Tables) -> Response:
 
 async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     name = shared.config.default_model if body.model is None else body.model
-    target = await shared.async_service.target(name, body.version, body.min_revision)
+    target = await shared.async_service.target(name, body.version, body.min_revision, body.tenant)
     return target, as_batch(body.inputs, target.model.spec.input)
 
 

@@ -60,6 +60,11 @@ class Cells:
         """About the size of these counts in a model file."""
         return self.vocabulary.bytes_used + 4 * self.features + 14 * self.filled
 
+    @property
+    def memory(self) -> int:
+        """About how many bytes it takes, with a kind's weights."""
+        return 18 * len(self.counts) + 100 * len(self.heads) + 2 * self._whole.nbytes
+
     def totals(self) -> F64x2:
         """The sum of the counts, by field and slot."""
         return (self._whole + self._parts / UNIT).T
@@ -102,12 +107,20 @@ class Cells:
         if self.fields is not None and other.fields is not None:
             other.fields.intern(self.fields.strings)
         other.sizes, other._whole, other._parts = self.sizes.copy(), self._whole.copy(), self._parts.copy()
-        rows = np.unique(self.vocabulary.find(features))
-        rows = rows[rows >= 0]
-        other.add(self.vocabulary.strings.take(rows), *self.listed(rows))
-        other.sizes, other._whole, other._parts = self.sizes.copy(), self._whole.copy(), self._parts.copy()
         other.partial = True
+        other.borrow(self, features)
         return other
+
+    def borrow(self, whole: "Cells", features: Strings) -> Touched | None:
+        """For an excerpt: copy any rows of these features that it lacks. Its totals have them already."""
+        rows = whole.vocabulary.find(features)
+        rows = rows[(rows >= 0) & (self.vocabulary.find(features) < 0)]
+        if not len(rows):
+            return None
+        rows, totals = np.unique(rows), (self.sizes.copy(), self._whole.copy(), self._parts.copy())
+        touched = self.add(whole.vocabulary.strings.take(rows), *whole.listed(rows))
+        self.sizes, self._whole, self._parts = totals
+        return touched
 
     def count_of(self, rows: I64, slots: U16) -> I64:
         """The units in each of these cells. A row may be -1."""

@@ -10,6 +10,8 @@ from bayeskeep.model.holdings import Held
 from bayeskeep.model.quality import Outcome
 from bayeskeep.spec import Label
 
+TENANT_GROUPS = 1 << 16
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -25,3 +27,4 @@ class Change:
     released: Sequence[int] = ()  # and of those that it gives up
     anonymous: bool = False  # it is a lesson of which the ledger has no record
     ham_scores: Sequence[HamScore] = ()
+    tenants: int | None = None  # if set, all it says is that a tenant of this group has changed

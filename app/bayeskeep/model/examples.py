@@ -8,6 +8,7 @@ import numpy as np
 from bayeskeep import limits
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64
+from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import KINDS
@@ -67,6 +68,12 @@ def parts_of(
             if kept := np.flatnonzero(part.weights >= LIGHTEST).tolist():
                 yield part.take(kept)
         start = end
+
+
+def features_in(spec: Spec, batch: Batch) -> list[Strings]:
+    """Every feature that scoring or learning the batch looks up."""
+    counted = KINDS[spec.kind].counted(batch).bags.features if spec.traits.pairs_columns else batch.bags.features
+    return [counted, *(bags.features for bags in batch.apart.values())]
 
 
 def one_by_one(parts: Sequence[LabelledBatch]) -> list[LabelledBatch]:

@@ -112,8 +112,15 @@ class Holdings:
         held = self._codes[: self._size] != _RELEASED
         return self._keys[: self._size][held], self._codes[: self._size][held]
 
-    def copy(self, changed: Callable[[Held], Held] = lambda held: held) -> "Holdings":
-        other = Holdings(*self.arrays(), [changed(way) for way in self.ways])
+    def renamed(self, old: Label, new: Label) -> "Holdings":
+        def rename(held: Held) -> Held:
+            label, predicted = (new if each == old else each for each in (held.label, held.predicted))
+            return held._replace(label=label, predicted=predicted)
+
+        return self.copy([*map(rename, self.ways)])
+
+    def copy(self, ways: Sequence[Held] | None = None) -> "Holdings":
+        other = Holdings(*self.arrays(), self.ways if ways is None else ways)
         other.evictions, other.anonymous, other.from_file = [*self.evictions], self.anonymous, self.from_file
         return other
 

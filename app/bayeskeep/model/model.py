@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,9 +20,9 @@ from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
 from bayeskeep.model import learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
-from bayeskeep.model.examples import LabelledBatch, parts_of
+from bayeskeep.model.examples import LabelledBatch, features_in, parts_of
 from bayeskeep.model.ham_scores import HamScores, StoredHamScores
-from bayeskeep.model.holdings import Held, Holdings
+from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.identity import input_hashes, mark_of
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.lock import ReadWriteLock
@@ -92,6 +91,8 @@ class Model:
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
         self.revision = 0
+        self.generation = 0  # it rises when the answers may change, which a tenant's lesson does not do
+        self.tenants_changed: dict[int, int] = {}  # the last revision at which each group of tenants did
         self.lock = ReadWriteLock()
         self._teaching = threading.Lock()
         self._info: RevisionInfo | None = None
@@ -106,6 +107,13 @@ class Model:
     def prepare(self) -> None:
         """Work out now what scoring needs, so that no request waits for it."""
         self.info  # noqa: B018
+
+    def prepare_for(self, batches: Iterable[Batch]) -> None:
+        """Before a look at `counts` for these examples' features. Only a tenant's model has anything to do."""
+
+    @property
+    def own_examples(self) -> int:
+        return self.counts.total_examples
 
     def score(self, inputs: Inputs) -> Scores:
         batches = self.reader.batches(inputs, self.counts.columns)
@@ -183,17 +191,21 @@ class Model:
 
         Where a score depends only on the example's own features, it costs no more than they do.
         """
-        other = copy(self)
+        other = Model.__new__(Model)
+        other.__dict__.update(self.__dict__)
         other.__dict__.pop("kind", None)
         other.holdings, other.quality, other.lock = Holdings(), Quality(), ReadWriteLock()
         if KINDS[self.spec.kind].scores_own_rows:
-            features = Strings.join([tally.features, *(part.batch.bags.features for part in parts)])
-            other.counts = self.counts.excerpt(features)
+            asked = [features for part in parts for features in features_in(self.spec, part.batch)]
+            other.counts = self.counts.excerpt(Strings.join([tally.features, *asked]))
         else:
             other.counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
         other.apply(Change(tally))
         other.ham_scores = self.ham_scores
         return other
+
+    def copy(self) -> "Model":
+        return self.snapshot().model()
 
     def relabelled(self, old: Label, new: Label) -> "Model":
         """A copy with a class renamed, or merged into another."""
@@ -202,13 +214,8 @@ class Model:
         metadata = metadata.replace(declared=declared, quality=self.quality.stored({old: new}))
         if old in (verdicts.HAM, verdicts.SPAM):
             metadata = metadata.replace(ham_scores=None)
-
-        def renamed(held: Held) -> Held:
-            label, predicted = (new if each == old else each for each in (held.label, held.predicted))
-            return held._replace(label=label, predicted=predicted)
-
         spec = self.spec.with_class_renamed(old, new)
-        return Model(spec, tally.relabelled({old: new}), metadata, holdings.copy(renamed))
+        return Model(spec, tally.relabelled({old: new}), metadata, holdings.renamed(old, new))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.snapshot()[:4]
@@ -270,6 +277,10 @@ class Model:
 
     def apply(self, change: Change, revision: int | None = None) -> None:
         """Only one thread at a time may call this."""
+        if change.tenants is not None:
+            self.tenants_changed[change.tenants] = self.revision = revision or self.revision + 1
+            self._info = self._info and self._info._replace(revision=self.revision)
+            return
         self.lock.acquire_write()
         try:
             if change.declared:
@@ -291,6 +302,7 @@ class Model:
                 self.evicted += change.evicted
                 self.holdings.evictions.append(self.counts.cells.vocabulary.size)
             self.revision = self.revision + 1 if revision is None else revision
+            self.generation += 1
             self._info = None
         finally:
             self.lock.release_write()
@@ -311,6 +323,7 @@ class Model:
         kind, evictions = KINDS[self.spec.kind](counts), self._evictions_without_dead_rows()
         self.lock.acquire_write()
         self.counts, self.kind, self.holdings.evictions, self._info = counts, kind, evictions, None
+        self.generation += 1
         self.lock.release_write()
 
     def _evictions_without_dead_rows(self) -> list[int]:

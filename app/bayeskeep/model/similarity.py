@@ -42,6 +42,7 @@ def most_similar(
 class _Inputs:
     def __init__(self, model: Model, batch: Batch) -> None:
         self._model, self._batch, self._vocabulary = model, batch, Vocabulary()
+        model.prepare_for([batch])
         bags = batch.bags
         rows = self._vocabulary.intern(bags.features)
         self._matrix = scipy.sparse.csr_array(

@@ -44,15 +44,15 @@ class AsyncService:
         self._storing.shutdown()
 
     async def target(
-        self, name: str, version: int | str | None = None, min_revision: int | None = None
+        self, name: str, version: int | str | None = None, min_revision: int | None = None, tenant: str | None = None
     ) -> Target:
         if mine := budget.current.get():
             mine.model = name
         if min_revision is not None:
             await self._reach(name, min_revision)
         live = self._current(name)
-        target = live and self.service.target_at_hand(live, version)
-        return target or await self.call(self.service.target, name, version)
+        target = live and self.service.target_at_hand(live, version, tenant)
+        return target or await self.call(self.service.target, name, version, tenant)
 
     async def predict(
         self, target: Target, inputs: list[Any], size: int, finish: Callable[[Prediction], Result]
@@ -95,11 +95,12 @@ class AsyncService:
 
     async def teach(self, request: lessons.Request, size: int) -> lessons.Result:
         """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
-        if size > _QUICK_BYTES and (live := self.service.cache.models.get(request.model)):
+        if size > _QUICK_BYTES:
+            target = await self.target(request.model, tenant=request.tenant)
 
             def read() -> None:
                 budget.reserve(_FEATURE_BYTES * size)
-                request.read(live.model)
+                request.read(target.model)
 
             await self.crunch(read)
         else:

@@ -83,6 +83,8 @@ def _row(table: str, place: list[Any], owners: dict[int, str], named: set[str | 
     problem = f"a row of the table {table} does not match its checksum"
     if table in _LOOSE:
         return [Finding(name, problem, _LOOSE[table])]
+    if table == "tenants" or (table == "examples" and name is None):
+        return [Finding(name, problem, "It is a tenant's, which is refused until it is deleted.")]
     if table == "examples":
         remedy = f"`bayeskeep rebuild {name}` goes on without it; then delete the versions from before."
         return [Finding(name, f"entry {columns['serial']} of its ledger does not match its checksum", remedy)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeskeep.errors import BayeskeepError, Damaged
+from bayeskeep.errors import Damaged
 from bayeskeep.model import entries
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.holdings import LAST_SERIAL, Holdings, is_example
@@ -13,6 +13,9 @@ from bayeskeep.model.identity import check_ids, erased_hash, serial_in
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.versions import amend, delete_version
 from bayeskeep.service.writing import tidying
+from bayeskeep.service.writing.lessons import Unlearning
+from bayeskeep.service.writing.tenant_transaction import TenantTransaction
+from bayeskeep.service.writing.unlearning import plan_unlearning
 from bayeskeep.service.writing.plan import waiting_with
 from bayeskeep.service.writing.transaction import ModelTransaction, changing
 from bayeskeep.store import erased, models, postings
@@ -43,9 +46,9 @@ def erase(cache: ModelCache, name: str, ids: Sequence[str], delete_versions: boo
             )
             for number in holding:
                 delete_version(change, number)
-        model = live.snapshot().model()
+        model = live.copy()
         model.apply(entries.removal(model, held))
-        change.replace_model(model.snapshot().model())  # a fresh copy has no dead words in its memory
+        change.replace_model(model.copy())  # a fresh copy has no dead words in its memory
         for ledger, gone in ((change.ledger, rows), (Ledger(name, waiting=True), waiting)):
             for segment in postings.segments(tx, ledger.owner):
                 postings.drop(tx, ledger.owner, [segment])
@@ -53,7 +56,8 @@ def erase(cache: ModelCache, name: str, ids: Sequence[str], delete_versions: boo
             change.at_commit(ledger.delete, [entry.serial for entry in gone])
         change.at_commit(erased.add, name, [*map(erased_hash, ids), *map(erased_hash, contents)])
         head.waiting -= len(waiting)
-        head.lessons, head.erasures, head.unscrubbed = head.lessons + 1, head.erasures + 1, True
+        head.lessons, head.erasures = head.lessons + 1, head.erasures + 1
+        change.note_erasure()
     unlearned = {entry.id for entry in held if is_example(entry.held)} | {entry.id for entry in waiting}
     known, remaining = found | unlearned, []
     if live.holdings.from_file and len(unlearned) < len(ids):
@@ -61,14 +65,7 @@ def erase(cache: ModelCache, name: str, ids: Sequence[str], delete_versions: boo
         found = set()
     if untraced:
         remaining.append(f"Version {', '.join(map(str, untraced))} {_FROM_A_FILE}: delete it.")
-    try:
-        obstacle = tidying.tidy(cache, name)
-    except BayeskeepError as error:  # the erasure stands, so this must not be an error
-        obstacle = str(error)
-    if obstacle:
-        remaining.append(
-            f"Traces remain on the disk, since {obstacle}. A running server removes them when it can."
-        )
+    remaining += tidying.finish_erasure(cache, name)
     return {
         "model": name,
         "revision": head.revision,
@@ -77,6 +74,25 @@ def erase(cache: ModelCache, name: str, ids: Sequence[str], delete_versions: boo
         "versions_holding": [] if delete_versions else holding,
         "versions_deleted": holding if delete_versions else [],
         "remaining": remaining,
+    }
+
+
+def erase_for_tenant(cache: ModelCache, name: str, tenant: str, ids: Sequence[str]) -> dict[str, Any]:
+    """A tenant's examples are in no version, checkpoint or journal."""
+    ids = list(dict.fromkeys(ids))
+    with changing(cache, name) as change:
+        own = TenantTransaction(change, cache.tenants, tenant)
+        result = plan_unlearning(own, Unlearning(name, ids=ids)).carry_out(own)
+        change.at_commit(erased.add, own.scope, [*map(erased_hash, ids)])
+        change.note_erasure()
+    return {
+        "model": name,
+        "revision": result.revision,
+        "erased": len(ids) - len(result.unknown_ids or ()),
+        "unknown_ids": result.unknown_ids,
+        "versions_holding": [],
+        "versions_deleted": [],
+        "remaining": tidying.finish_erasure(cache, name),
     }
 
 

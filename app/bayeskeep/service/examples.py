@@ -41,6 +41,7 @@ class Query(NamedTuple):
     words: str = ""
     order: Order = "newest"
     predicted: Label | None = None  # what the model answers without the example; it implies leave-one-out
+    tenant: str | None = None
     unkept: bool = False  # by age, also those that have an id and no input
 
     @property
@@ -51,13 +52,12 @@ class Query(NamedTuple):
 class Examples:
     def __init__(self, cache: ModelCache) -> None:
         self._cache, self._search = cache, Search(cache)
-        self._rankings: WeakKeyDictionary[Model, tuple[Any, Ranking]] = (
-            WeakKeyDictionary()
-        )  # for the next page
+        # Each model's last ranking, for its next page.
+        self._rankings: WeakKeyDictionary[Model, tuple[Any, Ranking]] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def page(self, name: str, query: Query, limit: int, cursor: str | None = None) -> dict[str, Any]:
-        live, damaged = self._cache.refreshed(name), list[int]()
+        live, damaged = self._cache.own(name, query.tenant), list[int]()
         if cursor is not None and not (cursor.isascii() and cursor.isdigit() and int(cursor[:20]) < 2**63):
             raise Invalid("cursor must be the `next` of the page before")
         after, classes = None if cursor is None else int(cursor), live.model.counts.labels
@@ -90,9 +90,9 @@ class Examples:
             **({"warnings": warnings} if warnings else {}),
         }
 
-    def each(self, name: str, label: Label | None = None, words: str = "") -> Iterator[dict[str, Any]]:
+    def each(self, name: str, label: Label | None = None, words: str = "", tenant: str | None = None) -> Iterator[dict[str, Any]]:
         """All that match now, the oldest first. They are read as they are asked for."""
-        live = self._cache.refreshed(name)
+        live = self._cache.own(name, tenant)
         require_some_kept(live)
         query = Query(label if label is None else convert(label, live.model.counts.labels), words)
         return (
@@ -101,12 +101,12 @@ class Examples:
             for entry in self._entries(live, keys)
         )
 
-    def similar(self, name: str, inputs: Sequence[Any], top: int) -> dict[str, Any]:
+    def similar(self, name: str, inputs: Sequence[Any], top: int, tenant: str | None = None) -> dict[str, Any]:
         if len(inputs) > limits.SIMILAR:
             raise TooLarge(
                 f"a request can look for examples like {limits.SIMILAR} inputs: send fewer at a time"
             )
-        live = self._cache.refreshed(name)
+        live = self._cache.own(name, tenant)
         require_some_kept(live)
         keys = self._matching(live, Query())[::-1][: limits.RANKED].copy()
         groups = (found for some in pages(keys, 500) if (found := self._entries(live, some, [])))
@@ -116,11 +116,11 @@ class Examples:
         ]
         return {"model": name, "revision": live.head.revision, "similar": similar}
 
-    def one(self, name: str, id: str) -> dict[str, Any]:
+    def one(self, name: str, id: str, tenant: str | None = None) -> dict[str, Any]:
         """What the live model learned under an id."""
-        live = self._cache.refreshed(name)
+        live = self._cache.own(name, tenant)
         with self._cache.store.read() as tx:
-            held = HeldEntries.of(tx, name, live.model)
+            held = HeldEntries.of(tx, live)
             entry, keys = held.with_ids([id]).get(id), held.ledger.keys_with_ids(tx, [id]).copy()
         if entry is None or entry.held.label is None:
             raise NotFound(f"model {name!r} holds no example with the id {id!r:.300}", "id_not_found")
@@ -131,23 +131,23 @@ class Examples:
             features |= {column: sums.plain.mean for (column, _), sums in tally.moments.items()}
         return shown(entry) | {"features": features, "versions": self._versions_holding(live, keys)}
 
-    def labels_by_id(self, name: str, ids: Collection[str]) -> tuple[dict[str, Label | None], set[str]]:
+    def labels_by_id(self, name: str, ids: Collection[str], tenant: str | None = None) -> tuple[dict[str, Label | None], set[str]]:
         """The labels of those ids that the live model holds; and those ids that were erased."""
-        model = self._cache.refreshed(name).model
+        live = self._cache.own(name, tenant)
         with self._cache.store.read() as tx:
-            held = HeldEntries.of(tx, name, model).with_ids(ids)
-            return {id: entry.held.label for id, entry in held.items()}, erased.among(tx, name, ids)
+            held = HeldEntries.of(tx, live).with_ids(ids)
+            return {id: entry.held.label for id, entry in held.items()}, erased.among(tx, live.scope, ids)
 
     def ids_of_lesson(self, name: str, revision: int) -> list[str]:
         """Those that it taught, less any that were unlearned or relabelled since."""
         model = self._cache.refreshed(name).model
         with self._cache.store.read() as tx:
-            held = HeldEntries.of(tx, name, model)
+            held = HeldEntries.of(tx, live)
             keys = held.ledger.outline(tx, "revision = ?", revision)[:, 0].copy()
             return [e.id for some in pages(keys) for e in held.at(some) if e.held.label is not None]
 
     def _versions_holding(self, live: Live, keys: I64) -> list[int]:
-        if not (keys & LAST_SERIAL <= live.head.shared_through).any():
+        if live.tenant or not (keys & LAST_SERIAL <= live.head.shared_through).any():
             return []
         found = []
         for number in live.versions:
@@ -190,27 +190,23 @@ class Examples:
 
     def _suspects(self, live: Live, query: Query) -> Ranking:
         """A copy is ranked, so the entries are read as it holds them, whatever is taught meanwhile."""
-        copy = live.model.snapshot().model()
+        copy = live.model.copy()
         keys = self._matching(live, query)[-limits.RANKED :]
-        size = -(-copy.counts.total_examples // ranking.GROUPS) or 1
+        size = -(-copy.own_examples // ranking.GROUPS) or 1
         keys = np.random.default_rng(0).permutation(keys)
 
         def groups() -> Iterator[list[Entry]]:
             for some in pages(keys, size * max(500 // size, 1)):
                 budget.check()
                 with self._cache.store.read() as tx:
-                    found = HeldEntries(tx, live.head.name, copy.holdings).at(some, [])
+                    found = HeldEntries.of(tx, live._replace(model=copy)).at(some, [])
                 yield from (found[start : start + size] for start in range(0, len(found), size))
 
         return ranking.suspects(copy, groups())
 
     def _unsure(self, live: Live, query: Query) -> Ranking:
-        head = live.head
         with self._cache.store.read() as tx:
-            ledger = Ledger(head.name, waiting=True)
-            keys = ledger.outline(tx, "serial BETWEEN ? AND ?", head.waiting_after + 1, head.last_serial)[
-                :, 0
-            ]
+            keys = Ledger(live.scope, waiting=True).keys_between(tx, live.pool.waiting_after, live.head.last_serial)
         groups = (self._entries(live, some, [], waiting=True) for some in pages(keys, 500))
         return ranking.unsure(
             live.model, (having(g, query.words) if query.words.strip() else g for g in groups)
@@ -222,9 +218,9 @@ class Examples:
         budget.check()
         with self._cache.store.read() as tx:
             if not waiting:
-                return HeldEntries.of(tx, live.head.name, live.model).at(keys, damaged)
+                return HeldEntries.of(tx, live).at(keys, damaged)
             serials = [int(key) & LAST_SERIAL for key in keys]
-            found = Ledger(live.head.name, waiting=True).at(tx, serials, damaged)
+            found = Ledger(live.scope, waiting=True).at(tx, serials, damaged)
         return [found[serial] for serial in serials if serial in found]
 
     def _page_of(

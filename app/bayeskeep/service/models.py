@@ -12,7 +12,7 @@ from bayeskeep.model import entries, verdicts
 from bayeskeep.model.change import Change
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model
-from bayeskeep.service import keeping
+from bayeskeep.service import keeping, tenants
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.reading.held import require_all_kept
 from bayeskeep.service.records import Policy, check_name
@@ -71,6 +71,7 @@ class Models:
             change.head = heads.Head(name, 0, old.revision + 1, old.last_version, int(time.time()))
             change.head.checkpoint, change.head.last_serial = old.revision + 1, old.last_serial
             change.head.erasures, change.head.unscrubbed = old.erasures, old.unscrubbed
+            change.head.scrubs, change.head.tenants_after = old.scrubs, old.revision + 1
             change.head.waiting_after = old.last_serial
             change.at_commit(receipts.drop, name)
         self._upkeep.after_change(name, tidy=True)
@@ -88,10 +89,19 @@ class Models:
                 )
             if new.forget_after_days:
                 require_all_kept(name, model, "forgetting by age")
+                if tenants.have_counted(change):
+                    raise Conflict(
+                        "forgetting by age needs every example, and some tenants' are not kept: delete those",
+                        "examples_not_kept",
+                    )
             if old.keep_examples and not new.keep_examples:
                 keeping.drop_inputs(change)
             change.head.policy = new.model_dump()
-        self._upkeep.after_change(name, tidy=old.keep_examples and not new.keep_examples)
+        if switched_off := changes.get("keep_examples") is False:  # also if an earlier call was interrupted
+            keeping.drop_tenants_inputs(self._cache, name)
+        self._upkeep.after_change(name, tidy=switched_off)
+        if new.forget_after_days:
+            self._upkeep.attempt(tenants.forget, name)
 
     def rename_class(self, name: str, old: Label, new: Label) -> None:
         """If `new` is a class already, the two are merged."""
@@ -103,13 +113,15 @@ class Models:
                 raise Invalid("the new label is the same as the old one")
             change.replace_model(model.relabelled(old, new))
             change.head.lessons += 1
+            if tenants.exist(change):
+                change.head.renames = [*change.head.renames, [change.head.revision, old, new]]
         self._upkeep.after_change(name, tidy=True)
 
     def drop_class(self, name: str, label: Label) -> None:
         """With all its examples, kept or not."""
         with changing(self._cache, name) as change:
             _require_class(name, change.live.model, label)
-            model = change.live.model.snapshot().model()
+            model = change.live.model.copy()
             for keys in pages(model.holdings.keys(lambda held: held.label == label)):
                 model.apply(entries.removal(model, change.held.at(keys), keys.tolist()))
             model.apply(Change(-guards.whole_class(model.counts, label)))

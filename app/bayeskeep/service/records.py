@@ -57,7 +57,6 @@ class Version(Frozen):
     bytes: int
     lessons: int = Field(description="How many lessons it holds on top of its training.")
     holds_erased: bool = Field(False, description="It holds examples that were erased, so it cannot go live.")
-    checksum: str | None = Field(None, description="The SHA-256 of its model file.")
     carries: Carry | None = Field(None, description="Until it first goes live: what it will take over then.")
 
 

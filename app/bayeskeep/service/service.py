@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 from bayeskeep.config import Config
-from bayeskeep.errors import Damaged, NotFound, Unavailable
-from bayeskeep.service import erasing, imports
+from bayeskeep.errors import Damaged, Invalid, NotFound, Unavailable
+from bayeskeep.service import erasing, imports, tenants
 from bayeskeep.service.describing import describe
 from bayeskeep.service.examples import Examples
 from bayeskeep.service.health import Health
@@ -45,7 +45,7 @@ class Service:
             Models(self.cache, self.upkeep, config),
             Versions(self.cache, self.upkeep),
         )
-        self.examples = Examples(self.cache)
+        self.examples, self.tenants = Examples(self.cache), tenants.Tenants(self.cache)
         self.queues = LessonQueues(self.cache, self.upkeep)
         self.jobs = Jobs(self.cache, config)
         self._stopping = threading.Event()
@@ -77,11 +77,14 @@ class Service:
     def import_files(self) -> None:
         imports.import_files(self.cache, self.config.import_dir, self.config.starters)
 
-    def target_at_hand(self, live: Live, version: int | str | None) -> Target | None:
+    def target_at_hand(self, live: Live, version: int | str | None, tenant: str | None = None) -> Target | None:
         """None if finding it would block."""
         name = live.head.name
         if version is None or version == "live":
-            return Target(name, None, live.model, live.policy)
+            found = live if tenant is None else self.cache.tenants.at_hand(live, tenant)
+            return found and Target(name, None, found.model, live.policy)
+        if tenant is not None:
+            return None
         try:
             number = live.number(version)
         except NotFound:  # another replica may have just made it
@@ -89,10 +92,12 @@ class Service:
         model = self.cache.frozen_in_memory(live, number)
         return None if model is None else Target(name, number, model, live.policy)
 
-    def target(self, name: str, version: int | str | None = None) -> Target:
+    def target(self, name: str, version: int | str | None = None, tenant: str | None = None) -> Target:
         live = self.live(name)
         if version is None or version == "live":
-            return Target(name, None, live.model, live.policy)
+            return Target(name, None, self.cache.as_tenant(live, tenant).model, live.policy)
+        if tenant is not None:
+            raise Invalid("a tenant's lessons are on top of the live model: leave out `version` or `tenant`")
         number = live.number(version)
         return Target(name, number, self.cache.frozen(live, number), live.policy)
 
@@ -132,10 +137,12 @@ class Service:
         return [{"name": name, "error": str(each.error), "code": each.error.code} for name, each in found]
 
     def teach(self, request: Request) -> Result:
-        request.read(self.live(request.model).model)
+        request.read(self.target(request.model, None, request.tenant).model)
         return self.queues.submit(request).result()
 
-    def erase(self, name: str, ids: Sequence[str], delete_versions: bool = False) -> dict[str, Any]:
+    def erase(self, name: str, ids: Sequence[str], delete_versions: bool = False, tenant: str | None = None) -> dict[str, Any]:
+        if tenant is not None:
+            return erasing.erase_for_tenant(self.cache, name, tenant, ids)
         return erasing.erase(self.cache, name, ids, delete_versions)
 
     def _catch_up(self, wait: bool = False) -> None:
@@ -167,6 +174,9 @@ class Service:
                     with self.store.read() as tx:
                         for name in heads.due(tx, time.time() - _TIDY_EVERY):  # whoever changed it goes first
                             self.upkeep.later(tidying.tidy, name)
+                    for name, live in self.cache.models.copy().items():
+                        if live.policy.forget_after_days:
+                            self.upkeep.later(tenants.forget, name)
                 if time.monotonic() > expired + _EXPIRE_EVERY:
                     expired = time.monotonic()
                     self.upkeep.later(_expire_receipts, "")

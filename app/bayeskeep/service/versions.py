@@ -1,6 +1,5 @@
 """Frozen versions: making them, naming them, and making one live."""
 
-import hashlib
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,10 +8,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from bayeskeep import limits
+from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound, TooLarge, Unavailable
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
-from bayeskeep.service import carrying
+from bayeskeep.service import carrying, tenants
 from bayeskeep.service.carrying import Giver
 from bayeskeep.service.models import begin_model
 from bayeskeep.service.reading.cache import ModelCache
@@ -24,6 +24,7 @@ from bayeskeep.service.writing.upkeep import Upkeep
 from bayeskeep.store import files, imports, models
 from bayeskeep.store.versions import Row
 
+_COMPARED = 10  # versions of the same size that an uploaded file is compared with
 _SPARE_VERSIONS = 100  # past the limit, for what a rollback sets aside
 
 
@@ -166,7 +167,7 @@ def add_version(change: ModelTransaction, new: NewVersion, data: bytes) -> Activ
     elif new.keep_examples:
         change.head.policy = change.head.policy | {"keep_examples": True}
     if model.holdings.from_file:
-        _adopt_holdings(change, model, data)
+        _adopt_holdings(change, model)
     activate = new.activate or not existed
     previous = _set_aside(change) if activate else None
     pending = None if activate else new.carry
@@ -202,21 +203,31 @@ def load_version(change: ModelTransaction, number: int) -> Model:
         raise damaged_version(change.name, number, error) from None
 
 
-def _adopt_holdings(change: ModelTransaction, model: Model, data: bytes) -> None:
+def _adopt_holdings(change: ModelTransaction, model: Model) -> None:
     """A file that is this model's own export still has its examples, so they can be unlearned and erased."""
-    checksum, live = hashlib.sha256(data).hexdigest(), change.found and change.found.model
-    if live and live.counts.total_examples == model.counts.total_examples and file.dump(live) == data:
-        model.holdings = live.snapshot().holdings
+    size, mine = model.counts.total_examples, model.snapshot()
+
+    def equals(other: Model) -> bool:
+        if (other.spec, other.counts.class_examples()) != (model.spec, model.counts.class_examples()):
+            return False
+        gap = Tally.join([mine.tally, -other.snapshot().tally]).netted()
+        return not gap.amounts.any() and not any(any(sums.weighted) for sums in gap.moments.values())
+
+    if change.found and equals(change.found.model):
+        model.holdings = change.found.model.snapshot().holdings
         return
-    for number, version in change.catalog.versions.items():
-        if version.checksum == checksum:
-            if version.holds_erased:
-                raise Conflict(
-                    f"this file is version {number}, which holds examples that were erased: train a new one",
-                    "holds_erased",
-                )
-            model.holdings = load_version(change, number).holdings
-            return
+    alike = [version for version in change.catalog.versions.values() if version.examples == size]
+    for version in reversed(alike[-_COMPARED:]):
+        with suppress(Damaged):
+            if equals(other := load_version(change, version.version)):
+                if version.holds_erased:
+                    raise Conflict(
+                        f"this file is version {version.version}, which holds examples that were erased: "
+                        "train a new one",
+                        "holds_erased",
+                    )
+                model.holdings = other.holdings
+                return
 
 
 def _store(
@@ -246,7 +257,6 @@ def _store(
         "examples": model.counts.total_examples,
         "bytes": len(data),
         "lessons": lessons,
-        "checksum": hashlib.sha256(data).hexdigest(),
         "carries": carries,
     })  # fmt: skip
     stored = models.put(change.tx, change.name, snapshot, data)
@@ -288,6 +298,7 @@ def _go_live(
 ) -> Activation:
     """`earlier` are versions whose lessons are carried before the live model's."""
     head, tx, name, carry = change.head, change.tx, change.name, _carry_for(version, carry)
+    tenants.check_change(change, model)
     before = model.revision
     shared = version.lessons if version.revision >= head.activated else 0  # it was made from this live model
     left, kept, lessons = max(head.lessons - shared, 0), 0, version.lessons

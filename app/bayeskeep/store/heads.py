@@ -52,8 +52,13 @@ class Head:
     waiting_since: int = 0  # none of them is older
     pins: dict[str, int] = field(default_factory=dict)  # jobs that need every entry to stay, and until when
     last_pin: int = 0
-    erasures: int = 0
+    erasures: int = 0  # of shared examples, which a job may have read
+    scrubs: int = 0  # how often something was deleted that must leave no trace
     unscrubbed: bool = False  # the database's files may still have traces of an erasure
+
+    # Tenants
+    tenants_after: int = 0  # the revision at which a model of this name was last deleted
+    renames: list[list[Any]] = field(default_factory=list)  # revision, old and new: tenants follow when read
 
     stamp: bytes = field(default=b"", compare=False)  # the row's checksum, so it changes with any change
 

@@ -79,6 +79,9 @@ class Ledger:
         matches = contents ^ self.owner ^ np.where(ours, 0, ids)
         return np.stack([times << SERIAL_BITS | serials, revisions, matches], axis=1)
 
+    def keys_between(self, tx: Transaction, after: int, through: int) -> I64:
+        return self.outline(tx, "serial > ? AND serial <= ?", after, through)[:, 0]
+
     def match(self, id: str | None, content: int) -> int:
         """The same for two rows of a file that can share an entry."""
         return content if id is None else content ^ self._id_key(id)

@@ -4,6 +4,7 @@ Nothing outlasts a transaction, neither a setting nor a prepared statement nor a
 PgBouncer can hand the connection on.
 """
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,7 +44,7 @@ _OLDER = """SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (
     )
     UNION ALL SELECT 1 FROM pg_replication_slots WHERE age(xmin) >= age(?::text::xid)
     UNION ALL SELECT 1 FROM pg_prepared_xacts WHERE age(transaction) >= age(?::text::xid)"""
-_SCRUBBED = ("journal", "blobs", "examples", "search")
+_SCRUBBED = ("journal", "blobs", "examples", "search", "tenants")
 _LONG_READ = "another transaction, such as pg_dump's, still keeps the deleted rows in PostgreSQL's files"
 
 
@@ -67,8 +68,8 @@ class Postgres(Database):
         """ANALYZE would copy a sample of each row's contents, where erasing could not reach it."""
         if not sql.startswith("CREATE TABLE") or " BLOB" not in sql:
             return sql
-        table, column = sql.split()[2], sql.rpartition(" BLOB")[0].split()[-1]
-        return f"{sql.replace(' BLOB', ' BYTEA')}; ALTER TABLE {table} ALTER {column} SET STATISTICS 0"
+        unsampled = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in re.findall(r"(\w+) BLOB", sql))
+        return f"{sql.replace(' BLOB', ' BYTEA')}; ALTER TABLE {sql.split()[2]} {unsampled}"
 
     @contextmanager
     def transaction(self, purpose: str, model: str | None) -> Iterator[Transaction]:

@@ -19,6 +19,10 @@ TABLES = {
         "record BLOB",
     ),
     "search": (3, "owner BIGINT, bucket BIGINT, segment BIGINT, postings BLOB"),
+    "tenants": (
+        2,
+        "model TEXT, tenant BLOB, revision BIGINT, examples BIGINT, counted BIGINT, oldest BIGINT, record BLOB",
+    ),
     "erased": (2, "model TEXT, id_hash BLOB, seal BLOB"),
     "receipts": (1, "key_hash BLOB, request_hash BLOB, model TEXT, expires BIGINT, answer BLOB"),
     "imports": (1, "source TEXT, seal BLOB"),
@@ -27,6 +31,7 @@ TABLES = {
 _INDEXES = (
     "examples_by_id ON examples (id_key)",
     "examples_by_content ON examples (content_key)",
+    "tenants_by_age ON tenants (model, oldest)",
     "receipts_by_age ON receipts (expires)",
 )
 Tables = dict[str, tuple[int, str]]

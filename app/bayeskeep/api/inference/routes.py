@@ -122,7 +122,8 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
     asked, tensors = (
         parse() if len(body) <= _SMALL else await off_the_loop(shared.async_service, len(body), parse)
     )
-    target = await shared.async_service.target(name, version, (asked.parameters or Parameters()).min_revision)
+    options = asked.parameters or Parameters()
+    target = await shared.async_service.target(name, version, options.min_revision, options.tenant)
     size = signature.count_inputs(target.model, tensors)
     response = await shared.async_service.compute(
         target, size, len(body), partial(_respond, shared.metrics, target, asked, tensors)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import budget, limits
 from bayeskeep.api.answers import SLICE, in_pieces
-from bayeskeep.api.bodies import Revision
+from bayeskeep.api.bodies import Revision, Tenant
 from bayeskeep.api.parsing import PIECE, parse
 from bayeskeep.errors import Invalid, TooLarge
 
@@ -38,6 +38,7 @@ class Parameters(BaseModel):
     """Each belongs to the request, an input or an output. Unknown ones are ignored, as the protocol asks."""
 
     min_revision: Revision | None = None
+    tenant: Tenant = None
     binary_data_output: bool = False
     binary_data_size: _Size | None = None
     binary_data: bool | None = None

@@ -43,6 +43,9 @@ class Kind:
         for name in self._cached:
             self.__dict__.pop(name, None)
 
+    def reweigh(self, touched: Touched) -> None:
+        """As `refresh`, where an excerpt has gained rows and no total has changed."""
+
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         """What each feature or column adds to the likelihoods of a single example."""
         features, values, _ = one.bags

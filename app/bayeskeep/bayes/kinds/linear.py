@@ -37,6 +37,9 @@ class Linear(Kind):
 
     def refresh(self, touched: Touched) -> None:
         super().refresh(touched)
+        self.reweigh(touched)
+
+    def reweigh(self, touched: Touched) -> None:
         self.weights = grown(self.weights, len(self.cells.counts))
         self.weigh(touched.rows)
 

@@ -12,13 +12,13 @@ def encode(change: Change) -> bytes:
     calibration = change.calibration and change.calibration.model_dump()
     return tallies.encode(
         change.tally, change.declared, change.outcomes, calibration, change.evicted,
-        change.retracted, change.held, change.released, change.anonymous, change.ham_scores,
+        change.retracted, change.held, change.released, change.anonymous, change.ham_scores, change.tenants,
     )  # fmt: skip
 
 
 def decode(data: bytes) -> Change:
     tally, (declared, outcomes, calibration, evicted, *since_format_2) = tallies.decode(data)
-    retracted, held, released, anonymous, ham_scores = since_format_2 or ((), (), (), False, ())
+    retracted, held, released, anonymous, ham_scores, tenants = since_format_2 or ((), (), (), False, (), None)
     return Change(
         tally,
         declared,
@@ -30,4 +30,5 @@ def decode(data: bytes) -> Change:
         released,
         anonymous,
         [HamScore(*score) for score in ham_scores],
+        tenants,
     )

@@ -15,7 +15,9 @@ from bayeskeep.model.formats import changes
 from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import OnlineCalibrator
+from bayeskeep.model.tenant import TenantModel
 from bayeskeep.service.reading.live import Catalog, Live, damaged_model, damaged_version, no_such_model
+from bayeskeep.service.reading.tenants import TenantCache
 from bayeskeep.service.records import Policy, is_name
 from bayeskeep.store import files, heads, journal, models, versions
 from bayeskeep.store.database import Database, Transaction
@@ -41,6 +43,7 @@ class ModelCache:
         self.damaged: dict[str, Damage] = {}
         # The stamp that this process is committing. Nobody has been told of it yet, so readers need not wait.
         self.committing: dict[str, bytes] = {}
+        self.tenants = TenantCache()
         self._frozen: OrderedDict[tuple[str, int], Model] = OrderedDict()  # by the model's name and file
         self._holdings: dict[tuple[str, int], Holdings] = {}
         self._locks: WeakValueDictionary[str, Any] = WeakValueDictionary()
@@ -82,6 +85,28 @@ class ModelCache:
             raise no_such_model(name)
         return live
 
+    def as_tenant(self, live: Live, tenant: str | None) -> Live:
+        """For a tenant without examples, `model` is the shared one."""
+        if tenant is None:
+            return live
+        try:
+            if found := self.tenants.at_hand(live, tenant):
+                return found
+            with self.store.read() as tx:
+                return self.tenants.load(tx, live, tenant)
+        except Unavailable:
+            if found := self.tenants.at_hand(live, tenant, even_stale=True):
+                return found
+            raise
+
+    def own(self, name: str, tenant: str | None) -> Live:
+        """As the store has it now, holding the shared examples or just one tenant's."""
+        live = self.refreshed(name)
+        found = self.as_tenant(live, tenant)
+        if tenant is not None and found.model is live.model:
+            return found._replace(model=TenantModel(live.model, Holdings()))
+        return found
+
     def behind(self) -> list[str]:
         """The models that have appeared, changed or gone in the store."""
         with self.store.read() as tx:
@@ -115,6 +140,8 @@ class ModelCache:
             wanted = {row.file for row in catalog.rows.values()}
             for key in [key for key in list(self._frozen) if key[0] == name and key[1] not in wanted]:
                 self._frozen.pop(key, None)
+        if old is not None and old.model is not model:
+            self.tenants.drop(name)
         if model is None:
             self.models.pop(name, None)
             return None

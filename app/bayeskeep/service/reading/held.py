@@ -11,18 +11,19 @@ from bayeskeep.model.model import Model
 from bayeskeep.service.reading.live import Live
 from bayeskeep.store.database import Transaction
 from bayeskeep.store.ledger import Ledger
+from bayeskeep.store.tenants import scope_of
 
 
 class HeldEntries:
     def __init__(
-        self, tx: Transaction, name: str, holdings: Holdings, lock: AbstractContextManager[None] | None = None
+        self, tx: Transaction, name: str, holdings: Holdings, lock: AbstractContextManager[None] | None = None, tenant: str | None = None
     ) -> None:
-        self.tx, self.name, self.ledger, self.holdings = tx, name, Ledger(name), holdings
+        self.tx, self.name, self.ledger, self.holdings = tx, name, Ledger(scope_of(name, tenant)), holdings
         self._lock = lock or nullcontext()
 
     @classmethod
-    def of(cls, tx: Transaction, name: str, model: Model) -> "HeldEntries":
-        return cls(tx, name, model.holdings, model.lock)
+    def of(cls, tx: Transaction, live: Live) -> "HeldEntries":
+        return cls(tx, live.head.name, live.model.holdings, live.model.lock, live.tenant and live.tenant.name)
 
     def at(self, keys: Sequence[int] | I64, damaged: list[int] | None = None) -> list[Entry]:
         """Those of the keys that are held, in the same order."""
@@ -68,7 +69,7 @@ class HeldEntries:
 
 def not_kept(model: Model) -> int:
     with model.lock:
-        return model.counts.total_examples - model.holdings.count(is_kept)
+        return model.own_examples - model.holdings.count(is_kept)
 
 
 def require_some_kept(live: Live) -> None:

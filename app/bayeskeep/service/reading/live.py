@@ -8,6 +8,7 @@ from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import OnlineCalibrator
 from bayeskeep.service.records import Policy, Version, is_name
 from bayeskeep.store.heads import Head
+from bayeskeep.store.tenants import Record, scope_of
 from bayeskeep.store.versions import Row
 
 
@@ -54,6 +55,17 @@ class Live(NamedTuple):
     catalog: Catalog
     calibrator: OnlineCalibrator
     history: deque[int]  # the chains of its latest revisions, to tell which of them a store has lost
+    tenant: Record | None = None  # whose `model` this is, if it is not everyone's
+
+    @property
+    def scope(self) -> str:
+        """The name under which its examples are stored."""
+        return scope_of(self.head.name, self.tenant.name if self.tenant else None)
+
+    @property
+    def pool(self) -> Head | Record:
+        """What counts its examples that wait for a label."""
+        return self.tenant or self.head
 
     @property
     def aliases(self) -> dict[str, int]:

@@ -20,7 +20,8 @@ from bayeskeep.service.reading.live import Live
 from bayeskeep.service.writing.transaction import changing
 from bayeskeep.store import postings
 from bayeskeep.store.database import in_chunks
-from bayeskeep.store.ledger import Ledger
+from bayeskeep.store.ledger import Ledger, pages
+from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.store.postings import SEGMENT
 
 _CHECKED = 1000  # up to this many hits are read, which also finds the rare one that only shares a hash
@@ -53,6 +54,8 @@ class Search:
         wanted = terms([words])[0].tolist()
         if not wanted:
             return np.empty(0, np.int64)
+        if live.tenant:  # it has few enough to read them all
+            return self._scanned(live, words)
         serials = reduce(np.intersect1d, [self._serials(live, ledger, hash) for hash in wanted])
         if len(serials) <= _CHECKED:
             with self._cache.store.read() as tx:
@@ -63,6 +66,14 @@ class Search:
         with model.lock:
             keys = model.holdings.keys(is_kept)
         return keys[np.isin(keys & LAST_SERIAL, serials)]
+
+    def _scanned(self, live: Live, words: str) -> I64:
+        with live.model.lock:
+            keys, found = live.model.holdings.keys(is_kept), list[Entry]()
+        for some in pages(keys, 256):
+            with self._cache.store.read() as tx:
+                found += having(HeldEntries.of(tx, live).at(some, []), words)
+        return np.array([entry.key for entry in found], np.int64)
 
     def _serials(self, live: Live, ledger: Ledger, hash: int) -> I64:
         full = (live.head.last_serial + 1) // SEGMENT

@@ -31,6 +31,7 @@ class Request:
     weights: Sequence[float] | None = None
     ids: Sequence[str] | None = None
     idempotency: IdempotencyKey | None = None
+    tenant: str | None = field(default=None, kw_only=True)
     _read: tuple[Any, Any, Read] | None = field(default=None, init=False, repr=False)
 
     def read(self, model: Model) -> Read:

@@ -67,7 +67,7 @@ class LessonQueues:
     def _run(self, name: str) -> None:
         while (group := self._next_group(name)) is not None:
             if live := self._cache.models.get(name):
-                for queued in group:
+                for queued in (each for each in group if each.request.tenant is None):
                     with suppress(Exception):  # raised again, and reported, under the lock
                         queued.request.read(live.model)
             while group:
@@ -90,7 +90,7 @@ class LessonQueues:
         results: list[tuple[Queued, Result | Exception]] = []
         try:
             with changing(self._cache, name) as change:
-                commit = Commit(change)
+                commit = Commit(change, self._cache.tenants)
                 while group and (result := commit.take(group[0].request)) is not None:
                     results.append((group.popleft(), result))
         except Exception as error:  # nothing was applied, and each caller hears why

@@ -4,6 +4,7 @@ import operator
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import count
 
 from bayeskeep import limits
@@ -19,16 +20,17 @@ from bayeskeep.model.quality import Outcome
 from bayeskeep.service.reading.held import require_some_kept
 from bayeskeep.service.writing.lessons import Lesson, Relabelling, Result
 from bayeskeep.service.writing.plan import Plan, waiting_with
-from bayeskeep.service.writing.transaction import ModelTransaction
+from bayeskeep.service.writing.tenant_transaction import Learner, TenantTransaction
 from bayeskeep.store import erased
 
 
-def plan_lesson(change: ModelTransaction, lesson: Lesson, moved: Sequence[tuple[Entry, Entry]] = ()) -> Plan:
+def plan_lesson(change: Learner, lesson: Lesson, moved: Sequence[tuple[Entry, Entry]] = ()) -> Plan:
     """`moved` are examples whose inputs are not kept, each with itself under another label."""
-    return _Planner(change, lesson).plan(moved)
+    with change.live.model.lock if change.live.tenant else nullcontext():  # scoring changes a tenant's table
+        return _Planner(change, lesson).plan(moved)
 
 
-def plan_relabelling(change: ModelTransaction, request: Relabelling) -> Plan:
+def plan_relabelling(change: Learner, request: Relabelling) -> Plan:
     """A lesson of the same examples, each under its own id and time, with the new label."""
     (label,), ids = request.labels, list(dict.fromkeys(request.read(change.live.model).ids or ()))
     change.live.model.check_classes([label], change.live.policy.closed_classes)
@@ -55,13 +57,16 @@ def plan_relabelling(change: ModelTransaction, request: Relabelling) -> Plan:
 class _Planner:
     """Examples go by their place in the lesson."""
 
-    def __init__(self, change: ModelTransaction, lesson: Lesson) -> None:
+    def __init__(self, change: Learner, lesson: Lesson) -> None:
         self.change, self.lesson = change, lesson
         self.model, self.policy = change.live.model, change.live.policy
         self.parts, self.ids, contents = lesson.read(self.model)
         self.keeps = self.policy.keep_examples
         self.contents = dict(enumerate(contents))
-        if self.ids is not None and not self.keeps:
+        # A tenant's counts are not stored, so each of its examples needs an entry.
+        self.records = self.keeps or self.ids is not None or change.live.tenant is not None
+        self.model.prepare_for(part.batch for part in self.parts)
+        if self.records and not self.keeps:
             self.contents = feature_hashes(self.model.spec, lesson.inputs, self.parts)
         self.result, self.warnings = Result(), list[str]()
 
@@ -74,8 +79,11 @@ class _Planner:
         parts, fresh, replaced = self._by_id() if self.ids is not None else (self.parts, self.parts, [])
         removal = entries.removal(model, [*replaced, *(old for old, _ in moved)])
         added = learning.addition(model, parts, -removal.tally if replaced else None, lesson.correct)
-        # Corrections are no fair sample, so they say nothing of accuracy or calibration.
-        assessment = assess(model, fresh) if fresh and not lesson.correct else Assessment()
+        # Neither corrections nor one tenant's examples are a fair sample, for accuracy or for calibration.
+        fair = fresh and not lesson.correct and not self.change.live.tenant
+        assessment = assess(model, fresh) if fair else Assessment()
+        if isinstance(self.change, TenantTransaction):
+            self.change.check_room(sum(added.tally.examples) - len(replaced))
         new = self._entries(parts, added, assessment)
         tally = added.tally
         if moved:
@@ -119,7 +127,7 @@ class _Planner:
         latest = {ids[place]: place for part in self.parts for place in part.places}
         held, barred = (
             self.change.held.with_ids(latest),
-            erased.among(self.change.tx, self.change.name, latest),
+            erased.among(self.change.tx, self.change.scope, latest),
         )
         same = {place for id, place in latest.items() if id in held and self._is_same(held[id], place)}
         if self.lesson.correct:  # held already, and yet answered wrongly
@@ -150,7 +158,7 @@ class _Planner:
     def _entries(
         self, parts: list[LabelledBatch], added: learning.Addition, assessment: Assessment
     ) -> list[Entry]:
-        if self.ids is None and not self.keeps:
+        if not self.records:
             return []
         lesson, head, spec = self.lesson, self.change.head, self.model.spec
         ids: list[str | None] = [None] * len(lesson.inputs) if self.ids is None else [*self.ids]
@@ -180,7 +188,7 @@ class _Planner:
                         None if self.keeps else entries.counts_of(part.times(added.amounts).tally(spec)),
                     )
                 )
-        if self.keeps or spec.input == "mail":
+        if self.keeps or spec.input == "mail" or self.change.live.tenant:
             self.result.ids = ids
         return new
 

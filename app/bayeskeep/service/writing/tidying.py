@@ -9,11 +9,11 @@ import time
 import numpy as np
 
 from bayeskeep.arrays.compiled import I64
-from bayeskeep.errors import Damaged
+from bayeskeep.errors import BayeskeepError, Damaged
 from bayeskeep.model.holdings import LAST_SERIAL
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.writing.transaction import ModelTransaction, changing
-from bayeskeep.store import files, heads, journal, models, postings, versions
+from bayeskeep.store import files, heads, journal, models, postings, tenants, versions
 from bayeskeep.store.ledger import Ledger, pages
 
 _RETRY_AFTER = 900  # seconds, if this process dies at it
@@ -32,6 +32,7 @@ def tidy(cache: ModelCache, name: str) -> str | None:
     if change.damage:  # whatever is there may be needed to mend it
         return None
     drop_files(cache, name, head.checkpoint)
+    _drop_tenants(cache, name, head.tenants_after)
     shared_through = None if head.pins else _sweep(cache, change, live)
     obstacle = cache.store.scrub() if head.unscrubbed else None
     with changing(cache, name) as after:
@@ -39,12 +40,22 @@ def tidy(cache: ModelCache, name: str) -> str | None:
             after.head.due = min(after.head.pins.values(), default=0)
         if obstacle:
             after.head.tidy_at(time.time() + _SCRUB_AGAIN)
-        elif after.head.erasures == head.erasures and head.unscrubbed:
+        elif after.head.scrubs == head.scrubs and head.unscrubbed:
             after.head.unscrubbed = False
         if shared_through is not None and after.head.catalog == head.catalog and not after.head.pins:
             after.head.shared_through = shared_through
     cache.store.shrink()
     return obstacle
+
+
+def finish_erasure(cache: ModelCache, name: str) -> list[str]:
+    """What remains of it on the disk, if anything. The erasure stands, so a failure here is no error."""
+    try:
+        obstacle = tidy(cache, name)
+    except BayeskeepError as error:
+        obstacle = str(error)
+    later = f"Traces remain on the disk, since {obstacle}. A running server removes them when it can."
+    return [later] if obstacle else []
 
 
 def tidy_if_due(cache: ModelCache, name: str) -> None:
@@ -61,6 +72,20 @@ def drop_files(cache: ModelCache, name: str, journal_through: int) -> None:
         tx.pause()
         named = {file for row in versions.listed(tx, name) for file in (row.file, row.sidecar, row.report)}
         files.delete_all_but(tx, name, {head.file, head.sidecar, *named, *journal.files_named(tx, name)})
+
+
+def _drop_tenants(cache: ModelCache, name: str, through: int) -> None:
+    """Those of a model that was deleted at that revision."""
+    while through:
+        with cache.store.write(name) as tx:
+            found = tenants.page(tx, name, 0, b"", 100, f"revision <= {through}")
+            for tenant, _, _ in found:
+                for waiting in (False, True):
+                    Ledger(tenants.scope_of(name, tenant), waiting).drop_after(tx, 0)
+                tenants.delete(tx, name, tenant)
+        if len(found) < 100:
+            return
+        time.sleep(0.001)
 
 
 def _sweep(cache: ModelCache, then: ModelTransaction, live: I64 | None) -> int | None:

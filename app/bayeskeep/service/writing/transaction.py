@@ -41,6 +41,8 @@ class ModelTransaction:
         self.model = found.model if found else None  # the live model to be
         self.changes: list[tuple[int, Change]] = []
         self.chains: list[int] = []
+        self.scope = head.name
+        self.after_commit: list[Callable[[], object]] = []
         self._first_serial = head.last_serial + 1
         self._rows: list[Row] = []
         self._waiting: list[Row] = []
@@ -56,6 +58,10 @@ class ModelTransaction:
     def held(self) -> HeldEntries:
         return HeldEntries(self.tx, self.name, self.live.model.holdings)
 
+    @property
+    def pool(self) -> Head:
+        return self.head
+
     def require_model(self) -> None:
         """It may be damaged."""
         if not self.head.alive:
@@ -64,11 +70,19 @@ class ModelTransaction:
     def at_commit(self, write: Callable[..., object], *arguments: Any) -> None:
         self._at_commit.append(lambda: write(self.tx, *arguments))
 
-    def add_entries(self, entries: Sequence[Entry], waiting: bool = False) -> None:
-        """Their serials follow `head.last_serial`."""
-        self.head.last_serial += len(entries)
+    def note_erasure(self) -> None:
+        self.head.unscrubbed = True
+        self.head.scrubs += 1
+        self.head.tidy_at(time.time())
+
+    def take_serials(self, count: int) -> None:
+        self.head.last_serial += count
         if self.head.last_serial > LAST_SERIAL:
             raise TooLarge(f"a model can be taught {LAST_SERIAL:,} examples in its life: use another name")
+
+    def add_entries(self, entries: Sequence[Entry], waiting: bool = False) -> None:
+        """Their serials follow `head.last_serial`."""
+        self.take_serials(len(entries))
         if waiting:
             self._waiting += map(Ledger(self.name, waiting=True).row_of, entries)
         else:
@@ -77,7 +91,8 @@ class ModelTransaction:
     def append(self, change: Change) -> None:
         head = self.head
         head.revision += 1
-        head.frozen_as = 0
+        if change.tenants is None:
+            head.frozen_as = 0
         self.changes.append((head.revision, change))
         if change.released:
             ours = [serial for key in change.released if (serial := key & LAST_SERIAL) > head.shared_through]
@@ -160,6 +175,8 @@ def _install(cache: ModelCache, change: ModelTransaction) -> None:
     if change.model is None and change.head.alive:  # still damaged
         return
     try:
+        for step in change.after_commit:
+            step()
         for revision, each in change.changes:
             change.live.model.apply(each, revision)
         cache.install(change.head, change.model, change.catalog, change.chains)

@@ -15,14 +15,14 @@ from bayeskeep.model.identity import feature_hashes
 from bayeskeep.model.labels import check_labels
 from bayeskeep.service.writing.lessons import Result, Unlearning
 from bayeskeep.service.writing.plan import Plan, tombstones, waiting_with
-from bayeskeep.service.writing.transaction import ModelTransaction
+from bayeskeep.service.writing.tenant_transaction import Learner
 from bayeskeep.spec import Label
 from bayeskeep.store.ledger import pages
 
 Wanted = dict[int, tuple[Label, float]]  # label and weight, by place in the request
 
 
-def plan_unlearning(change: ModelTransaction, request: Unlearning) -> Plan:
+def plan_unlearning(change: Learner, request: Unlearning) -> Plan:
     model = change.live.model
     parts, ids, contents = request.read(model)
     if ids is None:
@@ -35,7 +35,7 @@ def plan_unlearning(change: ModelTransaction, request: Unlearning) -> Plan:
         result = Result(
             unlearned=len(found), unknown_ids=[id for id in dict.fromkeys(ids) if id not in known]
         )
-        result.waiting = change.head.waiting - len(waiting) if waiting else None
+        result.waiting = change.pool.waiting - len(waiting) if waiting else None
     if not found and not rest:
         return Plan(result, done_waiting=waiting)
     new = tombstones(change, found)
@@ -46,7 +46,7 @@ def plan_unlearning(change: ModelTransaction, request: Unlearning) -> Plan:
 
 
 def _by_content(
-    change: ModelTransaction, request: Unlearning, parts: list[LabelledBatch], contents: list[int]
+    change: Learner, request: Unlearning, parts: list[LabelledBatch], contents: list[int]
 ) -> tuple[list[Entry], list[LabelledBatch]]:
     """The newest entry that each example matches, and the examples that match none."""
     model = change.live.model
@@ -80,7 +80,7 @@ def _matched(candidates: dict[int, Iterator[Entry]], contents: dict[int, int], w
 
 
 def _with_features(
-    change: ModelTransaction, hashes: dict[int, int], wanted: Wanted, taken: set[int]
+    change: Learner, hashes: dict[int, int], wanted: Wanted, taken: set[int]
 ) -> dict[int, Iterator[Entry]]:
     """Kept examples that are written differently and read the same. This looks through their whole class."""
     model, labels = change.live.model, {label for label, _ in wanted.values()}
@@ -98,11 +98,11 @@ def _with_features(
 
 
 def _with_anonymous(
-    change: ModelTransaction, removal: Change, parts: list[LabelledBatch], request: Unlearning
+    change: Learner, removal: Change, parts: list[LabelledBatch], request: Unlearning
 ) -> Change:
     """Examples of which the ledger knows nothing come off the counts, if the class has any such."""
     model = change.live.model
-    sizes = model.counts.class_examples()
+    more, sizes = model.removal(parts, request.inputs), model.counts.class_examples()
     for label, count in Counter(label for part in parts for label in part.labels).items():
 
         def in_class(held: Held, label: Label = label) -> bool:
@@ -110,7 +110,6 @@ def _with_anonymous(
 
         if (kept := model.holdings.count(in_class)) and count > sizes.get(label, 0) - kept:
             raise guards.never_taught(f"class {label!r} holds no such example")
-    more = model.removal(parts, request.inputs)
     tally = Tally.join([removal.tally, more.tally])
     if removal.tally.labels:
         guards.check_removal(model.counts, -tally)

@@ -14,6 +14,7 @@ from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.reading.live import Live
 from bayeskeep.service.writing import tidying
+from bayeskeep.service.writing.tenant_transaction import Learner
 from bayeskeep.service.writing.transaction import changing
 from bayeskeep.store import files, heads, models
 from bayeskeep.store.ledger import Ledger
@@ -88,19 +89,20 @@ def forget(cache: ModelCache, name: str) -> None:
     """Unlearn what is past the policy's age. It goes through the journal, so every replica follows."""
     while (live := cache.models.get(name)) and has_expired(live):
         with changing(cache, name) as change:
-            head, model = change.head, change.live.model
-            cutoff = change.live.policy.cutoff(time.time())
-            if len(keys := model.holdings.older_than(cutoff)[:_FORGOTTEN_AT_ONCE]):
-                change.append(entries.removal(model, change.held.at(keys), keys.tolist()))
-            if head.waiting and head.waiting_since < cutoff:
-                ledger = Ledger(name, waiting=True)
-                keys = ledger.outline(
-                    change.tx, "serial BETWEEN ? AND ?", head.waiting_after + 1, head.last_serial
-                )[:, 0]
-                expired = keys >> SERIAL_BITS < cutoff
-                change.at_commit(ledger.delete, (keys[expired] & LAST_SERIAL).tolist())
-                left = keys[~expired] >> SERIAL_BITS
-                head.waiting, head.waiting_since = len(left), int(left.min()) if len(left) else 0
+            forget_some(change)
+
+
+def forget_some(change: Learner) -> None:
+    pool, model, cutoff = change.pool, change.live.model, change.live.policy.cutoff(time.time())
+    if len(keys := model.holdings.older_than(cutoff)[:_FORGOTTEN_AT_ONCE]):
+        change.append(entries.removal(model, change.held.at(keys), keys.tolist()))
+    if pool.waiting and pool.waiting_since < cutoff:
+        ledger = Ledger(change.scope, waiting=True)
+        keys = ledger.keys_between(change.tx, pool.waiting_after, change.head.last_serial)
+        expired = keys >> SERIAL_BITS < cutoff
+        change.at_commit(ledger.delete, (keys[expired] & LAST_SERIAL).tolist())
+        left = keys[~expired] >> SERIAL_BITS
+        pool.waiting, pool.waiting_since = len(left), int(left.min()) if len(left) else 0
 
 
 def evict(cache: ModelCache, name: str) -> None:

@@ -1,0 +1,187 @@
+"""A tenant is answered from the shared examples and its own, and from nobody else's. On both stores."""
+
+import itertools
+import time
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sklearn.base import clone
+
+from bayeskeep import limits
+from bayeskeep.errors import Conflict, Invalid, NotFound
+from bayeskeep.model.explain import explain
+from bayeskeep.model.model import Model
+from bayeskeep.service import backups, rebuilding
+from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlabelled, Unlearning
+from bayeskeep.store import heads, schema
+from bayeskeep.training.recipe import Recipe
+from tests.core.cases import CASES, SIZE, WITH_ORACLE, pick
+from tests.service.conftest import SPEC
+from tests.service.helpers import fit, fresh, held, listed, stored_bytes, teach, train
+
+APPLE, CAR, PEAR, ROSE = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("rose", "plant")
+ASKED = ["apple", "car pear", "rose", "nothing"]
+names = (f"t{n}" for n in itertools.count())
+
+
+def answers(model, inputs=ASKED):
+    scores = model.score(inputs)
+    return scores.info.classes, pytest.approx(scores.probabilities(raw=True), abs=1e-9)
+
+
+def same(service, tenant, *examples):
+    scores = service.target("m", tenant=tenant).model.score(ASKED)
+    return (scores.info.classes, scores.probabilities(raw=True)) == answers(fit(*examples))
+
+
+@pytest.mark.parametrize("kind", WITH_ORACLE)
+def test_a_tenant_of_a_textbook_kind_equals_scikit_learns_fit_on_both(tmp_path, kind):
+    from tests.service.conftest import service_on
+
+    case = CASES[kind]
+    shared, own, others = range(SIZE - 30), range(SIZE - 30, SIZE - 10), range(SIZE - 10, SIZE)
+    with service_on(str(tmp_path)) as service:
+        service.models.create("m", case.spec)
+        for tenant, which in (("ann", own), (None, shared), ("bob", others)):
+            service.teach(Lesson("m", pick(case.inputs, which), pick(case.labels, which), tenant=tenant))
+        both = [*shared, *own]
+        oracle = clone(case.oracle).fit(pick(case.inputs, both), pick(case.labels, both))
+        asked = pick(case.inputs, both[::7])
+        ours = service.target("m", tenant="ann").model.score(asked).probabilities(raw=True)
+        assert ours == pytest.approx(oracle.predict_proba(asked), abs=1e-7)
+
+
+step = st.tuples(
+    st.sampled_from([None, "ann", "bob"]),
+    st.sampled_from(["i1", "i2", "i3", "i4"]),
+    st.integers(0, SIZE - 1),
+    st.sampled_from(["a", "b", "c", None]),
+)
+
+
+@pytest.mark.parametrize("kind", ["default text", "mixed", "aode"])
+@settings(max_examples=3, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(steps=st.lists(step, min_size=20, max_size=30), keep=st.booleans())
+def test_any_history_leaves_each_tenant_a_fit_on_what_it_can_see(open_service, kind, steps, keep):
+    """A label of None unlearns the id."""
+    case, name, workers, taught = CASES[kind], next(names), [open_service(), open_service()], {}
+    workers[0].models.create(name, case.spec, keep_examples=keep)
+    for turn, (tenant, id, index, label) in enumerate(steps):
+        if label is None:
+            workers[turn % 2].teach(Unlearning(name, ids=[id], tenant=tenant))
+            taught.pop((tenant, id), None)
+        else:
+            workers[turn % 2].teach(Lesson(name, [case.inputs[index]], [label], ids=[id], tenant=tenant))
+            taught[tenant, id] = case.inputs[index], label
+        for asking in (None, "ann", "bob", "nobody"):
+            expected, asked = Model(case.spec), case.inputs[turn : turn + 3]
+            if seen := [example for (whose, _), example in taught.items() if whose in (None, asking)]:
+                expected.learn(*map(list, zip(*seen, strict=True)))
+            scores = workers[turn // 2 % 2].target(name, tenant=asking).model.score(asked)
+            assert (scores.info.classes, scores.probabilities(raw=True)) == answers(expected, asked)
+
+
+def test_nothing_of_one_tenant_shows_to_another(either):
+    teach(either, (*APPLE, "1"), (*CAR, "2"))
+    version = either.versions.freeze("m").version
+    teach(either, (*ROSE, "1"), tenant="ann")
+    teach(either, PEAR, tenant="bob")
+    assert same(either, "ann", APPLE, CAR, ROSE)
+    assert same(either, "bob", APPLE, CAR, PEAR)
+    assert (held(either), either.describe("m")["live_version"]) == (fresh(APPLE, CAR), version)
+    for tenant, words in (("ann", ["rose"]), ("bob", [])):
+        (why,) = explain(either.target("m", tenant=tenant).model, ["rose"], 5)[1]
+        assert [part["feature"] for part in why["for"] + why["against"]] == words
+    assert either.teach(Unlearning("m", ids=["1"], tenant="bob")).unknown_ids == ["1"]
+    with pytest.raises(Conflict, match="this tenant holds no such"):
+        either.teach(Unlearning("m", ["apple"], ["fruit"], tenant="bob"))
+    either.teach(Unlearning("m", ["pear"], ["fruit"], tenant="bob"))
+    assert either.tenants.page("m", 10)["tenants"] == [{"tenant": "ann", "examples": 1}]
+    with pytest.raises(Invalid, match="leave out"):
+        either.target("m", version, "ann")
+
+
+def test_a_tenant_corrects_lists_and_labels_its_own_examples(service):
+    teach(service, *[("orange juice", "fruit")] * 20, ("red paint", "colour"))
+    assert teach(service, ("orange", "colour"), correct=True, tenant="ann").predictions == ["colour"]
+    assert service.target("m", tenant="ann").model.score(["orange"]).predictions() == ["colour"]
+    assert service.target("m", tenant="bob").model.score(["orange"]).predictions() == ["fruit"]
+    waiting = service.teach(Unlabelled("m", ["green paint"], tenant="ann")).ids
+    assert (listed(service, order="unsure")["total"], listed(service, order="unsure", tenant="ann")["total"]) == (0, 1)
+    service.teach(Relabelling("m", labels=["colour"], ids=waiting, tenant="ann"))
+    totals = [listed(service, tenant=tenant)["total"] for tenant in (None, "ann", "bob")]
+    assert (totals, listed(service, words="green", tenant="ann")["total"]) == ([21, 2, 0], 1)
+    assert listed(service, order="suspect", tenant="ann")["examples"][0]["input"] == "orange"
+    assert [e["input"] for e in service.examples.similar("m", ["paint"], 5, "ann")["similar"][0]] == ["green paint"]
+
+
+def test_tenants_outlast_rollbacks_renames_rebuilds_and_backups(service, open_service, store, tmp_path):
+    teach(service, APPLE, CAR)
+    service.versions.freeze("m")
+    teach(service, ("ripe pear", "fruit"), tenant="ann")
+    service.versions.activate("m", 1)
+    service.models.rename_class("m", "fruit", "food")
+    rebuilding.rebuild(service, "m", {"vectorizer": {"ngram_range": [1, 2]}})
+    backups.back_up(store, tmp_path / "backup")
+    backups.restore(tmp_path / "backup", str(tmp_path / "restored"))
+    expected = Model(service.target("m").model.spec)
+    expected.learn(["apple", "car", "ripe pear"], ["food", "vehicle", "food"])
+    for worker in (service, open_service(store=str(tmp_path / "restored"))):
+        scores = worker.target("m", tenant="ann").model.score(["ripe pear car"])
+        assert (scores.info.classes, scores.probabilities()) == answers(expected, ["ripe pear car"])
+
+
+def test_other_features_are_refused_while_a_tenants_inputs_are_not_kept(forgetful, tmp_path):
+    teach(forgetful, PEAR, tenant="ann")
+    with pytest.raises(Conflict, match="not kept"):
+        train(forgetful, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}))
+    train(forgetful, tmp_path, APPLE, CAR)
+    assert same(forgetful, "ann", APPLE, CAR, PEAR)
+
+
+def test_erasing_a_tenant_or_its_ids_leaves_no_trace(either, open_service, store, request):
+    other = open_service()
+    teach(either, (*APPLE, "1"), (*CAR, "2"))
+    teach(either, ("quokka", "plant", "1"), (*PEAR, "2"), tenant="ann")
+    teach(either, ("zyzzyva", "plant"), tenant="bob@example.org")
+    assert same(other, "bob@example.org", APPLE, CAR, ("zyzzyva", "plant"))
+    assert either.erase("m", ["1"], tenant="ann")["erased"] == 1
+    assert either.tenants.erase("m", "bob@example.org")["remaining"] == []
+    remains = stored_bytes(store, request)
+    assert [word for word in (b"quokka", b"zyzzyva", b"bob@") if word in remains] == []
+    assert teach(either, (*ROSE, "1"), tenant="ann").erased_ids == ["1"]
+    assert same(other, "ann", APPLE, CAR, PEAR)
+    assert same(other, "bob@example.org", APPLE, CAR)
+    with pytest.raises(NotFound):
+        either.tenants.erase("m", "bob@example.org")
+
+
+def test_the_policy_reaches_tenants(service, open_service, store, request):
+    teach(service, APPLE, CAR)
+    teach(service, ("Pear, SAID Somebody", "fruit"), ROSE, tenant="ann", times=[int(time.time()), 1000])
+    service.models.set_policy("m", {"forget_after_days": 30})
+    service.models.set_policy("m", {"forget_after_days": None, "keep_examples": False})
+    assert b"SAID" not in stored_bytes(store, request)
+    for worker in (service, open_service()):
+        assert same(worker, "ann", APPLE, CAR, ("pear said somebody", "fruit"))
+
+
+def test_many_tenants_share_commits_and_a_bounded_memory_and_go_with_their_model(service, monkeypatch):
+    teach(service, APPLE, CAR)
+    monkeypatch.setattr(limits, "TENANT_BYTES", 200_000)
+    commits, save = [], heads.save
+    monkeypatch.setattr(heads, "save", lambda tx, head: commits.append(save(tx, head)))
+    with service.cache.lock("m"):
+        futures = [service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)]
+    assert [future.result().learned for future in futures] == [1] * 120
+    assert len(commits) <= 2
+    assert len(service.cache.tenants._loaded) < 10
+    assert same(service, "u000", APPLE, CAR, ROSE)
+    first = service.tenants.page("m", 100)
+    assert (first["total"], service.tenants.page("m", 100, first["next"])["tenants"][0]["tenant"]) == (120, "u100")
+    service.models.delete("m")
+    with service.store.read() as tx:
+        assert [table for table in schema.TABLES if tx.one(f"SELECT 1 FROM {table}")] == ["heads"]
+    service.models.create("m", SPEC)
+    assert service.target("m", tenant="u000").model.counts.labels == []
