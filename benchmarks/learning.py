@@ -1,4 +1,4 @@
-"""Does the learning loop work? Corrections, calibration, wrong labels and choosing what to label, on banking77.
+"""Corrections, calibration, wrong labels and choosing what to label, on banking77.
 
     python -m benchmarks.learning [corrections] [suspects] [unsure] [--validate] [--no-peer]
 
@@ -42,7 +42,9 @@ class Trial:
 
     def write(self, rows: Rows) -> Path:
         path = self.folder / "rows.jsonl"
-        lines = (json.dumps({"text": text, "label": label, "id": str(n)}) for n, (text, label) in enumerate(rows))
+        lines = (
+            json.dumps({"text": text, "label": label, "id": str(n)}) for n, (text, label) in enumerate(rows)
+        )
         path.write_text("\n".join(lines))
         return path
 
@@ -54,7 +56,9 @@ class Trial:
         return self.service.target(name).model.score([text for text, _ in rows]).predictions()
 
     def right(self, name: str, rows: Rows) -> float:
-        return mean(answer == label for answer, (_, label) in zip(self.answers(name, rows), rows, strict=True))
+        return mean(
+            answer == label for answer, (_, label) in zip(self.answers(name, rows), rows, strict=True)
+        )
 
     def report(self, name: str) -> str:
         examples = (Example(text, label, None, "") for text, label in self.test)
@@ -76,7 +80,9 @@ def corrections(trial: Trial, arguments: argparse.Namespace) -> None:
                     mistakes.append(row)
                     flipped += trial.right(name, [row])
             how = "corrections" if correct else "plain lessons"
-            print(f"  {len(mistakes)} {how}: {flipped / len(mistakes):.1%} flip at once; {trial.report(name)}")
+            print(
+                f"  {len(mistakes)} {how}: {flipped / len(mistakes):.1%} flip at once; {trial.report(name)}"
+            )
             if correct:
                 rebuilding.rebuild(trial.service, name, {})
                 print(f"    rebuilt: {trial.right(name, mistakes):.1%} hold; {trial.report(name)}")
@@ -99,7 +105,10 @@ def suspects(trial: Trial, arguments: argparse.Namespace) -> None:
         if not arguments.no_peer:
             command = [programs("cleanlab") / "python", SCRIPTS / "wrong_labels.py", trial.write(rows)]
             found["cleanlab"] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        shares = (f"{who} {len(wrong.intersection(top[: len(wrong)])) / len(wrong):.1%}" for who, top in found.items())
+        shares = (
+            f"{who} {len(wrong.intersection(top[: len(wrong)])) / len(wrong):.1%}"
+            for who, top in found.items()
+        )
         print(f"Seed {seed}: of the top {len(wrong)} suspects, these were made wrong: {', '.join(shares)}")
 
 

@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -80,11 +81,15 @@ def measure(store: str, folder: Path, size: int) -> dict[str, float]:
         versions = server.get("/models/m/versions")["versions"]
     assert len(versions) == 3
     files = sum(version["bytes"] for version in versions) + versions[-1]["bytes"]
-    return found | {"bytes an example, besides its input and the model files": (stored(store) - files - inputs) / size}
+    return found | {
+        "bytes an example, besides its input and the model files": (stored(store) - files - inputs) / size
+    }
 
 
 def growth(new_store, folder: Path, arguments: argparse.Namespace) -> None:
-    small, large = (measure(new_store(), folder, size) for size in (arguments.examples // 10, arguments.examples))
+    small, large = (
+        measure(new_store(), folder, size) for size in (arguments.examples // 10, arguments.examples)
+    )
     print(f"| | {arguments.examples // 10:,} | {arguments.examples:,} | Ratio |")
     for name in small:
         print(f"| {name} | {small[name]:.1f} | {large[name]:.1f} | {large[name] / small[name]:.2f} |")
@@ -95,17 +100,25 @@ def neighbours(new_store, folder: Path, arguments: argparse.Namespace) -> None:
     with Server(new_store(), starters="off") as server, ThreadPoolExecutor(1) as other:
         for name in ("20newsgroups", "banking77"):
             texts, labels = texts_and_labels(f"{name}/train.jsonl.gz")
-            body, long, short, longest = json.dumps({"model": "b", "inputs": texts[:4000], "labels": labels[:4000]}), [], [], []
+            body, long, short, longest = (
+                json.dumps({"model": "b", "inputs": texts[:4000], "labels": labels[:4000]}),
+                [],
+                [],
+                [],
+            )
             for _ in range(5):
                 for model in "ab":
                     server.post("/models", name=model, input="text")
                 with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as client:
-                    taking = other.submit(seconds, lambda: client.post("/partial_fit", content=body).raise_for_status())  # noqa: B023
+                    taking = other.submit(seconds, partial(client.post, "/partial_fit", content=body))
                     during = []
                     while not taking.done():
-                        during.append(seconds(lambda: server.post("/partial_fit", model="a", inputs="word", labels="x")))
+                        during.append(
+                            seconds(lambda: server.post("/partial_fit", model="a", inputs="word", labels="x"))
+                        )
                         time.sleep(0.005)
                 long.append(taking.result())
+                assert server.get("/models/b")["examples"] == 4000
                 short += during
                 longest.append(max(during))
                 for model in "ab":
@@ -127,7 +140,9 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = stack.enter_context(Postgres()) if arguments.store == "postgres" else None
         for name in arguments.parts or parts:
-            parts[name](postgres.new_database if postgres else lambda: tempfile.mkdtemp(dir=folder), folder, arguments)
+            parts[name](
+                postgres.new_database if postgres else lambda: tempfile.mkdtemp(dir=folder), folder, arguments
+            )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def service_on(store, **settings):
 def open_service(store):
     """Each call is another worker on the same store."""
     with ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(service_on(store, **settings))
+        yield lambda at=store, **settings: stack.enter_context(service_on(at, **settings))
 
 
 @pytest.fixture

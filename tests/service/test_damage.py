@@ -28,6 +28,7 @@ def used(service, tmp_path, monkeypatch):
     teach(service, (*PEAR, "1"), idempotency=KEY)
     teach(service, (*BUS, "2"))
     service.models.create("other", SPEC)
+    teach(service, PEAR, tenant="ann")
     with service.store.write() as tx:
         imports.note(tx, "m sha256:0")
         jobs.save(tx, {"job": "0" * 32, "model": "m", "state": "failed"})

@@ -94,7 +94,8 @@ def test_a_rebuild_works_out_the_amounts_of_corrections_again(service):
 def test_a_rebuild_that_cannot_be_true_is_refused(service, open_service):
     with pytest.raises(Conflict, match="no examples"):
         rebuilding.rebuild(service, "m", {})
-    teach(service, (*APPLE, "1"), CAR)
+    teach(service, (*APPLE, "1"))
+    teach(service, CAR)
     with pytest.raises(Invalid, match="cannot read text"):
         rebuilding.rebuild(service, "m", {"kind": "gaussian"})
     with pytest.raises(Conflict, match="erased while"):

@@ -108,12 +108,17 @@ def test_a_tenant_corrects_lists_and_labels_its_own_examples(service):
     assert service.target("m", tenant="ann").model.score(["orange"]).predictions() == ["colour"]
     assert service.target("m", tenant="bob").model.score(["orange"]).predictions() == ["fruit"]
     waiting = service.teach(Unlabelled("m", ["green paint"], tenant="ann")).ids
-    assert (listed(service, order="unsure")["total"], listed(service, order="unsure", tenant="ann")["total"]) == (0, 1)
+    assert (
+        listed(service, order="unsure")["total"],
+        listed(service, order="unsure", tenant="ann")["total"],
+    ) == (0, 1)
     service.teach(Relabelling("m", labels=["colour"], ids=waiting, tenant="ann"))
     totals = [listed(service, tenant=tenant)["total"] for tenant in (None, "ann", "bob")]
     assert (totals, listed(service, words="green", tenant="ann")["total"]) == ([21, 2, 0], 1)
     assert listed(service, order="suspect", tenant="ann")["examples"][0]["input"] == "orange"
-    assert [e["input"] for e in service.examples.similar("m", ["paint"], 5, "ann")["similar"][0]] == ["green paint"]
+    assert [e["input"] for e in service.examples.similar("m", ["paint"], 5, "ann")["similar"][0]] == [
+        "green paint"
+    ]
 
 
 def test_tenants_outlast_rollbacks_renames_rebuilds_and_backups(service, open_service, store, tmp_path):
@@ -127,7 +132,7 @@ def test_tenants_outlast_rollbacks_renames_rebuilds_and_backups(service, open_se
     backups.restore(tmp_path / "backup", str(tmp_path / "restored"))
     expected = Model(service.target("m").model.spec)
     expected.learn(["apple", "car", "ripe pear"], ["food", "vehicle", "food"])
-    for worker in (service, open_service(store=str(tmp_path / "restored"))):
+    for worker in (service, open_service(str(tmp_path / "restored"))):
         scores = worker.target("m", tenant="ann").model.score(["ripe pear car"])
         assert (scores.info.classes, scores.probabilities()) == answers(expected, ["ripe pear car"])
 
@@ -173,13 +178,18 @@ def test_many_tenants_share_commits_and_a_bounded_memory_and_go_with_their_model
     commits, save = [], heads.save
     monkeypatch.setattr(heads, "save", lambda tx, head: commits.append(save(tx, head)))
     with service.cache.lock("m"):
-        futures = [service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)]
+        futures = [
+            service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)
+        ]
     assert [future.result().learned for future in futures] == [1] * 120
     assert len(commits) <= 2
     assert len(service.cache.tenants._loaded) < 10
     assert same(service, "u000", APPLE, CAR, ROSE)
     first = service.tenants.page("m", 100)
-    assert (first["total"], service.tenants.page("m", 100, first["next"])["tenants"][0]["tenant"]) == (120, "u100")
+    assert (first["total"], service.tenants.page("m", 100, first["next"])["tenants"][0]["tenant"]) == (
+        120,
+        "u100",
+    )
     service.models.delete("m")
     with service.store.read() as tx:
         assert [table for table in schema.TABLES if tx.one(f"SELECT 1 FROM {table}")] == ["heads"]

@@ -21,6 +21,7 @@ from bayeskeep.api import (
     predictions,
     rspamd,
     status,
+    tenants,
     versions,
 )
 from bayeskeep.api.access import Access
@@ -40,6 +41,7 @@ ROUTERS = (
     models.router,
     versions.router,
     examples.router,
+    tenants.router,
     data.router,
     messages.router,
     jobs.router,

@@ -60,7 +60,7 @@ Tenant = Annotated[
     Field(
         min_length=1,
         max_length=limits.NAME_CHARACTERS,
-        description="Whose examples: a mailbox or a customer. It is answered from the shared examples and its own.",
+        description="A mailbox or a customer, which is answered from the shared examples and its own.",
     ),
 ]
 VersionName = Annotated[StrictInt | StrictStr, Field(description="A version's number, or an alias.")]

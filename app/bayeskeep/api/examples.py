@@ -46,6 +46,7 @@ class Exporting(BaseModel):
     format: Format = "jsonl"
     label: str | None = None
     q: str = Field("", max_length=limits.QUERY_CHARACTERS, description="Words that the input must all have.")
+    tenant: Tenant = None
 
 
 class Likeness(Body):
@@ -105,7 +106,7 @@ async def list_examples(name: str, request: Request, asked: Annotated[Listing, Q
     """A page of the live model's kept examples."""
     shared, query = (
         context(request),
-        kept.Query(asked.label, asked.q, asked.order, asked.predicted, asked.unkept),
+        kept.Query(asked.label, asked.q, asked.order, asked.predicted, asked.unkept, asked.tenant),
     )
     await shared.async_service.target(name)
     page = partial(shared.service.examples.page, name, query, asked.limit, asked.cursor)
@@ -115,10 +116,10 @@ async def list_examples(name: str, request: Request, asked: Annotated[Listing, Q
 
 
 @router.get("/models/{name}/examples/{id:path}", response_model=LearnedExample, openapi_extra=needs("teach"))
-async def look_up_example(name: str, id: str, request: Request) -> Response:
+async def look_up_example(name: str, id: str, request: Request, tenant: Tenant = None) -> Response:
     """What the live model learned under an id."""
     shared = context(request)
-    return Json(await shared.async_service.call(shared.service.examples.one, name, id))
+    return Json(await shared.async_service.call(shared.service.examples.one, name, id, tenant))
 
 
 @router.get(
@@ -132,8 +133,8 @@ async def export_examples(name: str, request: Request, asked: Annotated[Exportin
 
     def start() -> Response:
         examples, model = (
-            shared.service.examples.each(name, asked.label, asked.q),
-            shared.service.live(name).model,
+            shared.service.examples.each(name, asked.label, asked.q, asked.tenant),
+            shared.service.target(name, None, asked.tenant).model,
         )
         with model.lock:
             columns, width = list(model.counts.columns), width_of(model.counts.columns) or 0
@@ -157,5 +158,5 @@ async def similar(body: Likeness, request: Request) -> Response:
     )
     inputs = as_batch(body.inputs, target.model.spec.input)
     return await shared.async_service.crunch(
-        lambda: Json(shared.service.examples.similar(target.name, inputs, body.top))
+        lambda: Json(shared.service.examples.similar(target.name, inputs, body.top, body.tenant))
     )

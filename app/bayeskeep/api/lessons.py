@@ -8,7 +8,18 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Body, Ids, Inputs, Labels, ModelName, Tenant, Weights, as_batch, examples, listed
+from bayeskeep.api.bodies import (
+    Body,
+    Ids,
+    Inputs,
+    Labels,
+    ModelName,
+    Tenant,
+    Weights,
+    as_batch,
+    examples,
+    listed,
+)
 from bayeskeep.api.context import context, header
 from bayeskeep.api.route import carries_message, needs, new_router
 from bayeskeep.errors import Invalid
@@ -160,7 +171,9 @@ async def partial_fit(body: Teaching, request: Request) -> Response:
     name, model = await _model(body.model, request)
     inputs, labels = as_batch(body.inputs, model.spec.input), _labels(body.labels, model, request)
     times = None if body.times is None else _seconds(body.times)
-    return await _teach(request, body,
+    return await _teach(
+        request,
+        body,
         lessons.Lesson(
             name, inputs, labels, body.weights, body.ids, None, body.classes or (), body.correct, times
         ),
@@ -180,7 +193,8 @@ async def unlearn(body: Unlearning, request: Request) -> Response:
 async def relabel(name: str, body: Relabelling, request: Request) -> Response:
     """Give examples another label. Those that were waiting for one are learned."""
     await _model(name, request)
-    return await _teach(request, body, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
+    return await _teach(
+        request, body, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
     )
 
 
@@ -188,7 +202,8 @@ async def relabel(name: str, body: Relabelling, request: Request) -> Response:
 async def add_unlabelled(name: str, body: Unlabelled, request: Request) -> Response:
     """Keep inputs that have no label yet. They are not learned; `order=unsure` lists them."""
     _, model = await _model(name, request)
-    return await _teach(request, body, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
+    return await _teach(
+        request, body, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
     )
 
 
@@ -210,7 +225,11 @@ async def unlearn_lesson(name: str, revision: _Lesson, request: Request) -> Resp
 async def erase(name: str, body: Erasing, request: Request) -> Response:
     """Unlearn ids, remove every trace of their examples from the store, and refuse the ids from now on."""
     shared = context(request)
-    return Json(await shared.async_service.call(shared.service.erase, name, body.ids, body.delete_versions, body.tenant))
+    return Json(
+        await shared.async_service.call(
+            shared.service.erase, name, body.ids, body.delete_versions, body.tenant
+        )
+    )
 
 
 async def _model(name: str | None, request: Request) -> tuple[str, Model]:

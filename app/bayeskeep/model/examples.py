@@ -72,7 +72,9 @@ def parts_of(
 
 def features_in(spec: Spec, batch: Batch) -> list[Strings]:
     """Every feature that scoring or learning the batch looks up."""
-    counted = KINDS[spec.kind].counted(batch).bags.features if spec.traits.pairs_columns else batch.bags.features
+    counted = (
+        KINDS[spec.kind].counted(batch).bags.features if spec.traits.pairs_columns else batch.bags.features
+    )
     return [counted, *(bags.features for bags in batch.apart.values())]
 
 

@@ -109,7 +109,7 @@ class Model:
         self.info  # noqa: B018
 
     def prepare_for(self, batches: Iterable[Batch]) -> None:
-        """Before a look at `counts` for these examples' features. Only a tenant's model has anything to do."""
+        """Before a look at these examples' rows of `counts`, which a tenant's model may yet lack."""
 
     @property
     def own_examples(self) -> int:

@@ -15,6 +15,8 @@ from bayeskeep.model.scores import Scores
 from bayeskeep.spec import Label
 
 GROUPS = 1000  # past this many examples, a thousandth of them is left out at a time
+# These two were chosen on the training rows of banking77 and hwu64.
+_ODDS = 0.3
 _CROWDING = 0.05  # what each earlier example with the same best class adds to a margin
 
 
@@ -68,7 +70,10 @@ def unsure(model: Model, groups: Iterable[Sequence[Entry]]) -> Ranking:
 
 
 def _doubt(scores: Scores, labels: Sequence[Label | None]) -> F64:
-    """The log odds of the best other class against the label."""
+    """How many classes come before the label, and the log odds of the best other one against it.
+
+    An honest label that loses is mostly the runner-up, while a wrong one is often far down the list.
+    """
     if not scores.info.learned:
         return np.zeros(len(labels))
     places: dict[Label | None, int] = {label: place for place, label in enumerate(scores.info.classes)}
@@ -76,7 +81,8 @@ def _doubt(scores: Scores, labels: Sequence[Label | None]) -> F64:
     own = np.arange(len(labels)), [places.get(label, -1) for label in labels]
     mine = logs[own]
     logs[own] = -700
-    return logs.max(axis=1) - mine  # type: ignore[no-any-return]
+    ahead = np.count_nonzero(logs > mine[:, None], axis=1)
+    return np.log1p(ahead) + _ODDS * (logs.max(axis=1) - mine)  # type: ignore[no-any-return]
 
 
 class _Found:

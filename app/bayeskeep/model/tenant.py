@@ -1,7 +1,7 @@
 """A tenant's model: the shared counts plus its own.
 
-It has the totals of both, the rows of its own features, and whichever other rows it has been asked about. So it
-takes little memory, and any kind scores it as it would the whole sum.
+It has the totals of both, the rows of its own features, and any other rows that it has been asked about. So
+it takes little memory, and any kind scores it as it would the whole sum.
 """
 
 import threading

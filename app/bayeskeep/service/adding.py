@@ -106,7 +106,8 @@ def _sift(service: Service, name: str, rows: list[Example]) -> _Sifted:
 
     An example stands for one row, so a text that the file has twice and the model once is new once.
     """
-    model, inputs = service.live(name).model, [row.input for row in rows]
+    live = service.live(name)
+    model, inputs = live.model, [row.input for row in rows]
     contents, own, seen = input_hashes(model.spec, inputs), own_ids(model.spec, inputs), Counter[int]()
     ids = []
     for place, (row, content) in enumerate(zip(rows, contents, strict=True)):
@@ -114,7 +115,7 @@ def _sift(service: Service, name: str, rows: list[Example]) -> _Sifted:
         seen[content] += 1
     sifted = _Sifted([], [])
     with service.store.read() as tx:
-        held = HeldEntries.of(tx, name, model)
+        held = HeldEntries.of(tx, live)
         by_id = {id: entry for id, entry in held.with_ids(ids).items() if entry.held.label is not None}
         alike = held.with_contents(
             {content for content, id in zip(contents, ids, strict=True) if id not in by_id}

@@ -44,7 +44,11 @@ class AsyncService:
         self._storing.shutdown()
 
     async def target(
-        self, name: str, version: int | str | None = None, min_revision: int | None = None, tenant: str | None = None
+        self,
+        name: str,
+        version: int | str | None = None,
+        min_revision: int | None = None,
+        tenant: str | None = None,
     ) -> Target:
         if mine := budget.current.get():
             mine.model = name

@@ -14,10 +14,10 @@ from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.versions import amend, delete_version
 from bayeskeep.service.writing import tidying
 from bayeskeep.service.writing.lessons import Unlearning
-from bayeskeep.service.writing.tenant_transaction import TenantTransaction
-from bayeskeep.service.writing.unlearning import plan_unlearning
 from bayeskeep.service.writing.plan import waiting_with
+from bayeskeep.service.writing.tenant_transaction import TenantTransaction
 from bayeskeep.service.writing.transaction import ModelTransaction, changing
+from bayeskeep.service.writing.unlearning import plan_unlearning
 from bayeskeep.store import erased, models, postings
 from bayeskeep.store.ledger import Ledger
 

@@ -41,8 +41,8 @@ class Query(NamedTuple):
     words: str = ""
     order: Order = "newest"
     predicted: Label | None = None  # what the model answers without the example; it implies leave-one-out
-    tenant: str | None = None
     unkept: bool = False  # by age, also those that have an id and no input
+    tenant: str | None = None
 
     @property
     def is_ranked(self) -> bool:
@@ -90,7 +90,9 @@ class Examples:
             **({"warnings": warnings} if warnings else {}),
         }
 
-    def each(self, name: str, label: Label | None = None, words: str = "", tenant: str | None = None) -> Iterator[dict[str, Any]]:
+    def each(
+        self, name: str, label: Label | None = None, words: str = "", tenant: str | None = None
+    ) -> Iterator[dict[str, Any]]:
         """All that match now, the oldest first. They are read as they are asked for."""
         live = self._cache.own(name, tenant)
         require_some_kept(live)
@@ -101,7 +103,9 @@ class Examples:
             for entry in self._entries(live, keys)
         )
 
-    def similar(self, name: str, inputs: Sequence[Any], top: int, tenant: str | None = None) -> dict[str, Any]:
+    def similar(
+        self, name: str, inputs: Sequence[Any], top: int, tenant: str | None = None
+    ) -> dict[str, Any]:
         if len(inputs) > limits.SIMILAR:
             raise TooLarge(
                 f"a request can look for examples like {limits.SIMILAR} inputs: send fewer at a time"
@@ -131,7 +135,9 @@ class Examples:
             features |= {column: sums.plain.mean for (column, _), sums in tally.moments.items()}
         return shown(entry) | {"features": features, "versions": self._versions_holding(live, keys)}
 
-    def labels_by_id(self, name: str, ids: Collection[str], tenant: str | None = None) -> tuple[dict[str, Label | None], set[str]]:
+    def labels_by_id(
+        self, name: str, ids: Collection[str], tenant: str | None = None
+    ) -> tuple[dict[str, Label | None], set[str]]:
         """The labels of those ids that the live model holds; and those ids that were erased."""
         live = self._cache.own(name, tenant)
         with self._cache.store.read() as tx:
@@ -140,7 +146,7 @@ class Examples:
 
     def ids_of_lesson(self, name: str, revision: int) -> list[str]:
         """Those that it taught, less any that were unlearned or relabelled since."""
-        model = self._cache.refreshed(name).model
+        live = self._cache.refreshed(name)
         with self._cache.store.read() as tx:
             held = HeldEntries.of(tx, live)
             keys = held.ledger.outline(tx, "revision = ?", revision)[:, 0].copy()
@@ -206,7 +212,9 @@ class Examples:
 
     def _unsure(self, live: Live, query: Query) -> Ranking:
         with self._cache.store.read() as tx:
-            keys = Ledger(live.scope, waiting=True).keys_between(tx, live.pool.waiting_after, live.head.last_serial)
+            keys = Ledger(live.scope, waiting=True).keys_between(
+                tx, live.pool.waiting_after, live.head.last_serial
+            )
         groups = (self._entries(live, some, [], waiting=True) for some in pages(keys, 500))
         return ranking.unsure(
             live.model, (having(g, query.words) if query.words.strip() else g for g in groups)

@@ -1,16 +1,16 @@
 """Switching `keep_examples` off: the inputs leave the store, and the counts stay as they are."""
 
 from bayeskeep.model import entries
+from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.examples import one_by_one
 from bayeskeep.model.holdings import is_kept, key_of
 from bayeskeep.model.identity import feature_hashes, serial_in
 from bayeskeep.model.model import Model
-from bayeskeep.service.reading.held import HeldEntries
-from bayeskeep.service.writing.transaction import ModelTransaction, changing
-from bayeskeep.service.writing.tenant_transaction import TenantTransaction
 from bayeskeep.service.reading.cache import ModelCache
-from bayeskeep.model.change import Change
+from bayeskeep.service.reading.held import HeldEntries
+from bayeskeep.service.writing.tenant_transaction import TenantTransaction
+from bayeskeep.service.writing.transaction import ModelTransaction, changing
 from bayeskeep.store import files, models, tenants
 from bayeskeep.store.ledger import Ledger, pages
 
@@ -62,7 +62,9 @@ def _drop_tenants_inputs(own: TenantTransaction) -> None:
     own.finish()
 
 
-def _without_inputs(change: ModelTransaction, model: Model, made: dict[tuple[int, bytes | None], int]) -> None:
+def _without_inputs(
+    change: ModelTransaction, model: Model, made: dict[tuple[int, bytes | None], int]
+) -> None:
     """`made` has the new key for an old key and its counts, so that models go on sharing entries."""
     held = HeldEntries(change.tx, change.name, model.holdings)
     for keys in pages(model.holdings.keys(is_kept)):
@@ -84,7 +86,11 @@ def _as_counts(model: Model, kept: list[Entry]) -> list[Entry]:
     amounts = entries.amounts_of(kept)
     return [
         kept[place]
-        ._replace(content=contents[place], input=None, counts=entries.counts_of(one.times(amounts).tally(model.spec)))
+        ._replace(
+            content=contents[place],
+            input=None,
+            counts=entries.counts_of(one.times(amounts).tally(model.spec)),
+        )
         .holding(kept=False, amount=1)
         for one in one_by_one(parts)
         for place in one.places

@@ -77,7 +77,9 @@ class Service:
     def import_files(self) -> None:
         imports.import_files(self.cache, self.config.import_dir, self.config.starters)
 
-    def target_at_hand(self, live: Live, version: int | str | None, tenant: str | None = None) -> Target | None:
+    def target_at_hand(
+        self, live: Live, version: int | str | None, tenant: str | None = None
+    ) -> Target | None:
         """None if finding it would block."""
         name = live.head.name
         if version is None or version == "live":
@@ -140,7 +142,9 @@ class Service:
         request.read(self.target(request.model, None, request.tenant).model)
         return self.queues.submit(request).result()
 
-    def erase(self, name: str, ids: Sequence[str], delete_versions: bool = False, tenant: str | None = None) -> dict[str, Any]:
+    def erase(
+        self, name: str, ids: Sequence[str], delete_versions: bool = False, tenant: str | None = None
+    ) -> dict[str, Any]:
         if tenant is not None:
             return erasing.erase_for_tenant(self.cache, name, tenant, ids)
         return erasing.erase(self.cache, name, ids, delete_versions)

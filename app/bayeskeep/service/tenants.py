@@ -50,7 +50,9 @@ class Tenants:
                 change.at_commit(Ledger(tenants.scope_of(name, tenant), waiting).drop_after, 0)
             change.note_erasure()
             nothing, revision = tenants.Record(tenant), change.head.revision
-            change.after_commit.append(lambda: self._cache.tenants.install(change.live, nothing, None, revision))
+            change.after_commit.append(
+                lambda: self._cache.tenants.install(change.live, nothing, None, revision)
+            )
         remaining = tidying.finish_erasure(self._cache, name)
         return {"model": name, "revision": revision, "tenant": tenant, "remaining": remaining}
 

@@ -21,7 +21,8 @@ TABLES = {
     "search": (3, "owner BIGINT, bucket BIGINT, segment BIGINT, postings BLOB"),
     "tenants": (
         2,
-        "model TEXT, tenant BLOB, revision BIGINT, examples BIGINT, counted BIGINT, oldest BIGINT, record BLOB",
+        "model TEXT, tenant BLOB, revision BIGINT, examples BIGINT, counted BIGINT, oldest BIGINT, "
+        "record BLOB",
     ),
     "erased": (2, "model TEXT, id_hash BLOB, seal BLOB"),
     "receipts": (1, "key_hash BLOB, request_hash BLOB, model TEXT, expires BIGINT, answer BLOB"),

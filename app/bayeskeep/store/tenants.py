@@ -1,4 +1,4 @@
-"""A row for each tenant, which says what it holds. Its counts are not stored: they follow from its entries."""
+"""A row for each tenant, which says what it holds. Its counts follow from its entries."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -51,8 +51,18 @@ def save(tx: Transaction, model: str, record: Record) -> None:
     holdings, keys = record.holdings, record.holdings.keys()
     if not len(keys) and not record.waiting:
         return
-    oldest = min(int(keys[0]) >> SERIAL_BITS if len(keys) else _NEVER, record.waiting_since if record.waiting else _NEVER)
-    place = model, record.name.encode(), record.revision, len(keys), len(keys) - holdings.count(is_kept), oldest
+    oldest = min(
+        int(keys[0]) >> SERIAL_BITS if len(keys) else _NEVER,
+        record.waiting_since if record.waiting else _NEVER,
+    )
+    place = (
+        model,
+        record.name.encode(),
+        record.revision,
+        len(keys),
+        len(keys) - holdings.count(is_kept),
+        oldest,
+    )
     line = orjson.dumps([record.waiting, record.waiting_after, record.waiting_since])
     sealed = seal(line + b"\n" + sidecars.encode(holdings, None, None), *place)
     tx.run("INSERT INTO tenants VALUES (?, ?, ?, ?, ?, ?, ?)", *place, sealed)
@@ -66,7 +76,9 @@ def page(tx: Transaction, model: str, after: int, start: bytes, limit: int, wher
     """Names past `start`, each with its revision and its number of examples."""
     sql = f"""SELECT tenant, revision, examples FROM tenants
         WHERE model = ? AND tenant > ? AND revision > ? AND {where} ORDER BY tenant LIMIT ?"""
-    return [(name.decode("utf-8", "replace"), *rest) for name, *rest in tx.rows(sql, model, start, after, limit)]
+    return [
+        (name.decode("utf-8", "replace"), *rest) for name, *rest in tx.rows(sql, model, start, after, limit)
+    ]
 
 
 def count(tx: Transaction, model: str, after: int) -> int:

@@ -1,4 +1,4 @@
-"""cleanlab's ranking of a file's rows, the likeliest wrong label first, from logistic regression on TF-IDF."""
+"""cleanlab's ranking of a file's rows, the likeliest wrong label first, by logistic regression."""
 
 import json
 import sys

@@ -18,7 +18,14 @@ def encode(change: Change) -> bytes:
 
 def decode(data: bytes) -> Change:
     tally, (declared, outcomes, calibration, evicted, *since_format_2) = tallies.decode(data)
-    retracted, held, released, anonymous, ham_scores, tenants = since_format_2 or ((), (), (), False, (), None)
+    retracted, held, released, anonymous, ham_scores, tenants = since_format_2 or (
+        (),
+        (),
+        (),
+        False,
+        (),
+        None,
+    )
     return Change(
         tally,
         declared,

@@ -16,14 +16,25 @@ from bayeskeep.store.tenants import scope_of
 
 class HeldEntries:
     def __init__(
-        self, tx: Transaction, name: str, holdings: Holdings, lock: AbstractContextManager[None] | None = None, tenant: str | None = None
+        self,
+        tx: Transaction,
+        name: str,
+        holdings: Holdings,
+        lock: AbstractContextManager[None] | None = None,
+        tenant: str | None = None,
     ) -> None:
         self.tx, self.name, self.ledger, self.holdings = tx, name, Ledger(scope_of(name, tenant)), holdings
         self._lock = lock or nullcontext()
 
     @classmethod
     def of(cls, tx: Transaction, live: Live) -> "HeldEntries":
-        return cls(tx, live.head.name, live.model.holdings, live.model.lock, live.tenant and live.tenant.name)
+        return cls(
+            tx,
+            live.head.name,
+            live.model.holdings,
+            live.model.lock,
+            live.tenant.name if live.tenant else None,
+        )
 
     def at(self, keys: Sequence[int] | I64, damaged: list[int] | None = None) -> list[Entry]:
         """Those of the keys that are held, in the same order."""

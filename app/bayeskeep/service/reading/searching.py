@@ -16,12 +16,12 @@ from bayeskeep.model.holdings import LAST_SERIAL, is_kept
 from bayeskeep.model.model import Model
 from bayeskeep.model.terms import terms
 from bayeskeep.service.reading.cache import ModelCache
+from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.service.reading.live import Live
 from bayeskeep.service.writing.transaction import changing
 from bayeskeep.store import postings
 from bayeskeep.store.database import in_chunks
 from bayeskeep.store.ledger import Ledger, pages
-from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.store.postings import SEGMENT
 
 _CHECKED = 1000  # up to this many hits are read, which also finds the rare one that only shares a hash

@@ -37,7 +37,7 @@ class TenantCache:
         self._lock = threading.Lock()
 
     def at_hand(self, live: Live, tenant: str, even_stale: bool = False) -> Live | None:
-        """The model as a tenant has it; for one with no examples, the shared counts. None if it must be read."""
+        """The model as a tenant has it, which without examples is the shared one. None if not known."""
         key = live.head.name, tenant
         found = self._loaded.get(key)
         if found is None or found.shared is not live.model:
@@ -86,7 +86,9 @@ def check_tenant(live: Live, tenant: str) -> None:
     if not 0 < len(tenant) <= limits.NAME_CHARACTERS or tenant.encode("utf-8", "replace").decode() != tenant:
         raise Invalid(f"a tenant must be 1 to {limits.NAME_CHARACTERS} characters long")
     if obstacle := obstacle_to_tenants(live.model):
-        raise Conflict(f"model {live.head.name!r} has {obstacle}, so it takes no tenants", "tenants_not_offered")
+        raise Conflict(
+            f"model {live.head.name!r} has {obstacle}, so it takes no tenants", "tenants_not_offered"
+        )
 
 
 def obstacle_to_tenants(model: Model) -> str | None:

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from bayeskeep.bayes import guards
 from bayeskeep.errors import BayeskeepError, Conflict
+from bayeskeep.service.reading.tenants import TenantCache
 from bayeskeep.service.writing import retries
 from bayeskeep.service.writing.lessons import Lesson, Relabelling, Request, Result, Unlabelled, Unlearning
 from bayeskeep.service.writing.plan import Plan
 from bayeskeep.service.writing.teaching import plan_lesson, plan_relabelling
-from bayeskeep.service.reading.tenants import TenantCache
 from bayeskeep.service.writing.tenant_transaction import Learner, TenantTransaction
 from bayeskeep.service.writing.transaction import ModelTransaction
 from bayeskeep.service.writing.unlearning import plan_unlearning

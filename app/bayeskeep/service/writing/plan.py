@@ -55,7 +55,9 @@ def waiting_with(change: Learner, ids: list[str]) -> list[Entry]:
 def tombstones(change: Learner, unlearned: list[Entry]) -> list[Entry]:
     """Entries that record these ids' unlearning. Only an id that a version or a file may know needs one."""
     head = change.head
-    needed = [e for e in unlearned if (serial_in(e.id) or 0) <= head.shared_through and not change.live.tenant]
+    needed = [
+        e for e in unlearned if (serial_in(e.id) or 0) <= head.shared_through and not change.live.tenant
+    ]
     return [
         Entry(key_of(entry.time, serial), entry.id, Held(None), revision=head.revision + 1)
         for serial, entry in enumerate(needed, head.last_serial + 1)

@@ -17,14 +17,16 @@ from bayeskeep.store.ledger import Ledger
 
 
 class TenantTransaction:
-    """Plans take it in place of a `ModelTransaction`. Nothing is written ahead, and no version shares its entries."""
+    """Plans take it in place of a `ModelTransaction`. No version shares its entries."""
 
     def __init__(self, parent: ModelTransaction, cache: TenantCache, tenant: str) -> None:
         self._parent, self._cache, self._shared = parent, cache, parent.live
         self.tx, self.name, self.head, self.at_commit = parent.tx, parent.name, parent.head, parent.at_commit
         found = cache.at_hand(parent.live, tenant) or cache.load(parent.tx, parent.live, tenant)
         assert found.tenant is not None
-        self._model = found.model if isinstance(found.model, TenantModel) else TenantModel(found.model, Holdings())
+        self._model = (
+            found.model if isinstance(found.model, TenantModel) else TenantModel(found.model, Holdings())
+        )
         self.pool = replace(found.tenant, holdings=self._model.holdings.copy())
         self.live = found._replace(model=self._model)
         self.scope, self.ledger = found.scope, Ledger(found.scope)
@@ -37,7 +39,9 @@ class TenantTransaction:
 
     def check_room(self, more: int) -> None:
         if self._model.own_examples + more > limits.TENANT_EXAMPLES:
-            raise TooLarge(f"a tenant can hold {limits.TENANT_EXAMPLES:,} examples: give this one a model of its own")
+            raise TooLarge(
+                f"a tenant can hold {limits.TENANT_EXAMPLES:,} examples: give this one a model of its own"
+            )
 
     def add_entries(self, entries: Sequence[Entry], waiting: bool = False) -> None:
         self._parent.take_serials(len(entries))
