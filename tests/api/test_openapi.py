@@ -6,34 +6,36 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import Server
+from tests.servers import Server, wait_until
 
 # A revision that never comes is a wait and then a 503, by design.
 SETTINGS = '[parameters]\n"body.min_revision" = 0\n'
 
 
-def test_every_example_in_the_document_works(tmp_path):
+def examples_in(document):
+    """The requests that /docs has ready to run, from top to bottom."""
+    order = [tag["name"] for tag in document["tags"]]
+    operations = [(path, *each) for path, methods in document["paths"].items() for each in methods.items()]
+    for path, method, operation in sorted(operations, key=lambda each: order.index(each[2]["tags"][0])):
+        filled = {p["name"]: p.get("example") for p in operation.get("parameters", ()) if p.get("required")}
+        if None in filled.values() or operation["tags"] == ["rspamd"]:
+            continue
+        if "requestBody" not in operation:
+            yield method, path.format(**filled), None
+        elif schema := operation["requestBody"]["content"].get("application/json", {}).get("schema"):
+            named = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], {})
+            yield from ((method, path.format(**filled), body) for body in named.get("examples", ()))
+
+
+def test_the_examples_work_in_order_twice_and_change_no_other_model(tmp_path):
     with Server(tmp_path) as server:
-        document, tried = server.get("/openapi.json"), 0
-        for path, methods in document["paths"].items():
-            for method, operation in methods.items():
-                schema = (
-                    operation.get("requestBody", {})
-                    .get("content", {})
-                    .get("application/json", {})
-                    .get("schema", {})
-                )
-                for body in (
-                    document["components"]["schemas"]
-                    .get(schema.get("$ref", "").rpartition("/")[2], {})
-                    .get("examples", ())
-                ):
-                    response = server.http.request(
-                        method, path.format(name="spam", alias="stable"), json=body
-                    )
-                    assert response.is_success, (path, response.text)
-                    tried += 1
-    assert tried >= 15
+        before, examples = server.get("/models"), [*examples_in(server.get("/openapi.json"))]
+        assert len(examples) >= 35
+        for method, path, body in examples * 2:
+            response = server.http.request(method, path, json=body)
+            assert response.is_success, (method, path, response.text)
+        wait_until(lambda: all(job["state"] in ("done", "failed") for job in server.get("/jobs")["jobs"]))
+        assert server.get("/models") == before
 
 
 @pytest.mark.slow

@@ -1,7 +1,8 @@
-"""The README's examples and the scripts in examples/ run as they are written."""
+"""The README's examples, the tutorial and the scripts in examples/ run as they are written."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.datasets import ROOT, dataset
-from tests.servers import Server, environment
+from tests.servers import Server, environment, run
 
 
 @pytest.fixture(scope="module")
@@ -27,16 +28,20 @@ def output(server, *command):
     return done.stdout
 
 
-def blocks(server, language):
-    readme = (ROOT / "README.md").read_text().replace("localhost:8000", f"localhost:{server.port}")
+def blocks(server, language, page="README.md"):
+    readme = (ROOT / page).read_text().replace("localhost:8000", f"localhost:{server.port}")
     return re.findall(rf"```{language}\n(.*?)```", readme, re.S)
 
 
-def test_the_readmes_commands_print_what_it_shows(server):
-    steps = re.findall(r"^\$ (.*(?:\n .*)*)\n(.*)", "".join(blocks(server, "console")), re.M)
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_commands_print_what_the_page_shows(server, page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    steps = re.findall(r"^\$ (.*(?:\n .*)*)\n(.*)", "".join(blocks(server, "console", page)), re.M)
     assert len(steps) >= 7
     for command, shown in steps:
-        printed = output(server, "sh", "-c", command)
+        program, *arguments = shlex.split(command)
+        ours = program == "bayeskeep"
+        printed = run(server.store, *arguments).stdout if ours else output(server, "sh", "-c", command)
         assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed.strip(), re.S), printed
 
 

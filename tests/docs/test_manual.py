@@ -39,7 +39,7 @@ def test_a_longer_path_or_another_method_does_not_stand_for_a_route():
 
 def test_every_command_is_in_the_manual():
     context = click.Context(cli.main)
-    names = cli.main.list_commands(context) + cli.main.get_command(context, "models").list_commands(context)
+    names = [name for group in (cli.main, cli.models, cli.examples) for name in group.list_commands(context)]
     assert [name for name in names if not re.search(rf"[` ]{name}[` ]", page("cli"))] == []
 
 

@@ -1,5 +1,8 @@
 import asyncio
+import gzip
+import io
 import json
+from datetime import datetime
 
 import httpx
 import numpy as np
@@ -188,3 +191,30 @@ def test_train_with_a_url_prints_what_a_local_run_does(tmp_path, monkeypatch):
         assert failed.returncode == 1 and "standard input line 2" in failed.stderr
         assert server.get("/models/topics")["examples"] == 182
     assert not (tmp_path / "unused").exists()
+
+
+def test_examples_are_paged_relabelled_and_exported(client, name, tmp_path):
+    texts = [f"note {number}" for number in range(250)]
+    ids = client.partial_fit(name, texts, ["a"] * 250, times=[datetime(2024, 3, 1)] * 250)["ids"]
+    found = list(client.each_example(name, order="oldest", limit=90))
+    assert [(each["id"], each["time"]) for each in found] == [(id, "2024-03-01T00:00:00+00:00") for id in ids]
+    assert client.relabel(name, [*ids[:150], "none"], "b")["unknown_ids"] == ["none"]
+    assert len(client.similar(name, texts[:120], top=1)["similar"]) == 120
+    client.export(name, tmp_path / "b.jsonl.gz", label="b")
+    assert gzip.decompress((tmp_path / "b.jsonl.gz").read_bytes()).count(b"\n") == 150
+    report = client.evaluate(name, ["note 1"], ["c"], ids=[7])
+    assert [each["id"] for each in report["mistakes"]] == ["7"]
+
+
+def test_the_asynchronous_client_pages_and_exports(server, client, name):
+    client.partial_fit(name, ["one", "two", "three"], ["a", "b", "a"])
+
+    async def main():
+        async with AsyncClient(server.url) as other:
+            await other.export(name, file := io.BytesIO(), format="csv", label="b")
+            with pytest.raises(bayeskeep.NotFound):
+                await other.export("absent", file)
+            return [each["input"] async for each in other.each_example(name, limit=2)], file.getvalue()
+
+    inputs, exported = asyncio.run(main())
+    assert inputs == ["three", "two", "one"] and exported.endswith(b",two,b\r\n")

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import naive_bayes
 from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from bayeskeep import Client, Conflict, Invalid, NaiveBayes
+from bayeskeep.spec import Settings, Vectorizer
 from tests.python.samples import LABELS, TEXTS, counts_of, frame
 
 
@@ -141,3 +143,33 @@ def test_what_it_saves_the_server_loads(server, name, tmp_path, kind):
 def test_bad_input_is_named(options, X, y, said):
     with pytest.raises(Invalid, match=said):
         NaiveBayes(**options).fit(X, y)
+
+
+def test_a_correction_flips_the_answer_where_a_plain_lesson_does_not():
+    texts, labels = ["refund charge"] * 20 + ["log in"] * 20, ["billing"] * 20 + ["access"] * 20
+    for correct, answer in ((False, "billing"), (True, "access")):
+        model = NaiveBayes("multinomial").fit(texts, labels)
+        assert model.partial_fit(["refund now"], ["access"], correct=correct).predict(["refund now"]) == [
+            answer
+        ]
+
+
+@pytest.mark.parametrize("shape", [np.array, sparse.csr_matrix, sparse.csr_array, pd.DataFrame])
+def test_an_explanation_adds_up_to_the_gap_between_two_classes(shape):
+    X, y = load_iris(return_X_y=True)
+    model = NaiveBayes("multinomial").fit(shape(X), y)
+    for why, row in zip(
+        model.explain(shape(X[::50]), top=2), model.predict_log_proba(shape(X[::50])), strict=True
+    ):
+        shown = sum(part["weight"] for part in why["for"] + why["against"])
+        assert shown + why["remainder"] == pytest.approx(row.max() - row[why["runner_up"]])
+        assert why["for"]
+
+
+def test_a_search_can_reach_every_setting():
+    names = {*Settings.model_fields, *Vectorizer.model_fields} - {"name", "tfidf"}
+    assert names <= NaiveBayes().get_params().keys()
+    grid = {"concentration": [0.5], "size_floor": [1.0], "ngram_range": [(1, 1)], "pair_weight": [0.5]}
+    spec = GridSearchCV(NaiveBayes("weighted"), grid, cv=2).fit(TEXTS, LABELS).best_estimator_.model_.spec
+    assert (spec.settings.concentration, spec.settings.size_floor) == (0.5, 1)
+    assert (spec.vectorizer.ngram_range, spec.vectorizer.pair_weight) == ((1, 1), 0.5)

@@ -12,6 +12,8 @@ from bayeskeep.api.parsing import too_many_inputs
 from bayeskeep.errors import BadExample, Invalid
 from bayeskeep.spec import Input
 
+EXAMPLE_MODEL = "docs-example"  # the only one that the examples on /docs change
+
 
 def _one_or_many(*schemas: dict[str, Any]) -> WithJsonSchema:
     many = {"type": "array", "items": {"anyOf": list(schemas)}, "maxItems": limits.BATCH}

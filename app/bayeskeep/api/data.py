@@ -75,7 +75,7 @@ class Comparing(Reading):
 
 class Evaluating(Carrying):
     model_config = examples(
-        {"inputs": ["Claim your prize", "See you at six"], "labels": ["spam", "ham"], "versions": ["live", 1]}
+        {"inputs": ["Refund me", "Log me in"], "labels": ["billing", "login"], "versions": ["live", "latest"]}
     )
 
     inputs: Inputs

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json, Streamed
-from bayeskeep.api.bodies import Body, Inputs, ModelName, Tenant, as_batch, examples
+from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Inputs, ModelName, Tenant, as_batch, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.datasets.exporting import Format, exported
@@ -50,7 +50,7 @@ class Exporting(BaseModel):
 
 
 class Likeness(Body):
-    model_config = examples({"model": "tickets", "inputs": ["My card has not arrived"], "top": 5})
+    model_config = examples({"model": EXAMPLE_MODEL, "inputs": ["My card has not arrived"], "top": 5})
 
     model: ModelName = None
     inputs: Inputs

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
 from bayeskeep.api.bodies import (
+    EXAMPLE_MODEL,
     Body,
     Ids,
     Inputs,
@@ -49,7 +50,12 @@ class ForTenant(Body):
 
 class Teaching(ForTenant):
     model_config = examples(
-        {"model": "spam", "inputs": ["Cheap watches, today only"], "labels": ["spam"], "ids": ["c-17"]}
+        {
+            "model": EXAMPLE_MODEL,
+            "inputs": ["Charged twice", "I want a refund", "I cannot log in", "Where is my card?"],
+            "labels": ["billing", "access", "access", "obsolete"],
+            "ids": ["c-17", "c-18", "c-19", "c-20"],
+        }
     )
 
     model: ModelName = None
@@ -67,7 +73,7 @@ class Teaching(ForTenant):
 
 
 class Unlearning(ForTenant):
-    model_config = examples({"model": "spam", "ids": ["c-17"]})
+    model_config = examples({"model": EXAMPLE_MODEL, "ids": ["c-17"]})
 
     model: ModelName = None
     ids: Ids | None = None
@@ -85,7 +91,7 @@ class Unlearning(ForTenant):
 
 
 class Relabelling(ForTenant):
-    model_config = examples({"ids": ["c-17"], "label": "ham"})
+    model_config = examples({"ids": ["c-18"], "label": "billing"})
 
     ids: Ids
     label: Label
@@ -147,7 +153,7 @@ class HeldLesson(BaseModel):
 
 
 class Erasing(ForTenant):
-    model_config = examples({"ids": ["c-17"]})
+    model_config = examples({"ids": ["c-21"]})
 
     ids: Ids
     delete_versions: bool = Field(False, description="Also delete the versions that hold erased examples.")

@@ -6,7 +6,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from bayeskeep.api.answers import Error, Json
-from bayeskeep.api.bodies import Body, Labels, Revision, examples
+from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Labels, Revision, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
@@ -40,10 +40,7 @@ class SpecParts(Body):
 
 
 class NewModel(SpecParts):
-    model_config = examples(
-        {"name": "tickets", "input": "text"},
-        {"name": "counts", "input": "numbers", "kind": "multinomial", "settings": {"alpha": 0.5}},
-    )
+    model_config = examples({"name": EXAMPLE_MODEL, "input": "text", "keep_examples": True})
 
     name: str = Field(json_schema_extra={"pattern": NAME})
     input: Input
@@ -69,7 +66,7 @@ class Dropping(Body):
 
 
 class Renaming(Body):
-    model_config = examples({"old": "spam", "new": "junk"})
+    model_config = examples({"old": "access", "new": "login"})
 
     old: Label
     new: Label = Field(description="If this is a class already, the two are merged.")

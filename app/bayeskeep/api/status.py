@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep.api.answers import Json
 from bayeskeep.api.context import context
+from bayeskeep.api.document import document
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.config import Role
 
@@ -76,6 +77,4 @@ async def metrics(request: Request) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read"))
 async def openapi(request: Request) -> Response:
-    document = request.app.openapi()
-    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    return Json(document)
+    return Json(document(request.app))

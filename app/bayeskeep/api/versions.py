@@ -25,7 +25,7 @@ class Freezing(Body):
 
 
 class Pointing(Body):
-    model_config = examples({"version": 1})
+    model_config = examples({"version": "latest"})
 
     version: VersionName
 

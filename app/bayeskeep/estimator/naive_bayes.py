@@ -16,12 +16,17 @@ from bayeskeep.estimator import data
 from bayeskeep.estimator.fitting import Taught, fitted, general_spec
 from bayeskeep.features.inputs import size_of, width_of
 from bayeskeep.model import file
+from bayeskeep.model.explain import explain
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
 from bayeskeep.spec import Input, Kind, Label, Vectorizer
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Traits
+
+_WEIGHTED = ("concentration", "size_penalty", "size_floor")
+_SETTINGS = ("alpha", "fit_prior", "var_smoothing", *_WEIGHTED)
+_VECTORIZING = ("ngram_range", "binary", "stop_words", "unit_length", "pair_weight", "fragments")
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -42,6 +47,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         It closes the classes.
     columns : dict
         A table's column types by name: "number", "category" or "text".
+    concentration, size_penalty, size_floor
+        The settings of the `weighted` kind.
+    ngram_range, binary, stop_words, unit_length, pair_weight, fragments
+        The vectorizer's options, each by itself so that a search can vary it. They override `vectorizer`.
     """
 
     model_: Model
@@ -58,6 +67,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         binarize: float | None = 0.0,
         var_smoothing: float | None = None,
         columns: Mapping[str, Any] | None = None,
+        concentration: float | None = None,
+        size_penalty: float | None = None,
+        size_floor: float | None = None,
+        ngram_range: tuple[int, int] | None = None,
+        binary: bool | None = None,
+        stop_words: str | Sequence[str] | None = None,
+        unit_length: bool | None = None,
+        pair_weight: float | None = None,
+        fragments: bool | None = None,
     ) -> None:
         self.kind = kind
         self.input = input
@@ -68,6 +86,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.binarize = binarize
         self.var_smoothing = var_smoothing
         self.columns = columns
+        self.concentration = concentration
+        self.size_penalty = size_penalty
+        self.size_floor = size_floor
+        self.ngram_range = ngram_range
+        self.binary = binary
+        self.stop_words = stop_words
+        self.unit_length = unit_length
+        self.pair_weight = pair_weight
+        self.fragments = fragments
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -88,15 +115,20 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = fitted(general_spec(input, recipe, taught.inputs), recipe, taught)
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more examples. New words and classes count at once, so `classes` is never required."""
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, correct: bool = False
+    ) -> Self:
+        """Learn more examples. New words and classes count at once, so `classes` is never required.
+
+        `correct` says that the answers were wrong: each example is learned as many times over as it needs.
+        """
         X, model = data.listed(X), getattr(self, "model_", None)
         input = model.spec.input if model else self.input or data.input_of(X, self.kind)
         taught = self._taught(X, y, sample_weight, input, reset=model is None)
         declared = [] if classes is None else data.labels_of(classes)
         if model is None:
             model = Model(general_spec(input, self._recipe(X, [*taught.labels, *declared]), taught.inputs))
-        model.learn(taught.inputs, taught.labels, taught.weights, declared)
+        model.learn(taught.inputs, taught.labels, taught.weights, declared, correct)
         self.model_ = model
         return self
 
@@ -117,6 +149,16 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         return self._scores(X).log_probabilities()
 
+    def explain(self, X: Any, top: int = 10) -> list[dict[str, Any] | None]:
+        """For each input, the `top` features for the winner over the runner-up, and those against it.
+
+        Each is as the server's `/explain` gives it, and is None until two classes have examples.
+        """
+        if not isinstance(top, int) or top < 1:
+            raise Invalid(f"top must be a whole number from 1, not {top!r}")
+        model = self._model
+        return explain(model, data.inputs_of(self, data.listed(X), model.spec.input, reset=False), top)[1]
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, which holds no code and which a server can load."""
         file.write(Path(path), file.dump(self._model))
@@ -134,6 +176,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 class_prior=settings.class_prior and {p.label: p.prior for p in settings.class_prior},
                 columns={name: column.model_dump() for name, column in spec.columns.items()} or None,
                 **settings.model_dump(include={"alpha", "fit_prior", "binarize", "var_smoothing"}),
+                **settings.model_dump(include={*_WEIGHTED}, exclude_defaults=True),
             )
         loaded.model_ = model
         if width := width_of(model.counts.columns):
@@ -146,6 +189,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return state | {"model_": file.dump(self.model_)} if "model_" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict.fromkeys((*_SETTINGS, *_VECTORIZING)) | state  # an older pickle lacks some
         super().__setstate__(state | {"model_": file.load(state["model_"])} if "model_" in state else state)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -190,16 +234,18 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Taught(inputs, labels, data.weights_of(sample_weight, len(labels)))
 
     def _recipe(self, X: Any, labels: Sequence[Label]) -> Recipe:
-        given = {name: getattr(self, name) for name in ("alpha", "fit_prior", "var_smoothing")}
-        settings = {name: value for name, value in given.items() if value is not None}
+        settings, options = (
+            {name: value for name in names if (value := getattr(self, name)) is not None}
+            for names in (_SETTINGS, _VECTORIZING)
+        )
         if self.binarize != 0:
             settings["binarize"] = self.binarize
         if self.class_prior is not None:
             settings["class_prior"] = _priors(self.class_prior, labels)
         marked = data.categories_of(X) if self._traits.takes_any_column else {}
         named = Vectorizer.parse(self.vectorizer) if self.vectorizer else None
-        vectorizer = named and {"name": named.family, **named.model_dump(exclude_unset=True)}
-        return Recipe(self.kind, vectorizer or None, settings, {**marked, **(self.columns or {})})
+        vectorizer = {"name": named.family, **named.model_dump(exclude_unset=True)} if named else {}
+        return Recipe(self.kind, vectorizer | options or None, settings, {**marked, **(self.columns or {})})
 
 
 def _priors(priors: Mapping[Label, float] | Sequence[float], labels: Sequence[Label]) -> list[dict[str, Any]]:

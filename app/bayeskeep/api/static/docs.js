@@ -13,7 +13,7 @@ async function start() {
     view.replaceChildren();
     SwaggerUIBundle({
       dom_id: "#swagger",
-      spec: { ...withExamplePaths(spec), servers: [{ url: ROOT.href.slice(0, -1) }] },
+      spec: { ...spec, servers: [{ url: ROOT.href.slice(0, -1) }] },
       validatorUrl: null,
       defaultModelsExpandDepth: 0,
       // Swagger UI would print a key that it knew of in its curl commands, so the key is added on the way out.
@@ -23,17 +23,6 @@ async function start() {
   } catch (error) {
     view.replaceChildren(error.status === 401 ? keyView(start) : notice("error", error.message));
   }
-}
-
-/** Fills in the paths' parameters, so that "Execute" works at once. What to delete is never suggested. */
-function withExamplePaths(spec) {
-  const examples = { name: session.caller.default_model, alias: "stable", version: "1", id: "c-17" };
-  for (const { delete: _, ...operations } of Object.values(spec.paths)) {
-    for (const parameter of Object.values(operations).flatMap((operation) => operation.parameters ?? [])) {
-      if (parameter.in === "path") parameter.example ??= examples[parameter.name];
-    }
-  }
-  return spec;
 }
 
 start();

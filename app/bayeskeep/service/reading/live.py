@@ -30,7 +30,9 @@ class Catalog(NamedTuple):
         return Catalog(self.name, rows, versions)
 
     def number(self, version: int | str, aliases: dict[str, int], even_damaged: bool = False) -> int:
-        """The version that a number or an alias names."""
+        """The version that a number or an alias names. `latest` is the newest, unless it is an alias."""
+        if version == "latest" and version not in aliases and self.rows:
+            version = max(self.rows)
         if isinstance(version, str) and version.isascii() and version.isdigit() and len(version) < 19:
             version = int(version)
         number = aliases.get(version) if isinstance(version, str) else version
