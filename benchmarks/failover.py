@@ -54,6 +54,7 @@ def failovers(rounds: int, synchronous: bool) -> str:
         databases = [stack.enter_context(ExitStack()) for _ in ports]
         primary = databases[0].enter_context(Postgres(ports[0]))
         primary.configure("wal_keep_size", "64MB")
+        primary.configure("checkpoint_completion_target", 0)  # or each new standby would wait for a slow one
         if synchronous:
             primary.configure("synchronous_standby_names", "*")
         store = f"postgresql://bayeskeep@127.0.0.1:{ports[0]},127.0.0.1:{ports[1]}/postgres"
@@ -61,19 +62,21 @@ def failovers(rounds: int, synchronous: bool) -> str:
         servers = [stack.enter_context(Server(store, starters="off")) for _ in range(3)]
         create_model(servers[0])
         for round in range(rounds):
-            pupils = Pupils(servers, round * 1_000_000, WORDS, patience=1)
+            pupils = Pupils(in_rotation := [*servers], round * 1_000_000, WORDS, patience=10)
             pupils.wait_for(chance.randint(5, 20))
             cut = cut_off(standby, primary)
             if synchronous:
                 time.sleep(chance.uniform(0.1, 0.5))  # in which no lesson should be acknowledged
             else:
                 pupils.wait_for(chance.randint(10, 20))
-            with paused(chance.choice(servers).process.pid) if round % 2 else nullcontext():
+            victim = in_rotation.pop(chance.randrange(3)) if round % 2 else None  # as a load balancer would
+            with paused(victim.process.pid) if victim else nullcontext():
                 databases[round % 2].close()
                 crashed, primary = time.monotonic(), standby
                 primary.sql("SELECT pg_promote()")
                 standby = databases[round % 2].enter_context(Postgres(ports[round % 2], primary))
-                pupils.wait_for(chance.randint(5, 40))
+                pupils.wait_for(chance.randint(3, 30))
+            in_rotation[:] = servers
             pupils.wait_for(10)
             pupils.stop()
             acknowledged |= pupils.acknowledged.keys()
@@ -85,6 +88,7 @@ def failovers(rounds: int, synchronous: bool) -> str:
             lessons = wait_until(lambda: agree(servers, store), 20)
             assert kept | safe <= lessons <= acknowledged, (round, (kept | safe) - lessons)
             kept = lessons
+            print(f"failover {round + 1}: {len(acknowledged):,} acknowledged, {len(kept):,} kept", flush=True)
         noticed = sum(server.log.count("the store has lost revisions") for server in servers)
         assert not any("Traceback" in server.log for server in servers)
     return (

@@ -12,6 +12,7 @@ from unittest import mock
 
 import httpx
 import numpy as np
+import safetensors.numpy
 from pydantic_core import from_json
 
 from bayeskeep.api import create_app, parsing
@@ -22,6 +23,7 @@ from bayeskeep.features import mail
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.mailserver import listening, spamd
 from bayeskeep.mailserver.filter import MailFilter
+from bayeskeep.model import file
 from bayeskeep.spec import Vectorizer
 from tests.fuzz import seeds
 from tests.fuzz.mutation import mutated, reshaped, text
@@ -201,8 +203,34 @@ def confined_files(random, server):
     return files(random, server, seeds.CONFINED)
 
 
+def model_files(random, server):
+    """A row of the store is sealed, but a model file can be made by anyone, with a checksum to match."""
+    name = random.choice(list(seeds.MODELS))
+    data = server.run(server.http.get(f"/models/{name}/file")).content
+    header = json.loads(
+        json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["bayeskeep"]
+    )
+    contents, arrays = header["model"], safetensors.numpy.load(data)
+    if random.random() < 0.7:
+        contents = reshaped(random, contents)
+    elif len(array := arrays[random.choice(sorted(arrays))]):
+        array[random.randrange(len(array))] = random.choice([0, 1, 2, 0x1F, 0xC3, np.iinfo(array.dtype).max])
+    yield contents, arrays
+    try:
+        header |= {"model": contents, "checksum": file._checksum(contents, arrays)}
+    except TypeError:  # JSON cannot hold it
+        return
+    inputs = [each.encode() if name == "mail" else each for each in seeds.MODELS[name][1]]
+    with suppress(BayeskeepError):
+        model = file.load(safetensors.numpy.save(arrays, {"bayeskeep": json.dumps(header)}))
+        assert not np.isnan(model.score(inputs).probabilities()).any()
+        model.learn(inputs, ["ham", "spam"])
+    with suppress(BayeskeepError):
+        file.load(mutated(random, [data]))
+
+
 # How many inputs each gets in a round of about a second.
 TARGETS = {
     tokenizers: 100, mime: 50, html: 50, spamd_requests: 20, tensors: 40, json_routes: 40,
-    json_in_pieces: 200, files: 50, confined_files: 1,
+    json_in_pieces: 200, files: 50, confined_files: 1, model_files: 40,
 }  # fmt: skip

@@ -42,7 +42,7 @@ def test_lessons_erasing_jobs_and_backups_work_through_pgbouncer(pooled, tmp_pat
     with Server(pooled, starters="off") as server, ThreadPoolExecutor(8) as clients:
         for n in range(8):
             server.post("/models", name=f"m{n}", input="text", kind="multinomial")
-        job = server.http.post("/models/job/train", content="text,label\nhi,a\nbye,b\n")
+        job = server.http.post("/models/job/train?mode=retrain", content="text,label\nhi,a\nbye,b\n")
         list(clients.map(lesson, range(1, 161)))
         answer = server.post("/models/m1/erase", ids=[1])
         assert (answer["erased"], answer["remaining"]) == (1, [])

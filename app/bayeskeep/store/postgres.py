@@ -65,11 +65,14 @@ class Postgres(Database):
         self._watchdog = Watchdog()
 
     def translate(self, sql: str) -> str:
-        """ANALYZE would copy a sample of each row's contents, where erasing could not reach it."""
+        """ANALYZE would copy a sample of each row's contents, where erasing could not reach it.
+
+        NOT NULL refuses the shorter rows of a 0.1.0 replica that is still running.
+        """
         if not sql.startswith("CREATE TABLE") or " BLOB" not in sql:
             return sql
         unsampled = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in re.findall(r"(\w+) BLOB", sql))
-        return f"{sql.replace(' BLOB', ' BYTEA')}; ALTER TABLE {sql.split()[2]} {unsampled}"
+        return f"{sql.replace(' BLOB', ' BYTEA NOT NULL')}; ALTER TABLE {sql.split()[2]} {unsampled}"
 
     @contextmanager
     def transaction(self, purpose: str, model: str | None) -> Iterator[Transaction]:
