@@ -25,6 +25,7 @@ class Config:
     allowed_hosts: tuple[str, ...] = ()  # names besides loopback's that `Host` may hold when no key is set
     log_level: str = "info"
     scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
+    per_user: bool = False  # the user that a mail client names is a tenant of the mail model
     keep_examples: bool = True  # the default for new models
 
     @classmethod
@@ -42,6 +43,7 @@ class Config:
             keys={role: keys for role in ROLES if (keys := _listed(f"{role.upper()}_KEY"))},
             allow_no_key=_switch("ALLOW_NO_KEY", cls.allow_no_key),
             allowed_hosts=tuple(host.lower() for host in _listed("ALLOWED_HOSTS")),
+            per_user=_switch("PER_USER", cls.per_user),
             log_level=level,
             scan_from=networks.parse(_listed("SCAN_FROM"), "BAYESKEEP_SCAN_FROM"),
         )

@@ -40,7 +40,7 @@ def read_all(connection):
 
 
 def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/bin")
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/bin:/usr/lib/dovecot")
     return found or missing(f"{name} is not installed: run .ci/mail-clients")
 
 

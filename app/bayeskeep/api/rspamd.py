@@ -26,7 +26,18 @@ router = new_router("rspamd")
 
 REJECT = 15.0  # to rspamd's clients the "required" score is the one that rejects, and no message reaches it
 _MESSAGE = {
-    "parameters": [{"name": "Compression", "in": "header", "schema": {"type": "string", "enum": ["zstd"]}}],
+    "parameters": [
+        {"name": "Compression", "in": "header", "schema": {"type": "string", "enum": ["zstd"]}},
+        *(
+            {
+                "name": name,
+                "in": "header",
+                "description": "With `serve --per-user`, whose filter to use.",
+                "schema": {"type": "string"},
+            }
+            for name in ("Deliver-To", "User")
+        ),
+    ],
     "requestBody": {
         "description": "The raw message, whatever the content type.",
         "content": {
@@ -137,7 +148,8 @@ def _admit(request: Request) -> None:
 
 def _filter(request: Request) -> MailFilter:
     shared = context(request)
-    return MailFilter(shared.async_service, shared.metrics)
+    users = header(request, b"deliver-to"), header(request, b"user")
+    return MailFilter(shared.async_service, shared.metrics).for_user(*users)
 
 
 async def _message(request: Request) -> bytes:

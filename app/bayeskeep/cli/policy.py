@@ -10,7 +10,7 @@ from bayeskeep.cli.connecting import with_client
 if TYPE_CHECKING:
     from bayeskeep.client import Client
 
-_THRESHOLDS = ("spam_above", "ham_below", "min_examples")
+_THRESHOLDS = ("max_ham_flagged", "spam_above", "ham_below", "min_examples")
 
 
 @click.command()
@@ -21,6 +21,9 @@ _THRESHOLDS = ("spam_above", "ham_below", "min_examples")
 @click.option("--keep-examples/--no-keep-examples", default=None, help="Switching it off deletes the inputs.")
 @click.option(
     "--forget-after-days", type=click.FloatRange(0), help="Unlearn older examples. 0 switches that off."
+)
+@click.option(
+    "--max-ham-flagged", type=float, help="The share of ham that may be flagged, unless --spam-above is set."
 )
 @click.option("--spam-above", type=float, help="The spam score above which the verdict is spam.")
 @click.option("--ham-below", type=float, help="The spam score below which it is ham.")

@@ -37,6 +37,9 @@ from bayeskeep.server import launching
     type=click.IntRange(1, 3600),
     help="Seconds for a spamd request to arrive, and for its reply to be taken.",
 )
+@click.option(
+    "--per-user", is_flag=True, help="Give each user of a mail client a filter on top of the shared one."
+)
 def serve(
     host: str,
     port: int,
@@ -47,6 +50,7 @@ def serve(
     spamd_socket: Path | None,
     spamd_tell_from: tuple[str, ...],
     spamd_timeout: int,
+    per_user: bool,
 ) -> None:
     """Serve the store's models over HTTP, and the mail model over the spamd protocol too."""
     from bayeskeep import logs
@@ -54,8 +58,9 @@ def serve(
 
     if not spamd_port and (spamd_tell_from or spamd_host != "127.0.0.1"):
         raise click.UsageError("--spamd-host and --spamd-tell-from need --spamd-port")
-    if allow_no_key:
-        os.environ["BAYESKEEP_ALLOW_NO_KEY"] = "on"  # workers are new processes, and read the environment
+    for setting, given in (("ALLOW_NO_KEY", allow_no_key), ("PER_USER", per_user)):
+        if given:
+            os.environ[f"BAYESKEEP_{setting}"] = "on"  # workers are new processes, and read the environment
     config, tell_from = Config.from_environment(), networks.parse(spamd_tell_from, "--spamd-tell-from")
     with ExitStack() as stack:
         sockets = []

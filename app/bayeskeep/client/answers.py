@@ -129,6 +129,7 @@ class ModelInfo(TypedDict):
     verdicts: dict[str, float | None]
     keep_examples: bool
     forget_after_days: float | None
+    threshold: dict[str, Any] | None
     quality: dict[str, Any]
     warnings: list[str]
 

@@ -53,7 +53,7 @@ class Policy(TypedDict, total=False):
     learning: bool
     closed_classes: bool
     max_features: int
-    verdicts: Mapping[str, float]
+    verdicts: Mapping[str, float | None]
     keep_examples: bool
     forget_after_days: float | None  # None switches forgetting off
 

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 from bayeskeep.errors import Conflict, NotFound
 from bayeskeep.features.mail import reading
 from bayeskeep.mailserver.ruling import Ruling, rule
+from bayeskeep.mailserver.users import from_header, tenant_of
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.reading.prediction import Prediction
 from bayeskeep.service.service import Service, Target
@@ -25,9 +26,15 @@ class Meter(Protocol):
 
 
 class MailFilter:
-    def __init__(self, async_service: AsyncService, meter: Meter) -> None:
-        self.async_service, self.meter = async_service, meter
+    def __init__(self, async_service: AsyncService, meter: Meter, tenant: str | None = None) -> None:
+        self.async_service, self.meter, self.tenant = async_service, meter, tenant
         self.name = async_service.service.config.mail_model
+
+    def for_user(self, *fields: str) -> "MailFilter":
+        """The filter of the user whom a request's fields name, if users have their own."""
+        if not self.async_service.service.config.per_user:
+            return self
+        return MailFilter(self.async_service, self.meter, tenant_of(*map(from_header, fields)))
 
     async def check(self, message: bytes, reply: Callable[[Ruling], Reply], explained: bool = True) -> Reply:
         """`reply` runs where the scoring does, so for a heavy message off the event loop."""
@@ -48,14 +55,14 @@ class MailFilter:
 
     async def learn(self, message: bytes, label: str) -> Result:
         reading.require_one_message(message)
-        return await self._teach(Lesson(self.name, [message], [label]))
+        return await self._teach(Lesson(self.name, [message], [label], tenant=self.tenant))
 
     async def forget(self, message: bytes) -> Result:
-        return await self._teach(Unlearning(self.name, [message]))
+        return await self._teach(Unlearning(self.name, [message], tenant=self.tenant))
 
     async def target(self) -> Target:
         try:
-            return for_mail(await self.async_service.target(self.name))
+            return for_mail(await self.async_service.target(self.name, tenant=self.tenant))
         except NotFound:
             raise no_mail_model(self.name) from None
 

@@ -25,13 +25,15 @@ class _Message(NamedTuple):
     raw: bytes
 
 
-def learn_folders(service: Service, name: str, source: Source, meter: Meter = unmetered) -> dict[str, Any]:
+def learn_folders(
+    service: Service, name: str, source: Source, meter: Meter = unmetered, tenant: str | None = None
+) -> dict[str, Any]:
     """Teach what is new or has moved. Nothing is taught until every folder has been read.
 
     If it is interrupted, the lessons so far stand and the next run teaches the rest.
     """
     try:
-        for_mail(service.target(name))
+        for_mail(service.target(name, tenant=tenant))
     except NotFound:
         raise no_mail_model(name, f"{service.store.name} (BAYESKEEP_STORE)") from None
     with closing(sqlite3.connect("")) as spool:  # a temporary file, so that memory need not hold the mail
@@ -40,7 +42,9 @@ def learn_folders(service: Service, name: str, source: Source, meter: Meter = un
         with meter("reading", source.size) as progress:
             for some in _batches(map(_identified, source.examples(progress))):
                 spool.executemany("INSERT OR IGNORE INTO found VALUES (?, ?)", [m[:2] for m in some])
-                spool.executemany("INSERT OR IGNORE INTO due VALUES (?, ?, ?)", _due(service, name, some))
+                spool.executemany(
+                    "INSERT OR IGNORE INTO due VALUES (?, ?, ?)", _due(service, name, tenant, some)
+                )
         # A message in both is evidence for neither, and stays as it was taught last.
         both = "SELECT id FROM found GROUP BY id HAVING count(*) > 1"
         spool.execute(f"DELETE FROM due WHERE id IN ({both})")
@@ -53,14 +57,15 @@ def learn_folders(service: Service, name: str, source: Source, meter: Meter = un
             # An id is a hash, so this order mixes the classes, which the filter needs to learn well.
             for some in _batches(map(_Message._make, spool.execute("SELECT * FROM due ORDER BY id"))):
                 ids, labels, inputs = zip(*some, strict=True)
-                result = service.teach(Lesson(name, inputs, labels, ids=ids))
+                result = service.teach(Lesson(name, inputs, labels, ids=ids, tenant=tenant))
                 learned, moved = learned + (result.learned or 0), moved + (result.replaced or 0)
                 if progress:
                     progress(len(some))
     live = service.live(name)
-    judged = predict(service.target(name), [b""]).judgement
+    judged = predict(service.target(name, tenant=tenant), [b""]).judgement
     return {
         "model": name,
+        **({"tenant": tenant} if tenant else {}),
         "revision": live.head.revision,
         "new": learned - moved,
         "moved": moved,
@@ -75,9 +80,9 @@ def _identified(example: Example) -> _Message:
     return _Message(identity(example.input), example.label, example.input)
 
 
-def _due(service: Service, name: str, messages: list[_Message]) -> list[_Message]:
+def _due(service: Service, name: str, tenant: str | None, messages: list[_Message]) -> list[_Message]:
     """Those that the model does not hold under this label. The others' bodies are never parsed."""
-    held, erased = service.examples.labels_by_id(name, {message.id for message in messages})
+    held, erased = service.examples.labels_by_id(name, {message.id for message in messages}, tenant)
     return [m for m in messages if m.id not in erased and held.get(m.id) != m.label]
 
 

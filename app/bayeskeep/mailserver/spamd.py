@@ -111,12 +111,11 @@ class _Spamd:
         if request.compressed:
             message = await self._filter.async_service.crunch(partial(inflate, message, "zlib"))
             call.budget.buffer(len(message))
+        own = self._filter.for_user(request.fields.get("deliver-to", ""), request.fields.get("user", ""))
         if request.command != "TELL":
-            return await self._filter.check(
-                message, partial(wire.checked, request, message), request.explained
-            )
+            return await own.check(message, partial(wire.checked, request, message), request.explained)
         label = request.label
-        result = await (self._filter.learn(message, label) if label else self._filter.forget(message))
+        result = await (own.learn(message, label) if label else own.forget(message))
         return wire.told(
             request,
             bool(result.learned),

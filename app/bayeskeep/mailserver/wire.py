@@ -75,10 +75,10 @@ def parse_first_line(line: bytes) -> Request:
 
 
 def parse_field(line: bytes) -> tuple[str, str]:
-    name, colon, value = line.decode("latin-1").partition(":")
+    name, colon, value = (part.strip().decode("latin-1") for part in line.partition(b":"))
     if not colon:
         raise errors.Invalid("a line of the request is not `Name: value`: end the header with a blank line")
-    return name.strip().lower(), value.strip()
+    return name.lower(), value
 
 
 def checked(request: Request, message: bytes, ruling: Ruling) -> bytes:
@@ -99,7 +99,7 @@ def checked(request: Request, message: bytes, ruling: Ruling) -> bytes:
 
 
 def told(request: Request, learned: bool, forgot: bool, erased: bool, warnings: list[str]) -> bytes:
-    """`spamc -C` also asks to tell a `remote` database that others share. The one model is that too."""
+    """`spamc -C` also asks to tell a `remote` database that others share. The lesson stands for that too."""
     done = []
     for verb, changed in (("Set", learned), ("Remove", forgot)):
         shared = "remote" in request.fields.get(verb.lower(), "").lower() and not erased
