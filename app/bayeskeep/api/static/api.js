@@ -1,37 +1,46 @@
 // The one way to the server, and the key that goes with every request.
 
+import { forgetAll, recall, remember } from "./memory.js";
+import { reworded } from "./wording.js";
+
 /** The server's address, with any prefix that a proxy adds. */
 export const ROOT = new URL("..", import.meta.url);
 
 const ROLES = ["read", "teach", "admin"];
-const KEY = `bayeskeep.key ${ROOT.pathname}`;
 
 export const session = {
   /** The answer of /whoami, once signed in. */
   caller: null,
   get headers() {
-    const key = sessionStorage.getItem(KEY);
+    const key = recall("key");
     // A header holds bytes, and the server compares a key's UTF-8.
     return key ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` } : {};
   },
 };
 
-/** Fires `performed` with each request that a user asked for, and `unauthorized` when a key stops working. */
+/**
+ * Fires `performed` with each request that a user asked for, `left` when they move on from a model,
+ * and `unauthorized` when a key stops working.
+ */
 export const events = new EventTarget();
 
 export const may = (role) => ROLES.indexOf(session.caller.role) >= ROLES.indexOf(role);
 
 export async function signIn(key) {
-  if (key) sessionStorage.setItem(KEY, key);
+  if (key) remember("key", key);
   session.caller = await call({ path: "whoami" });
 }
 
 export function signOut() {
-  sessionStorage.removeItem(KEY);
+  forgetAll();
   session.caller = null;
 }
 
 export const modelPath = (name, ...rest) => ["models", name, ...rest].map(encodeURIComponent).join("/");
+
+/** The address of one of a model's pages in the console. */
+export const pageOf = (name, tab = "try", query) =>
+  `#/models/${name}/${tab}${query ? `?${new URLSearchParams(query)}` : ""}`;
 
 export function address({ path, query = {} }) {
   const url = new URL(path, ROOT);
@@ -68,9 +77,9 @@ export async function send(request) {
     if (wasSignedIn) events.dispatchEvent(new Event("unauthorized"));
   }
   // A proxy's error page is not JSON.
-  const { error } = await response.json().catch(() => ({}));
+  const { error, code } = await response.json().catch(() => ({}));
   const message = error ?? `The server answered with status ${response.status}. Try again shortly.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(reworded(message)), { status: response.status, code });
 }
 
 export async function call(request) {

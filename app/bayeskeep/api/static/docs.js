@@ -2,6 +2,7 @@
 
 import { ROOT, call, session, signIn } from "./api.js";
 import { notice } from "./parts/widgets.js";
+import { followTheme } from "./theme.js";
 import { keyView } from "./views/key.js";
 
 const view = document.getElementById("view");
@@ -25,4 +26,5 @@ async function start() {
   }
 }
 
+followTheme(document.getElementById("theme"));
 start();

@@ -29,5 +29,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Runs `redraw`, and gives the focus back to the control with the same `name` if it was inside `element`. */
+export function keepingFocus(element, redraw) {
+  const { name } = element.contains(document.activeElement) ? document.activeElement : {};
+  redraw();
+  if (name) element.querySelector(`[name="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });
+}
+
 let ids = 0;
 export const newId = () => `id-${++ids}`;

@@ -27,16 +27,37 @@ export function clip(text, length) {
 export const sentence = (text) =>
   text.replace(/^[a-z]+(?=:? )/, (word) => word[0].toUpperCase() + word.slice(1));
 
-export function feature({ feature: name, column }, { input }) {
+export function feature({ feature: name, column }, model) {
   // A pair of words has a space in it, which Chinese and Japanese do not write.
   const text = name.replace(
     /(?<=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]) (?=[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])/gu,
     "",
   );
-  // The API counts a row's numbers from 0.
   const place = (title) =>
-    input === "numbers" && /^\d+$/.test(title) ? `Value ${Number(title) + 1}` : title;
-  return column == null || column === name ? place(text) : `${place(column)}: ${text}`;
+    model.input === "numbers" && /^\d+$/.test(title) ? valueName(model, Number(title)) : title;
+  if (column == null || column === name) return place(text);
+  return `${place(column)}: ${model.columns[column]?.edges ? range(text) : text}`;
+}
+
+/** The API counts a row's numbers from 0. */
+export const valueName = (model, place) => model.headings?.inputs[place] ?? `Value ${place + 1}`;
+
+/** The API names a bin as an interval, such as `[2007.5, inf)`. */
+function range(bin) {
+  const [, low, high] = /^\[(.+), (.+)\)$/.exec(bin) ?? [];
+  const edge = (text) => (Number.isNaN(Number(text)) ? text : String(Number(Number(text).toPrecision(7))));
+  if (!low) return bin;
+  if (low === "-inf") return high === "inf" ? "any value" : `under ${edge(high)}`;
+  return high === "inf" ? `${edge(low)} or more` : `between ${edge(low)} and ${edge(high)}`;
+}
+
+/** A text, a row or a list of numbers on one line. */
+export function oneLine(input, model) {
+  if (typeof input === "string") return input;
+  const cells = Array.isArray(input)
+    ? input.map((value, place) => [model.headings?.inputs[place], value ?? "–"])
+    : Object.entries(input).filter(([, value]) => value != null);
+  return cells.map(([name, value]) => (name ? `${name}: ${value}` : value)).join(" · ");
 }
 
 export const INPUTS = { text: "Text", mail: "Mail", table: "Table rows", numbers: "Numbers" };

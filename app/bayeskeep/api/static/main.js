@@ -5,7 +5,9 @@ import { fill, h } from "./dom.js";
 import { sentence } from "./format.js";
 import { codePanel } from "./parts/code.js";
 import { button, emptyState, loading } from "./parts/widgets.js";
+import { followTheme } from "./theme.js";
 import { createView } from "./views/create.js";
+import { jobView } from "./views/job.js";
 import { keyView } from "./views/key.js";
 import { modelView } from "./views/model.js";
 import { modelsView } from "./views/models.js";
@@ -16,14 +18,18 @@ const [view, code, forget, theme] = ["view", "code", "forget", "theme"].map((id)
 let leaving = new AbortController();
 let arrived = false;
 
+const placeOf = (url) => new URL(url).hash.split("?")[0].split("/").slice(1);
+
 async function chosenView(page) {
   if (!session.caller) await signIn();
-  const [section, name, tab] = location.hash.split("/").slice(1);
+  const [section, name, tab] = placeOf(location.href);
+  page.query = new URLSearchParams(location.hash.split("?")[1]);
+  if (section === "jobs" && name) return jobView(page, name);
   if (section === "new") return createView(page);
   return section === "models" && name ? modelView(page, name, tab) : modelsView(page);
 }
 
-/** Views get `page`: `signal` aborts when they are replaced, and `refresh` draws them anew in place. */
+/** Views get `page`: `signal` aborts when they are replaced, `refresh` redraws them, and `query` follows `?`. */
 async function show({ inPlace = false } = {}) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
@@ -59,39 +65,33 @@ function failure(error) {
   ];
 }
 
-function setTheme(name) {
-  document.documentElement.dataset.theme = name;
-  theme.textContent = name === "dark" ? "Light" : "Dark";
-  theme.ariaLabel = `${theme.textContent} theme`;
-}
-
-const system = matchMedia("(prefers-color-scheme: dark)");
-const systemTheme = () => (system.matches ? "dark" : "light");
-const applyTheme = () => setTheme(localStorage.getItem("bayeskeep.theme") ?? systemTheme());
-system.addEventListener("change", applyTheme);
-theme.addEventListener("click", () => {
-  const other = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
-  if (other === systemTheme()) localStorage.removeItem("bayeskeep.theme");
-  else localStorage.setItem("bayeskeep.theme", other);
-  applyTheme();
-});
-
 forget.addEventListener("click", () => {
   signOut();
   location.reload(); // which also drops what was typed and taught under that key
 });
 events.addEventListener("unauthorized", () => show());
 addEventListener("hashchange", ({ oldURL, newURL }) => {
-  const modelIn = (url) => new URL(url).hash.split("/")[2];
+  const [[, before], [section, now]] = [placeOf(oldURL), placeOf(newURL)];
   // What was said of one model must not seem to be about the next.
-  if (modelIn(newURL) && modelIn(oldURL) !== modelIn(newURL)) document.getElementById("toast").replaceChildren();
+  if (before && now && before !== now) document.getElementById("toast").replaceChildren();
+  if (before && before !== now && section !== "jobs") events.dispatchEvent(new Event("left"));
   show();
 });
+// A double click is one action, even if the first click has put another button under the pointer.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button, a")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 // A file dropped beside its target would replace the console in this tab.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
-applyTheme();
+followTheme(theme);
 code.append(codePanel());
 show();

@@ -4,6 +4,7 @@ import { address, contentType, methodOf } from "./api.js";
 
 // JSON leaves these as they are, but a terminal or an editor would act on them.
 const UNSEEN = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+const LONGEST_ARGUMENT = 8000; // characters; Linux refuses an argument over 128 KiB
 const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const json = (value) => JSON.stringify(value).replace(UNSEEN, escaped);
 const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -11,16 +12,19 @@ const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 export function curl(request, keyed) {
   const [method, type] = [methodOf(request), contentType(request)];
   const implied = method === (type ? "POST" : "GET");
-  return [
+  const body = request.json && json(request.json);
+  const long = body?.length > LONGEST_ARGUMENT;
+  const command = [
     `curl ${implied ? "" : `-X ${method} `}${shell(address(request))}`,
     keyed && '-H "Authorization: Bearer $BAYESKEEP_KEY"',
     type && `-H 'Content-Type: ${type}'`,
-    request.json && `-d ${shell(json(request.json))}`,
+    body && (long ? "--data-binary @-" : `-d ${shell(body)}`),
     request.file && `--data-binary ${shell(`@./${request.file.name}`)}`,
     request.saveAs && `-o ${shell(request.saveAs)}`,
   ]
     .filter(Boolean)
     .join(" \\\n  ");
+  return long ? `${command} <<'JSON'\n${body}\nJSON` : command;
 }
 
 export function python(request, keyed) {

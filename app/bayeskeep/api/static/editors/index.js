@@ -3,6 +3,7 @@
 // An editor has `element`, `prompt`, `mark(explanation)` and `read()`, which gives an example, or null while
 // there is none, or throws what is wrong with it.
 
+import { recall, remember } from "../memory.js";
 import { mailEditor } from "./mail.js";
 import { numbersEditor } from "./numbers.js";
 import { tableEditor } from "./table.js";
@@ -30,15 +31,21 @@ const SAMPLES = new Map([
   ],
 ]);
 
-/** What was typed for each model, so that it outlasts a visit to another tab. */
+/** What was typed for each model. It outlasts a visit to another page and, unless it is a file, a reload. */
 const drafts = new Map();
 
-export function editorFor(page, model, changed) {
+export function editorFor(page, model, onChange) {
   const key = `${model.name} ${model.input}`;
   const samples = SAMPLES.get(key) ?? [];
-  if (!drafts.has(key)) drafts.set(key, { text: samples[0]?.[1] ?? "", cells: new Map(), file: null });
-  const editor = { text: textEditor, mail: mailEditor, numbers: numbersEditor, table: tableEditor }[
-    model.input
-  ];
-  return editor({ page, model, changed, samples, draft: drafts.get(key) });
+  if (!drafts.has(key)) {
+    const { text, cells } = recall(`draft ${key}`, { text: samples[0]?.[1] ?? "" });
+    drafts.set(key, { text, cells: new Map(cells), file: null });
+  }
+  const draft = drafts.get(key);
+  const changed = () => {
+    remember(`draft ${key}`, { text: draft.file ? "" : draft.text, cells: [...draft.cells] });
+    onChange();
+  };
+  const editors = { text: textEditor, mail: mailEditor, numbers: numbersEditor, table: tableEditor };
+  return editors[model.input]({ page, model, changed, samples, draft });
 }

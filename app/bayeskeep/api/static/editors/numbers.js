@@ -1,26 +1,68 @@
-// A row of numbers.
+// A row of numbers: a field for each while they are few, and otherwise one box.
 
-import { clip, count } from "../format.js";
-import { hint } from "../parts/widgets.js";
-import { example, writingBox } from "./text.js";
+import { h } from "../dom.js";
+import { clip, count, oneLine, valueName } from "../format.js";
+import { field, hint } from "../parts/widgets.js";
+import { example, sampleButtons, writingBox } from "./text.js";
 
+const MOST_FIELDS = 24;
+
+/** An empty cell is a missing value. */
 export function toNumber(text, where) {
+  if (/^(|null|nan|\?)$/i.test(text)) return null;
   if (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text)))
     return Number(text);
   throw new Error(`${where} is “${clip(text, 30)}”, which is not a number. Write it like 1234.5.`);
 }
 
+const cellsOf = (text) => text.replace(/^[\s[]+|[\s\]]+$/g, "").split(/ *[,;\t] *|\s+/);
+
 export function numbersEditor(context) {
-  const { draft, model } = context;
-  const wanted = model.width ? count(model.width, "number") : "the numbers";
-  const { element, mark } = writingBox(context, "Numbers", { placeholder: `Type or paste ${wanted}` });
-  element.append(hint(`One row: ${wanted}, with commas or spaces between them.`));
+  const { model } = context;
+  const { element, cells } = (model.width && model.width <= MOST_FIELDS ? fields : box)(context);
 
   function read() {
-    const row = draft.text.replace(/^[\s[]+|[\s\],]+$/g, "");
-    if (!row) return null;
-    const numbers = row.split(/\s*[,;]\s*|\s+/).map((text, index) => toNumber(text, `Value ${index + 1}`));
-    return numbers.length < model.width ? null : example(model, numbers, row);
+    const given = cells().map((text, place) => toNumber(text.trim(), `“${valueName(model, place)}”`));
+    while (given.at(-1) === null) given.pop();
+    if (!given.length) return null;
+    const numbers = Array.from({ length: Math.max(model.width, given.length) }, (_, at) => given[at] ?? null);
+    return example(model, numbers, oneLine(numbers, {}));
   }
-  return { element, prompt: `Give ${wanted}, and the answer appears here.`, read, mark: () => mark([]) };
+  return { element, prompt: "Give some numbers, and the answer appears here.", read, mark: () => false };
+}
+
+function fields({ draft, model, changed, samples }) {
+  const cells = () => inputs.map(({ value }) => value);
+  const oninput = () => {
+    draft.text = cells().map((text) => text.replace(/[\s,;]/g, "")).join(",");
+    changed();
+  };
+  const write = (text) => {
+    const given = cellsOf(text);
+    inputs.forEach((input, place) => (input.value = given[place] ?? ""));
+  };
+  const take = (text) => oninput(write(text));
+  const onpaste = (event) => {
+    const text = event.clipboardData.getData("text");
+    if (model.width < 3 || cellsOf(text).length !== model.width) return;
+    event.preventDefault();
+    take(text);
+  };
+  const inputs = Array.from({ length: model.width }, () => h("input", { oninput, onpaste }));
+  write(draft.text);
+  const element = h(
+    "div.stack",
+    h("div.row.spread", h("h2", "Numbers"), sampleButtons(samples, take)),
+    h("div.fields", inputs.map((input, place) => field(valueName(model, place), input))),
+    hint("An empty field counts as missing. A whole row can be pasted into any of them."),
+  );
+  return { element, cells };
+}
+
+function box(context) {
+  const { draft, model } = context;
+  const wanted = model.width ? count(model.width, "number") : "the numbers";
+  const { element } = writingBox(context, "Numbers", { placeholder: `Type or paste ${wanted}` });
+  element.append(hint(`One row: ${wanted}, with commas or spaces between them. Any left out count as missing.`));
+  return { element, cells: () => cellsOf(draft.text) };
 }

@@ -2,10 +2,10 @@
 
 import { h, svg } from "../dom.js";
 import { count, number, percent } from "../format.js";
-import { hint, label, scroller, table } from "./widgets.js";
+import { browser, hint, label, scroller, table } from "./widgets.js";
 
 const LARGEST_TABLE = 10; // classes; more are drawn as a map
-const MIX_UPS = 8;
+const MIX_UPS = 8; // shown at first
 
 /** The lines stretch to the page's width, so the labels are HTML around them. */
 export function accuracyChart(history) {
@@ -49,22 +49,28 @@ export function accuracyChart(history) {
 }
 
 /** `classes` come from `perClass`, and `cells` are the API's `confusion`. */
-export function confusionMatrix(classes, cells) {
+export function confusionMatrix(classes, cells, examplesOf) {
   const place = new Map(classes.map((each, index) => [each.label, index]));
   const shaded = cells.map((cell) => ({
     ...cell,
     row: place.get(cell.label),
     column: place.get(cell.predicted),
     kind: cell.label === cell.predicted ? "right" : "wrong",
+    href: examplesOf?.(cell),
     share: cell.count / classes[place.get(cell.label)].support,
   }));
   return classes.length <= LARGEST_TABLE ? matrixTable(classes, shaded) : matrixMap(classes, shaded);
 }
 
+const counted = ({ href, count: times, label: truth, predicted }) =>
+  href
+    ? h("a", { href, "aria-label": `${number(times)}: examples of ${truth} taken for ${predicted}` }, number(times))
+    : number(times);
+
 function matrixTable(classes, cells) {
   const entry = (row, column) => {
     const cell = cells.find((each) => each.row === row && each.column === column);
-    return cell ? h(`td.${cell.kind}`, { "--share": cell.share }, number(cell.count)) : h("td.none", "0");
+    return cell ? h(`td.${cell.kind}`, { "--share": cell.share }, counted(cell)) : h("td.none", "0");
   };
   const heading = (scope) => (each) => h("th", { scope, title: String(each.label) }, label(each.label));
   return [
@@ -104,17 +110,19 @@ function matrixMap(classes, cells) {
       svg("title", `${cell.label}, taken for ${cell.predicted}: ${number(cell.count)}`),
     );
   const worst = cells.filter(({ kind }) => kind === "wrong").sort((a, b) => b.count - a.count);
-  const about = `Confusion matrix of ${size} classes. Its largest mistakes are listed below.`;
+  const mistake = (cell) => [label(cell.label), label(cell.predicted), counted(cell)];
+  const about = `Confusion matrix of ${size} classes. Its mistakes are listed below.`;
   return [
     hint(
-      "A row for each true class, a column for each prediction. The diagonal is right. Point at a square to name it.",
+      "A row for each true class, a column for each prediction. The diagonal is right, and every mistake is listed below.",
     ),
     svg("svg.map", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": about }, cells.map(square)),
     worst.length > 0 &&
-      table(
-        "Commonest mistakes",
-        ["True class", "Taken for", "Times"],
-        worst.slice(0, MIX_UPS).map((cell) => [label(cell.label), label(cell.predicted), number(cell.count)]),
-      ),
+      browser(worst, {
+        size: MIX_UPS,
+        nameOf: (cell) => `${cell.label}\n${cell.predicted}`,
+        search: "Find the mistakes of a class",
+        draw: (shown) => table("Mistakes", ["True class", "Taken for", "Times"], shown.map(mistake), "mistakes"),
+      }),
   ];
 }

@@ -51,5 +51,9 @@ export function codePanel() {
     request = detail;
     draw();
   });
+  events.addEventListener("left", () => {
+    request = null;
+    panel.hidden = true;
+  });
   return panel;
 }

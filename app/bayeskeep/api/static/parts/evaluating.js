@@ -3,12 +3,14 @@
 import { modelPath, perform } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number, percent, signed } from "../format.js";
-import { FORMATS, filePreview } from "./preview.js";
+import { carried } from "./carrying.js";
+import { dataZone } from "./dropping.js";
+import { filePreview, uploadOf } from "./preview.js";
 import { CLASS_SEARCH, evaluationReport, perClass } from "./report.js";
 import {
   browser,
   card,
-  dropZone,
+  checkbox,
   field,
   form,
   hint,
@@ -19,17 +21,19 @@ import {
   warnings,
 } from "./widgets.js";
 
-function onFile(page, model, { title, controls, verb, versions, draw }) {
+function onFile(page, model, { title, controls, verb, query, draw }) {
   const [chosen, result] = [h("div"), h("div.stack")];
+  let upload;
   function take(file) {
-    const preview = filePreview(page, file, model);
+    upload = uploadOf(file, upload);
+    const preview = filePreview(page, upload, { model });
     async function evaluate() {
       fill(result, loading(`Scoring ${file.name}…`));
-      const query = { ...preview.query, versions: versions() };
+      await preview.settled();
       const asked = perform({
         path: modelPath(model.name, "evaluate_file"),
         file,
-        query,
+        query: { ...upload.query, ...query() },
         signal: page.signal,
       });
       const answer = await asked.finally(() => fill(result));
@@ -43,7 +47,7 @@ function onFile(page, model, { title, controls, verb, versions, draw }) {
     "Nothing is learned from the file. For a fair figure, use examples that the model has not been taught.",
   );
   return [
-    card(title, about, controls, dropZone("Drop a labelled file, or choose one", FORMATS, take), chosen),
+    card(title, about, controls, dataZone("Drop a labelled file, or choose one", take), chosen),
     result,
   ];
 }
@@ -52,21 +56,38 @@ export const measuring = (page, model) =>
   onFile(page, model, {
     title: "Measure on a file",
     verb: "Measure",
-    versions: () => ["live"],
+    query: () => ({}),
     draw: (report, file) => evaluationReport(`On ${file.name}`, report),
   });
 
-export function comparing(page, model, versions) {
-  const options = [["live", "Live model"], ...versions.map(({ version }) => [version, `Version ${version}`])];
-  const earlier = versions.find(({ version }) => version !== model.live_version) ?? versions[0];
-  const [first, second] = [select(options, earlier.version), select(options, "live")];
-  return onFile(page, model, {
-    title: "Compare two on a file",
-    controls: h("div.fields", field("First", first), field("Second", second)),
-    verb: "Compare",
-    versions: () => [first.value, second.value],
-    draw: comparison,
-  });
+/** `offer(versions)` brings its lists up to date, and leaves the file and the result as they are. */
+export function comparing(page, model) {
+  const [first, second] = [h("select"), h("select")];
+  const lessons = checkbox("Score each version with the lessons that it would keep");
+  const element = h(
+    "div.stack",
+    onFile(page, model, {
+      title: "Compare two on a file",
+      controls: [h("div.fields", field("First", first), field("Second", second)), lessons.element],
+      verb: "Compare",
+      query: () => ({ versions: [first.value, second.value], ...(lessons.box.checked && carried(model)) }),
+      draw: comparison,
+    }),
+  );
+  function offer(versions) {
+    const numbers = versions.map(({ version }) => String(version));
+    const options = [["live", "Live model"], ...numbers.map((version) => [version, `Version ${version}`])];
+    const asked = page.query.get("compare");
+    const earlier = numbers.find((version) => version !== String(model.live_version)) ?? numbers[0];
+    for (const [list, usual] of [[first, asked ? "live" : earlier], [second, asked ?? "live"]]) {
+      const chosen = options.some(([value]) => value === list.value) ? list.value : usual;
+      fill(list, versions.length > 0 && [...select(options, chosen).options]);
+      list.value = chosen;
+    }
+    element.hidden = !versions.length;
+    lessons.element.hidden = !model.lessons;
+  }
+  return { element, offer };
 }
 
 function comparison({ results }, file) {

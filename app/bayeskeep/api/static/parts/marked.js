@@ -6,6 +6,7 @@ import { label } from "./widgets.js";
 export function markedBox(attributes) {
   const copy = h("div.copy", { "aria-hidden": "true", dir: "auto" });
   const box = h("textarea", { dir: "auto", spellcheck: "false", ...attributes });
+  const element = h("div.marked", h("div", copy, box));
   let [marked, weights] = [[], []];
 
   // While the next answer is on its way, the marks before the edit stay and the others go.
@@ -17,9 +18,17 @@ export function markedBox(attributes) {
   }
   box.addEventListener("input", draw);
 
+  /** A long text that is not being typed in opens at its strongest mark. */
+  function reveal() {
+    const strongest = [...copy.children].find((mark) => mark.style.getPropertyValue("--level") === "3");
+    if (!strongest || document.activeElement === box) return;
+    const below = strongest.getBoundingClientRect().top - element.getBoundingClientRect().top;
+    if (below < 0 || below > element.clientHeight - 30) element.scrollTop += below - element.clientHeight / 3;
+  }
+
   return {
     box,
-    element: h("div.marked", h("div", copy, box)),
+    element,
     /** Spans count code points. A word gets the sum of the features that cover it. Says whether any was marked. */
     mark(parts) {
       marked = [...box.value];
@@ -29,6 +38,7 @@ export function markedBox(attributes) {
           for (let at = start; at < end; at++) if (marked[at]?.trim()) weights[at] += weight;
       }
       draw();
+      reveal();
       return weights.some(Boolean);
     },
   };

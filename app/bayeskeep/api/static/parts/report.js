@@ -1,7 +1,8 @@
 // How well a model did, whether on its lessons, on held-out rows or on a file.
 
+import { call, modelPath } from "../api.js";
 import { h } from "../dom.js";
-import { number, percent, probability } from "../format.js";
+import { clip, count, number, percent, probability } from "../format.js";
 import { confusionMatrix } from "./charts.js";
 import { browser, card, facts, hint, label, meter, table } from "./widgets.js";
 
@@ -27,7 +28,21 @@ export function perClass(confusion) {
 
 export const CLASS_SEARCH = { nameOf: (each) => each.label, search: "Find a class" };
 
-export function breakdown(confusion) {
+export const newClasses = (classes) =>
+  `${count(classes.length, "new class", "new classes")}: ${clip(classes.join(", "), 300)}`;
+
+/** A share of a handful of lessons would mislead. */
+export const recentAccuracy = ({ scored, right, accuracy }) =>
+  scored && scored < 20 ? `${right} of ${scored}` : percent(accuracy);
+
+/** What the job that made a version reported, if the model still has that version. */
+export const reportOf = async ({ signal }, model, version) =>
+  model.versions.includes(version)
+    ? (await call({ path: modelPath(model.name, "versions", version), signal })).report
+    : null;
+
+/** `examplesOf` gives the address of a confusion's examples, where they can be seen. */
+export function breakdown(confusion, examplesOf) {
   const classes = perClass(confusion);
   const share = (value) => h("span.share", percent(value), meter(value ?? 0));
   const row = (each) => [label(each.label), share(each.precision), share(each.recall), number(each.support)];
@@ -35,7 +50,7 @@ export function breakdown(confusion) {
     table("Precision and recall", ["Class", "Precision", "Recall", "Examples"], shown.map(row), "figures");
   return h(
     "div.pair",
-    card("Confusion matrix", confusionMatrix(classes, confusion)),
+    card("Confusion matrix", confusionMatrix(classes, confusion, examplesOf)),
     card(
       "Each class, weakest first",
       hint(
@@ -49,8 +64,21 @@ export function breakdown(confusion) {
   );
 }
 
+/** What a training job measured. */
+export function trainingReport({ held_out: heldOut, expected_accuracy: expected }, title, examplesOf) {
+  if (heldOut) return evaluationReport(title ?? "On the held-out rows", heldOut, examplesOf);
+  return (
+    expected != null &&
+    card(
+      title ?? "What to expect",
+      facts([["Expected accuracy", percent(expected)]]),
+      hint("No rows were held out, so this was estimated on the examples that it was tuned on."),
+    )
+  );
+}
+
 /** The API's report on labelled examples. */
-export function evaluationReport(title, report) {
+export function evaluationReport(title, report, examplesOf) {
   const mistake = (each) => [
     h("bdi", each.input),
     label(each.label),
@@ -67,7 +95,7 @@ export function evaluationReport(title, report) {
         ["Calibration error", percent(report.calibration_error)],
       ]),
     ),
-    breakdown(report.confusion),
+    breakdown(report.confusion, examplesOf),
     report.mistakes.length > 0 &&
       card(
         "Its most confident mistakes",

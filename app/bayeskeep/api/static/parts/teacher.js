@@ -1,155 +1,98 @@
-// Teaching the example in the editor, and taking lessons back. Each is taught with an id, and unlearned by it.
+// Teaching the example in the editor, and taking lessons back.
+//
+// A lesson's id comes from its input. So teaching it again replaces it, whether after a lost reply, after a
+// reload or from another tab, and the list of lessons is read from the store.
 
-import { perform } from "../api.js";
-import { fill, h, newId } from "../dom.js";
-import { ask } from "./dialog.js";
-import { button, field, form, hint, label, toast } from "./widgets.js";
+import { call, modelPath, pageOf, perform } from "../api.js";
+import { fill, h } from "../dom.js";
+import { clip, date, oneLine } from "../format.js";
+import { recall, remember } from "../memory.js";
+import { classChooser } from "./classes.js";
+import { button, hint, label, link, toast, warnings } from "./widgets.js";
 
-const BUTTONS = 8; // with more classes than this, only the likeliest get a button
+const OURS = "console-";
+const [SEARCHED, SHOWN] = [50, 5]; // of the newest examples
 
-/** The lessons given on this page, newest first, for each model as it was last activated. */
-const given = new Map();
+/** 64-bit FNV-1a. The browser's own hashes are not offered to a page that came over plain HTTP. */
+function idOf(content) {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(content))
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return OURS + hash.toString(36);
+}
 
-const randomId = () => `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
-
-/** `changed` is called after each lesson, and gives what the model then predicts. */
-export function teacher(model, editor, changed) {
-  const key = `${model.name} ${model.activated_revision}`;
-  if (!given.has(key)) given.set(key, []);
-  const lessons = given.get(key);
-  const choices = h("div.row", { role: "group", "aria-label": "Teach as" });
-  const [history, known] = [h("ul.lessons", { "aria-label": "Lessons" }), h("datalist", { id: newId() })];
-  const help = hint();
-  let offered;
-
-  function send(example, chosen, id) {
-    // A message is taught under its own id, as a mail server teaches it, so that it never counts twice.
-    const fields = model.input === "mail" ? { labels: [chosen] } : { labels: [chosen], ids: [id] };
-    return perform(example.request("partial_fit", fields));
-  }
+/** `changed` is called after each lesson. */
+export async function teacher(page, model, editor, changed) {
+  const [history, help, remarks] = [h("ul.lessons", { "aria-label": "Lessons" }), hint(), h("div.stack")];
+  const chooser = classChooser(model, teach, { verb: "Teach" });
+  // By id: what an input was, where the store does not keep it; and any label that a message had before.
+  const memory = `lessons ${model.name}`;
+  const noted = new Map(recall(memory, []));
+  const mail = model.input === "mail";
 
   async function teach(chosen) {
     const example = editor.read();
     if (!example) throw new Error("There is nothing to teach yet: write an example first.");
-    // Another label for the same example replaces the first, so that a slip does not stay in the model.
-    const id = lessons.find((lesson) => lesson.example.same === example.same)?.id ?? randomId();
-    const answer = await send(example, chosen, id);
+    // A message is taught under its own id, as a mail server teaches it.
+    const ids = mail ? undefined : [idOf(example.content)];
+    fill(remarks);
+    const answer = await perform(example.request("partial_fit", { labels: [chosen], ids, correct: true }));
     if (answer.erased_ids)
       throw new Error("This example was erased from the model, which will not learn it again.");
-    if (!answer.learned) return toast(`The model has already learned this as “${chosen}”.`, "info");
-    const lesson = { example, label: chosen, id: answer.ids?.[0] ?? id };
-    const earlier = lessons.findIndex((each) => each.id === lesson.id);
-    if (earlier >= 0) lesson.before = lessons.splice(earlier, 1)[0].before;
-    else if (answer.replaced && model.classes.length === 2)
-      lesson.before = model.classes.find((each) => each !== chosen);
-    lessons.unshift(lesson);
-    const predicted = (await update()) ?? chosen;
-    const learned = `Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`;
-    toast(
-      predicted === chosen
-        ? learned
-        : `${learned} It still leans to “${predicted}”: teach it more like this.`,
-    );
+    const [id] = ids ?? answer.ids;
+    const other = model.classes.length === 2 ? model.classes.find((each) => each !== chosen) : undefined;
+    if (!noted.has(id) && (answer.learned || !mail))
+      noted.set(id, { summary: example.summary, before: mail && answer.replaced ? other : undefined });
+    await update();
+    fill(remarks, warnings(answer.warnings));
+    if (!answer.learned) toast(`The model has already learned this as “${chosen}”.`, "info");
+    else toast(`Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`);
   }
 
   /** A message that had another label before it came to this page gets that label back. */
-  async function undo(lesson) {
-    const { example, before, id } = lesson;
-    if (before === undefined) {
-      const { unlearned } = await perform({ path: "unlearn", json: { model: model.name, ids: [id] } });
-      toast(
-        unlearned
-          ? "Undone: the model is as if it had never seen it."
-          : "The model no longer held that lesson.",
-      );
-    } else {
-      await send(example, before, id);
-      toast(`Undone: it is “${before}” again.`);
-    }
-    if (lessons.includes(lesson)) lessons.splice(lessons.indexOf(lesson), 1);
+  async function undo({ id }) {
+    const before = noted.get(id)?.before;
+    if (before === undefined) await perform({ path: "unlearn", json: { model: model.name, ids: [id] } });
+    else await perform({ path: modelPath(model.name, "relabel"), json: { ids: [id], label: before } });
+    noted.delete(id);
+    fill(remarks);
     await update();
-    (history.querySelector("button") ?? choices.querySelector("button") ?? other).focus();
+    toast(`Undone: ${before === undefined ? "the model is as if it had never seen it" : `it is “${before}” again`}.`);
+    chooser.focus();
   }
 
-  const update = () => changed().finally(drawLessons);
-
-  /** Buttons that stay the same are left alone: replacing one in the middle of a click would lose the click. */
-  function offer(result) {
-    const likeliest = result?.top?.[0].map((each) => each.label) ?? [];
-    const wanted = model.classes.length <= BUTTONS ? model.classes : likeliest;
-    if (JSON.stringify(wanted) === offered) return;
-    offered = JSON.stringify(wanted);
-    const focused = choices.contains(document.activeElement) && document.activeElement.textContent;
-    fill(
-      choices,
-      wanted.map((each) => button(label(each), () => teach(each))),
-    );
-    [...choices.children].find((each) => each.textContent === focused)?.focus();
-    fill(
-      help,
-      wanted.length
-        ? "Click the class it belongs to. The model learns it at once."
-        : "Write an example, then name its class.",
-    );
+  function update() {
+    remember(memory, [...noted].slice(-SEARCHED));
+    return Promise.all([changed(), drawLessons()]);
   }
 
-  function drawLessons() {
+  async function drawLessons() {
+    const query = { unkept: true, limit: SEARCHED };
+    const { examples } = await call({ path: modelPath(model.name, "examples"), query, signal: page.signal });
+    const lessons = examples.filter(({ id }) => id.startsWith(OURS) || noted.has(id));
+    const summary = ({ id, input, time }) =>
+      noted.get(id)?.summary ?? (input === null ? `Taught on ${date(time)}` : clip(oneLine(input, model), 80));
     const line = (lesson) =>
       h(
         "li",
         h("span.chip", label(lesson.label)),
-        h("bdi", lesson.example.summary),
+        h("bdi", summary(lesson)),
         button("Undo", () => undo(lesson), { class: "small" }),
       );
-    fill(history, lessons.map(line));
     fill(
-      known,
-      model.classes.map((each) => h("option", { value: String(each) })),
+      history,
+      lessons.slice(0, SHOWN).map(line),
+      lessons.length > SHOWN && h("li", link("See all examples", pageOf(model.name, "examples"))),
     );
   }
 
-  const other = h("input", { required: true, list: known.id, autocomplete: "off", maxlength: 256 });
-  async function teachOther() {
-    const chosen = typed(other.value.trim(), model.classes);
-    // Among many classes a new name is more often a misspelling than a new class.
-    if (model.classes.length <= BUTTONS || model.classes.includes(chosen)) await teach(chosen);
-    else {
-      const content = h(
-        "p",
-        "The model has no class ",
-        h("strong", label(chosen)),
-        ". Teaching this example adds it.",
-      );
-      if (
-        !(await ask({ title: "Add a class?", content, confirm: "Add and teach", run: () => teach(chosen) }))
-      )
-        return;
-    }
-    other.value = "";
+  function offer(result) {
+    const shown = chooser.offer(result?.top?.[0].map((each) => each.label) ?? []);
+    help.textContent = shown.length
+      ? "Click the class it belongs to. The model learns it at once."
+      : "Write an example, then name its class.";
   }
-  const naming = !model.classes.length
-    ? "Class"
-    : model.closed_classes
-      ? "Another class"
-      : "Another class, or a new one";
 
-  drawLessons();
-  return {
-    element: h(
-      "div.stack",
-      help,
-      choices,
-      form(teachOther, h("div.row.bottom", field(naming, other), h("button", "Teach"))),
-      known,
-      history,
-    ),
-    offer,
-  };
-}
-
-/** A typed name as the type of the model's labels. The server refuses one that stays a string among numbers. */
-function typed(text, classes) {
-  const kind = typeof classes[0];
-  if (kind === "number" && /^-?\d{1,15}$/.test(text)) return Number(text);
-  return kind === "boolean" && /^(true|false)$/.test(text) ? text === "true" : text;
+  await drawLessons();
+  return { element: h("div.stack", help, chooser.element, remarks, history), offer };
 }

@@ -2,6 +2,7 @@
 
 import { fill, h, newId } from "../dom.js";
 import { number, sentence } from "../format.js";
+import { reworded } from "../wording.js";
 
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 
@@ -24,7 +25,11 @@ export const emptyState = (text, ...actions) =>
 export const notice = (kind, text) =>
   h(`p.notice.${kind}`, { role: kind === "error" && "alert" }, sentence(text));
 
-export const warnings = (texts = []) => texts.map((text) => notice("warning", text));
+/** The server's warnings, and its notes. */
+export const warnings = (texts = []) => texts.map((text) => notice("warning", reworded(text)));
+export const notes = (texts) => texts.length > 0 && hint(texts.map(reworded).map(sentence).join(" · "));
+
+export const link = (text, href, style) => h("a", { href, class: style }, text);
 
 export const facts = (pairs) =>
   h(
@@ -83,6 +88,11 @@ export function field(name, control, help) {
   );
 }
 
+export function checkbox(text, attributes = {}, help) {
+  const box = h("input", { type: "checkbox", ...attributes });
+  return { box, element: h("label.check", box, h("span", text, help && h("span.hint", help))) };
+}
+
 /** `options` are pairs of a value and its text. */
 export const select = (options, chosen, attributes = {}) =>
   h(
@@ -91,14 +101,14 @@ export const select = (options, chosen, attributes = {}) =>
     options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
 
-/** Buttons of which one is pressed. `choose` is called with the first at once. */
-export function toggle(name, options, choose) {
+/** Buttons of which one is pressed. `choose` is called at once, with `first` if that is one. */
+export function toggle(name, options, choose, first) {
   const press = (chosen) => {
     buttons.forEach((each, index) => (each.ariaPressed = String(index === chosen)));
     choose(options[chosen][0]);
   };
   const buttons = options.map(([, text], index) => button(text, () => press(index)));
-  press(0);
+  press(Math.max(options.findIndex(([value]) => value === first), 0));
   return h("div.toggle", { role: "group", "aria-label": name }, buttons);
 }
 
@@ -157,26 +167,4 @@ export function browser(items, { size, nameOf, draw, search }) {
   }
   show(size);
   return h("div.stack", box, list);
-}
-
-export function acceptDrops(element, take) {
-  const hover = (on) => element.classList.toggle("dropping", on);
-  element.addEventListener("dragover", (event) => hover(event.dataTransfer.types.includes("Files")));
-  element.addEventListener("dragleave", () => hover(false));
-  element.addEventListener("drop", ({ dataTransfer: { files } }) => {
-    hover(false);
-    if (files.length > 1) toast("Drop one file at a time.", "error");
-    else if (files.length) take(files[0]);
-  });
-  return element;
-}
-
-export function dropZone(title, help, take) {
-  const onchange = () => {
-    const [file] = input.files;
-    input.value = ""; // so that the same file can be chosen again, once mended
-    if (file) take(file);
-  };
-  const input = h("input.unseen", { type: "file", onchange });
-  return acceptDrops(h("label.drop", input, h("strong", title), h("span.hint", help)), take);
 }

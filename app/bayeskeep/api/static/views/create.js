@@ -1,15 +1,17 @@
-// Making a model, from a file or empty; and training one that exists.
+// Making a model, from a file or empty; and giving a file to one that exists.
 
-import { call, may, modelPath, perform } from "../api.js";
+import { call, may, modelPath, pageOf, perform } from "../api.js";
 import { fill, h } from "../dom.js";
-import { INPUTS, bytes, count, sentence } from "../format.js";
+import { INPUTS, bytes, count } from "../format.js";
+import { lessonsChoice } from "../parts/carrying.js";
 import { ask } from "../parts/dialog.js";
-import { FORMATS, filePreview } from "../parts/preview.js";
-import { evaluationReport } from "../parts/report.js";
-import { button, card, dropZone, field, form, hint, notice, select, warnings } from "../parts/widgets.js";
+import { dataZone } from "../parts/dropping.js";
+import { importModel, isModelFile } from "../parts/importing.js";
+import { nameField } from "../parts/naming.js";
+import { filePreview, uploadOf } from "../parts/preview.js";
+import { newClasses } from "../parts/report.js";
+import { button, card, emptyState, field, form, hint, link, notice, select, warnings } from "../parts/widgets.js";
 
-const POLL = 300; // milliseconds
-const NAMING = "Letters, digits, “_”, “.” and “-”.";
 const HELD_OUT = [
   ["0.2", "20% of the rows"],
   ["0.1", "10% of the rows"],
@@ -19,142 +21,132 @@ const MODES = [
   ["add", "Add it to what the model knows"],
   ["retrain", "Start afresh, as a new version"],
 ];
+const NEW = "#/new";
 
-const nameInput = (value) => h("input", { value, required: true, pattern: "[A-Za-z0-9][\\w.\\-]{0,63}" });
-const nameFor = (file) =>
-  file.name
-    .split(".")[0]
-    .replace(/[^\w-]+/g, "-")
-    .replace(/^[_-]+|-+$/g, "")
-    .slice(0, 64);
+/** The file and the choices on each page, by its address. They stay until a job has succeeded with them. */
+const forms = new Map();
 
-let dropped = null; // a file on its way here from the first page
+function formAt(address, mode) {
+  if (!forms.has(address)) forms.set(address, { mode, heldOut: HELD_OUT[0][0] });
+  return forms.get(address);
+}
+
+/** The address of the form that started a job, if this tab still has it. */
+export const formOf = ({ job }) => [...forms].find(([, choices]) => choices.job === job)?.[0];
+export const forgetForm = (job) => forms.delete(formOf(job));
 
 export function createFrom(file) {
-  dropped = file;
-  location.hash = "#/new";
+  if (isModelFile(file)) return importModel(file);
+  forms.delete(NEW);
+  formAt(NEW, "retrain").upload = uploadOf(file);
+  location.hash = NEW;
 }
 
 export const createEmpty = () =>
   button("New empty model", async () => {
-    const [name, input] = [nameInput(), select(Object.entries(INPUTS))];
+    const [name, input] = [nameField(), select(Object.entries(INPUTS))];
     const made = await ask({
       title: "New empty model",
-      content: [
-        hint("It learns from the examples you teach it, one by one."),
-        field("Name", name, NAMING),
-        field("Kind of input", input),
-      ],
+      content: [hint("It learns from the examples you teach it, one by one."), name.element, field("Kind of input", input)],
       confirm: "Create",
-      run: () => perform({ path: "models", json: { name: name.value, input: input.value } }),
+      run: () => perform({ path: "models", json: { name: name.input.value, input: input.value } }),
     });
-    if (made) location.hash = `#/models/${name.value}`;
+    if (made) location.hash = pageOf(name.input.value);
   });
 
-/** With a `model`, this is its Train tab. */
-export function createView(page, model) {
-  const heading = !model && h("h1", "New model");
-  if (!may("admin")) return [heading, notice("info", "Making a model needs the admin key.")];
+export const createView = (page) => [
+  h("h1", "New model"),
+  may("admin") ? fileTraining(page) : emptyState("Making a model needs the admin key.", link("See all models", "#/", "button")),
+];
+
+/** A place to drop a file, and then its form. Without a `model`, it makes one. */
+export function fileTraining(page, model) {
+  const choices = model ? formAt(pageOf(model.name, "train"), "add") : formAt(NEW, "retrain");
   const stage = h("div.stack");
-  const take = (file) =>
-    fill(
-      stage,
-      trainingForm(page, model, file, (result) => report(stage, result)),
-    );
-  if (dropped) take(dropped);
-  dropped = null;
-  return [heading, dropZone("Drop a labelled file, or choose one", FORMATS, take), stage];
+  const draw = () => fill(stage, choices.upload && trainingForm(page, model, choices));
+  function take(file) {
+    if (isModelFile(file)) return importModel(file);
+    choices.upload = uploadOf(file, choices.upload);
+    draw();
+  }
+  draw();
+  return [dataZone("Drop a labelled file, or choose one", take), stage];
 }
 
-function trainingForm(page, model, file, finish) {
-  const preview = filePreview(page, file, model);
-  const [name, heldOut, progress] = [
-    nameInput(model?.name ?? (nameFor(file) || "model")),
-    select(HELD_OUT),
-    h("div.stack"),
-  ];
-  const holding = field("Hold out for the report", heldOut, "The model does not learn these rows.");
-  const mode = select(MODES, model ? "add" : "retrain", {
-    onchange: () => (holding.hidden = mode.value === "add"),
-  });
-  holding.hidden = mode.value === "add";
+function trainingForm(page, model, choices) {
+  const { file, query } = choices.upload;
+  const [reading, outlook, name] = [h("div"), h("div.stack", { role: "status" }), nameField(file)];
+  const lessons = model && lessonsChoice(model, true);
+  const choice = (key, options, then) =>
+    select(options, choices[key], { onchange: ({ target }) => ((choices[key] = target.value), then?.()) });
+  const holding = field("Hold out for the report", choice("heldOut", HELD_OUT), "The model does not learn these rows.");
+  const keeping = h("div", lessons?.element);
+  name.input.value = choices.name ?? name.input.value;
+  name.input.addEventListener("input", () => (choices.name = name.input.value));
+  let preview, rehearsing;
+
+  function read() {
+    const afresh = choices.mode === "retrain";
+    holding.hidden = keeping.hidden = !afresh;
+    rehearse(false);
+    preview = filePreview(page, choices.upload, { model, afresh, changed: rehearse });
+    fill(reading, preview.element);
+  }
+
+  /** Says what adding the file would change. */
+  async function rehearse(readable) {
+    rehearsing = null;
+    if (!readable || choices.mode !== "add") return fill(outlook);
+    fill(outlook, hint("Comparing it with what the model knows…"));
+    const asked = (rehearsing = call({ path: modelPath(model.name, "preview_add"), file, query, signal: page.signal }));
+    const content = await asked.then(whatAddingDoes, (error) => notice("error", error.message));
+    if (asked === rehearsing) fill(outlook, content);
+  }
 
   async function train() {
-    const afresh = mode.value === "retrain";
-    if (afresh && !(await mayReplace(name.value))) return;
-    const query = { ...preview.query, mode: mode.value, test_size: (afresh && heldOut.value) || undefined };
-    const result = await follow(
-      page,
-      { path: modelPath(name.value, "train"), file, query },
-      progress,
-    ).finally(() => fill(progress));
-    await page.reload?.();
-    finish(result);
+    await preview.settled();
+    const target = model?.name ?? name.input.value;
+    const how =
+      choices.mode === "add" ? { only_new: true } : await replacing(target, lessons?.fields());
+    if (!how) return;
+    const test_size = (choices.mode === "retrain" && choices.heldOut) || undefined;
+    const asked = { ...query, ...how, mode: choices.mode, test_size };
+    ({ job: choices.job } = await perform({ path: modelPath(target, "train"), file, query: asked }));
+    if (!page.signal.aborted) location.hash = `#/jobs/${choices.job}`;
   }
-  const target = model ? field("What to do with it", mode) : field("Name", name, NAMING);
+
+  read();
+  const target = model ? field("What to do with it", choice("mode", MODES, read)) : name.element;
   return card(
     `${file.name} · ${bytes(file.size)}`,
-    form(
-      train,
-      preview.element,
-      h("div.fields", target, holding),
-      h("div", h("button.primary", "Train")),
-      progress,
-    ),
+    form(train, reading, h("div.fields", target, holding), keeping, outlook, h("div", h("button.primary", "Train"))),
   );
 }
 
-async function mayReplace(name) {
-  const { models } = await call({ path: "models" });
-  if (!models.some((model) => model.name === name)) return true;
-  const content = h(
-    "p",
-    `${name} will know only this file. What is live now is kept as a version, which you can roll back to.`,
-  );
-  return ask({
-    title: `Replace the live ${name} model?`,
-    content,
-    confirm: "Replace it",
-    danger: true,
-    run() {},
-  });
-}
+const whatAddingDoes = ({ new: fresh, known, disputed, new_classes: classes, warnings: remarks }) => [
+  notice(
+    "info",
+    [
+      fresh ? `This will add ${count(fresh, "example")}.` : "This will add nothing.",
+      classes.length && `It brings ${newClasses(classes)}.`,
+      known && `The model has ${count(known, "row")} of it already, which will not count again.`,
+      disputed && `It has another class for ${count(disputed, "row")}, which you can change under Examples.`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+  ),
+  warnings(remarks),
+];
 
-/** The result of a training job. Leaving the page stops the watching, and not the job. */
-async function follow({ signal }, request, region) {
-  const [bar, stage] = [
-    h("progress", { "aria-label": "Training" }),
-    h("p.hint", { role: "status" }, "Sending the file…"),
+/** What to send about lessons, or null if the user would rather not replace a model that exists. */
+async function replacing(name, chosen) {
+  const existing = (await call({ path: "models" })).models.find((model) => model.name === name);
+  if (!existing) return {};
+  const lessons = lessonsChoice(existing, true);
+  const content = [
+    h("p", `${name} starts afresh from this file. What is live now is kept as a version, which you can go back to.`),
+    !chosen && lessons.element,
   ];
-  fill(region, bar, stage);
-  let job = await perform(request);
-  while (job.state === "queued" || job.state === "running") {
-    const text = `${sentence(`${job.stage ?? "starting"} …`)} It goes on if you leave this page.`;
-    if (stage.textContent !== text) stage.textContent = text;
-    if (job.progress) bar.value = job.progress;
-    else bar.removeAttribute("value");
-    await new Promise((resolve) => setTimeout(resolve, POLL));
-    job = await call({ path: `jobs/${job.job}`, signal });
-  }
-  if (job.state === "failed") throw new Error(job.error);
-  return job.result;
-}
-
-function report(stage, result) {
-  const next = h("a.button.primary", { href: `#/models/${result.model}/try` }, "Try it");
-  const learned = result.version
-    ? `Version ${result.version} learned ${count(result.examples, "example")} in ${count(result.classes.length, "class", "classes")}.`
-    : `It learned ${count(result.learned, "more example")}.`;
-  fill(
-    stage,
-    card(
-      `${result.model} is ready`,
-      h("p", learned),
-      result.notes.map((note) => hint(sentence(note))),
-      warnings(result.warnings),
-      h("div", next),
-    ),
-    result.held_out && evaluationReport("On the held-out rows", result.held_out),
-  );
-  next.focus();
+  const agreed = await ask({ title: `Replace the live ${name} model?`, content, confirm: "Replace it", danger: true });
+  return agreed ? (existing.lessons ? (chosen ?? lessons.fields()) : {}) : null;
 }

@@ -1,19 +1,25 @@
 // What a model's pages share: its name, its figures and the tabs.
 
-import { call, may, modelPath } from "../api.js";
+import { call, may, modelPath, pageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { INPUTS, count } from "../format.js";
-import { createView } from "./create.js";
+import { examplesView } from "./examples.js";
+import { labelView } from "./label.js";
 import { qualityView } from "./quality.js";
+import { settingsView } from "./settings.js";
+import { trainView } from "./train.js";
 import { tryView } from "./try.js";
 import { versionsView } from "./versions.js";
 
 export async function modelView(page, name, chosen) {
   const tabs = [
     ["try", may("teach") ? "Try and teach" : "Try", tryView],
+    may("teach") && ["label", "Label", labelView],
+    may("teach") && ["examples", "Examples", examplesView],
     ["quality", "Quality", qualityView],
+    may("admin") && ["train", "Train", trainView],
     ["versions", "Versions", versionsView],
-    may("admin") && ["train", "Train", createView],
+    may("admin") && ["settings", "Settings", settingsView],
   ].filter(Boolean);
   const [current, , view] = tabs.find(([tab]) => tab === chosen) ?? tabs[0];
 
@@ -25,7 +31,7 @@ export async function modelView(page, name, chosen) {
   await reload();
 
   const link = ([tab, text]) =>
-    h("a", { href: `#/models/${name}/${tab}`, "aria-current": tab === current && "page" }, text);
+    h("a", { href: pageOf(name, tab), "aria-current": tab === current && "page" }, text);
   return [
     h(
       "div.heading",
@@ -42,5 +48,7 @@ const describe = (model) =>
     model.kind,
     count(model.classes.length, "class", "classes"),
     count(model.examples, "example"),
-    model.live_version ? `version ${model.live_version} is live` : "not frozen",
-  ].join(" · ");
+    model.live_version
+      ? `version ${model.live_version} is live`
+      : model.based_on_version && `built on version ${model.based_on_version}`,
+  ].filter(Boolean).join(" · ");

@@ -1,11 +1,16 @@
 // The first page: what Bayeskeep is, and every model.
 
-import { call, may, send, session } from "../api.js";
-import { h } from "../dom.js";
+import { call, may, modelPath, perform, send, session } from "../api.js";
+import { fill, h } from "../dom.js";
 import { INPUTS, bytes, count, number, percent } from "../format.js";
-import { FORMATS } from "../parts/preview.js";
-import { dropZone, emptyState, facts, hint, label } from "../parts/widgets.js";
+import { ask } from "../parts/dialog.js";
+import { dataZone } from "../parts/dropping.js";
+import { jobList, listJobs } from "../parts/jobs.js";
+import { recentAccuracy, reportOf } from "../parts/report.js";
+import { button, card, emptyState, facts, field, hint, label, notice } from "../parts/widgets.js";
+import { reworded } from "../wording.js";
 import { createEmpty, createFrom } from "./create.js";
+import { deleteModel } from "./settings.js";
 
 const STEPS = [
   ["Try", "Type something. See each class's probability, and the words that decided it."],
@@ -14,8 +19,16 @@ const STEPS = [
 ];
 const CLASSES_SHOWN = 4;
 
-export async function modelsView({ signal }) {
-  const [{ models }, traffic] = await Promise.all([call({ path: "models", signal }), readTraffic(signal)]);
+export async function modelsView(page) {
+  const { signal } = page;
+  const [{ models, damaged = [] }, traffic, jobs] = await Promise.all([
+    call({ path: "models", signal }),
+    readTraffic(signal),
+    listJobs(page),
+  ]);
+  // A model that is being made, or failed to be, has no page of its own on which to find its job.
+  const latest = [...Map.groupBy(jobs, ({ model }) => model).values()].map(([job]) => job);
+  const unfinished = latest.filter(({ state }) => state !== "done");
   const first = models.find(({ name }) => name === session.caller.default_model) ?? models[0];
   return [
     h(
@@ -36,24 +49,58 @@ export async function modelsView({ signal }) {
       ),
     ),
     h("div.row.spread", h("h2.large", "Models"), may("admin") && createEmpty()),
-    models.length
+    unfinished.length > 0 && card("Training", jobList(unfinished)),
+    models.length + damaged.length
       ? h(
           "ul.models",
-          models.map((model) => modelCard(model, traffic)),
+          damaged.map((model) => damagedCard(page, model)),
+          models.map((model) => modelCard(page, model, traffic)),
         )
       : emptyState(
           `There are no models yet. ${may("admin") ? "Drop a file below to make one." : "Making one needs the admin key."}`,
         ),
-    may("admin") && dropZone("Drop a labelled file to make a model, or choose one", FORMATS, createFrom),
+    may("admin") && dataZone("Drop a labelled file or a model file, or choose one", createFrom),
   ];
 }
 
-/** A share of a handful of lessons, most of them corrections, would mislead. */
-const recent = ({ scored, right, accuracy }) =>
-  scored && scored < 20 ? `${right} of ${scored}` : percent(accuracy);
+function damagedCard(page, { name, error }) {
+  const rebuild = async () => {
+    const { job } = await perform({ path: modelPath(name, "rebuild"), json: {} });
+    location.hash = `#/jobs/${job}`;
+  };
+  async function restore() {
+    const version = h("input", { required: true });
+    const content = field("Version", version, "Its number, or an alias.");
+    const run = () => perform({ path: modelPath(name, "activate"), json: { version: version.value.trim() } });
+    if (await ask({ title: `Make a version of ${name} live`, content, confirm: "Make it live", run }))
+      await page.refresh();
+  }
+  const remove = async () => (await deleteModel({ name })) && page.refresh();
+  return h(
+    "li.card",
+    h("h3", `${name} is out of service`),
+    notice("error", reworded(error)),
+    may("admin")
+      ? h("div.row", button("Rebuild", rebuild), button("Use a version", restore), button("Delete", remove, { class: "risky" }))
+      : hint("The admin key can mend or delete it."),
+  );
+}
 
-function modelCard(model, traffic) {
-  const { name, classes, quality } = model;
+/** Its running accuracy or, until it has one, what its training measured. */
+function accuracy(page, model) {
+  if (model.quality.recent.scored) return ["Recent accuracy", recentAccuracy(model.quality.recent)];
+  const [name, value] = [h("span", "Accuracy"), h("span", "–")];
+  const show = (report) => {
+    const share = report?.held_out?.accuracy ?? report?.expected_accuracy;
+    if (share != null) fill(name, report.held_out ? "Held-out accuracy" : "Expected accuracy");
+    fill(value, percent(share));
+  };
+  reportOf(page, model, model.based_on_version).then(show, () => show(null));
+  return [name, value];
+}
+
+function modelCard(page, model, traffic) {
+  const { name, classes } = model;
   const served = (what) => count(traffic.get(`${what}s ${name}`) ?? 0, what);
   const others = classes.length - CLASSES_SHOWN;
   return h(
@@ -72,7 +119,7 @@ function modelCard(model, traffic) {
     facts([
       ["Examples", number(model.examples)],
       ["Size", bytes(model.bytes)],
-      ["Recent accuracy", recent(quality.recent)],
+      accuracy(page, model),
     ]),
     hint(`Since start-up: ${served("prediction")}, ${served("lesson")}`),
   );

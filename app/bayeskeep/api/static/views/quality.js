@@ -1,21 +1,28 @@
 // Quality: the record of predictions made just before each lesson, and what sets each class apart.
 
-import { may, modelPath, perform } from "../api.js";
+import { may, modelPath, pageOf, perform } from "../api.js";
 import { fill, h } from "../dom.js";
 import { feature, number, percent } from "../format.js";
 import { accuracyChart } from "../parts/charts.js";
 import { measuring } from "../parts/evaluating.js";
-import { CLASS_SEARCH, breakdown } from "../parts/report.js";
-import { browser, card, emptyState, facts, hint, label, toggle } from "../parts/widgets.js";
+import { CLASS_SEARCH, breakdown, reportOf, trainingReport } from "../parts/report.js";
+import { browser, card, emptyState, facts, hint, label, link, notice, toggle } from "../parts/widgets.js";
 
 export async function qualityView(page, model) {
-  const { classes } = await perform({
-    path: modelPath(model.name, "features"),
-    query: { top: 8 },
-    signal: page.signal,
-  });
+  const [{ classes }, report] = await Promise.all([
+    perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal }),
+    reportOf(page, model, model.based_on_version),
+  ]);
+  const examplesOf =
+    may("teach") && model.kept_examples > 0
+      ? (cell) => pageOf(model.name, "examples", { label: cell.label, predicted: cell.predicted })
+      : undefined;
+  const when = report?.held_out ? "on its held-out rows" : "when it was trained";
+  const trained = report && trainingReport(report, `Version ${model.based_on_version}, ${when}`, examplesOf);
+  const running = model.quality.all_time.scored > 0 && record(model.quality, examplesOf);
   return [
-    model.quality.all_time.scored ? record(model.quality) : noRecord(model),
+    model.outgrown && notice("info", "This model has outgrown its tuning. The admin key can rebuild it, under Train."),
+    running || trained ? [running, trained] : noRecord(model),
     model.examples > 0 && [telling(classes, model), measuring(page, model)],
   ];
 }
@@ -24,12 +31,12 @@ const noRecord = ({ name }) =>
   card(
     "Running accuracy",
     emptyState(
-      "No record yet. The model predicts each example just before it is taught, and how often it was right appears here.",
-      may("teach") && h("a.button", { href: `#/models/${name}/try` }, "Teach an example"),
+      "No record yet. The model predicts each example just before it is labelled or added, and how often it was right appears here.",
+      may("teach") && link("Label some inputs", pageOf(name, "label"), "button"),
     ),
   );
 
-function record({ all_time: allTime, recent, history }) {
+function record({ all_time: allTime, recent, history }, examplesOf) {
   const details = h("div");
   const windows = toggle(
     "Examples counted",
@@ -37,13 +44,13 @@ function record({ all_time: allTime, recent, history }) {
       [recent, `Last ${number(recent.scored)}`],
       [allTime, "All time"],
     ],
-    (chosen) => fill(details, breakdown(chosen.confusion)),
+    (chosen) => fill(details, breakdown(chosen.confusion, examplesOf)),
   );
   return [
     card(
       "Running accuracy",
       hint(
-        "Each example is predicted just before it is learned. If people teach only its mistakes, this understates the model.",
+        "Each example is predicted just before it is learned. Corrections are no fair sample, so they are left out.",
       ),
       facts([
         ["Recent", percent(recent.accuracy)],

@@ -17,7 +17,7 @@ export async function tryView(page, model) {
   const spoken = h("p.unseen", { role: "status" });
   let timer, asking;
 
-  /** Gives the predicted class. `through` is `call` after a lesson, whose own request should stay on show as code. */
+  /** `through` is `call` after a lesson, whose own request should stay on show as code. */
   async function predict(through) {
     clearTimeout(timer);
     asking?.abort();
@@ -29,7 +29,6 @@ export async function tryView(page, model) {
       const request = example.request("explain", { top_k: CLASSES_SHOWN, top: FEATURES_MARKED });
       const result = await through({ ...request, signal });
       draw([answerView(result, model), warnings(result.warnings)], result);
-      return result.predictions[0];
     } catch (error) {
       if (!signal.aborted) draw(notice("error", error.message));
     }
@@ -50,10 +49,10 @@ export async function tryView(page, model) {
     timer = setTimeout(predict, PAUSE, perform);
   });
   const taught = () => page.reload().then(() => predict(call));
-  const teaching = may("teach") && model.learning ? teacher(model, editor, taught) : null;
+  const teaching = may("teach") && model.learning ? await teacher(page, model, editor, taught) : null;
   const refusal = model.learning
     ? "This key can only read. Correcting the model needs the teach key."
-    : `Learning is switched off for this model. To switch it on: PATCH /models/${model.name} {"learning": true}`;
+    : "Learning is switched off for this model. The admin key can switch it on, under Settings.";
   await predict(perform);
 
   return h(

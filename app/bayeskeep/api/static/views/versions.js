@@ -1,67 +1,80 @@
-// Versions: freeze, name, download, compare, roll back and delete.
+// Versions: freeze, name, download, compare, roll back, bring in and delete.
 
 import { call, download, may, modelPath, perform } from "../api.js";
-import { h, newId } from "../dom.js";
+import { fill, h, keepingFocus, newId } from "../dom.js";
 import { bytes, count, date } from "../format.js";
+import { carried, lessonsChoice } from "../parts/carrying.js";
 import { ask } from "../parts/dialog.js";
+import { dropZone } from "../parts/dropping.js";
 import { comparing } from "../parts/evaluating.js";
+import { NOT_IN_FILES, importVersion } from "../parts/importing.js";
 import { button, card, emptyState, field, form, hint, notice, toast } from "../parts/widgets.js";
 
 export async function versionsView(page, model) {
-  const { versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal });
-  versions.sort((a, b) => b.version - a.version);
-  const steps = may("admin") && stepsFor(page, model);
-  return [
-    liveCard(model, steps),
-    card(
-      "Versions",
-      versions.length
-        ? h(
-            "ol.versions",
-            versions.map((version) => versionRow(model, version, steps)),
-          )
-        : emptyState("There are no versions yet. Freeze one, and you can always come back to it."),
-    ),
-    versions.length > 0 && comparing(page, model, versions),
-    steps &&
-      h(
-        "section.card",
-        h(
-          "div.row.spread",
-          h("div", h("h2", "Delete this model"), hint("Its versions and lessons go with it.")),
-          button("Delete model", steps.deleteModel, { class: "risky" }),
-        ),
+  const [state, list, comparison] = [hint(), h("div"), comparing(page, model)];
+  const steps = may("admin") && stepsFor(page, model, () => page.reload().then(draw));
+  let versions;
+
+  /** Only what a step can change is drawn again, so that a note or a comparison outlasts it. */
+  async function draw() {
+    ({ versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal }));
+    versions.sort((a, b) => b.version - a.version);
+    fill(state, `It answers requests and takes lessons. ${standing(model)} Freezing keeps a copy that never changes.`);
+    keepingFocus(list, () =>
+      fill(
+        list,
+        versions.length
+          ? h("ol.entries", versions.map((version) => versionRow(model, version, steps)))
+          : emptyState("There are no versions yet. Freeze one, and you can always come back to it."),
       ),
+    );
+    comparison.offer(versions);
+  }
+  await draw();
+
+  const note = h("input", { maxlength: 2000, placeholder: "Optional" });
+  const freeze = async () => {
+    await steps.freeze(note.value, versions);
+    note.value = "";
+  };
+  return [
+    card(
+      "The live model",
+      state,
+      steps
+        ? form(freeze, h("div.row.bottom", field("Note", note), h("button.primary", "Freeze"), button("Download", () => steps.download())))
+        : notice("info", "Freezing, downloading and rolling back need the admin key."),
+    ),
+    card("Versions", list),
+    comparison.element,
+    steps && dropZone("Drop a model file to add it as a version", NOT_IN_FILES, steps.upload),
   ];
 }
 
-function liveCard(model, steps) {
-  const note = h("input", { maxlength: 2000, placeholder: "Optional" });
-  const state = model.live_version
-    ? `It is the same as version ${model.live_version}.`
-    : "It has changes that are in no version yet.";
-  return card(
-    "The live model",
-    hint(`It answers requests and takes lessons. ${state} Freezing keeps a copy that never changes.`),
-    steps
-      ? form(
-          () => steps.freeze(note.value),
-          h(
-            "div.row.bottom",
-            field("Note", note),
-            h("button.primary", "Freeze"),
-            button("Download", () => steps.download()),
-          ),
-        )
-      : notice("info", "Freezing, downloading and rolling back need the admin key."),
-  );
+function standing({ live_version: same, based_on_version: base }) {
+  if (same) return `It is the same as version ${same}.`;
+  return base ? `It is built on version ${base}, and has changed since.` : "It has changes that are in no version yet.";
 }
 
-function versionRow(model, { version, note, created, examples, bytes: size, holds_erased: erased }, steps) {
+/** Whether the live model was once just this version, so that going to it is going back. */
+const isAncestor = (model, { version, revision, lessons, carries }) =>
+  version === model.based_on_version ||
+  (version > model.based_on_version && revision >= model.activated_revision && lessons > 0 && !carries);
+
+/** Whether it is an earlier live model, whose lessons the present one may lack. */
+const hasOtherLessons = (model, { version, revision, lessons }) =>
+  lessons > 0 &&
+  revision < model.activated_revision &&
+  version !== model.based_on_version &&
+  model.versions.includes(model.based_on_version);
+
+function versionRow(model, about, steps) {
+  const { version, note, created, examples, bytes: size, holds_erased: erased } = about;
   const live = version === model.live_version;
   const aliases = Object.keys(model.aliases).filter((alias) => model.aliases[alias] === version);
   const action = (text, step, style = "") =>
-    button(text, () => step(version), {
+    button(text, () => step(about), {
+      name: `${text} ${version}`,
       class: `small ${style}`,
       "aria-label": `${text}: version ${version}`,
     });
@@ -79,6 +92,7 @@ function versionRow(model, { version, note, created, examples, bytes: size, hold
         "div.chips",
         h("h3", `Version ${version}`),
         live && h("span.chip.live", "● Live"),
+        !live && version === model.based_on_version && h("span.chip.live", "The live model is built on it"),
         aliases.map(aliasChip),
       ),
       note && h("p.note", h("bdi", note)),
@@ -90,7 +104,8 @@ function versionRow(model, { version, note, created, examples, bytes: size, hold
         "div.row.tight",
         !live &&
           !erased &&
-          action(version < (model.live_version ?? Infinity) ? "Roll back" : "Make live", steps.activate),
+          action(isAncestor(model, about) ? "Roll back" : "Make live", steps.activate),
+        !erased && hasOtherLessons(model, about) && action("Take its lessons", steps.takeLessons, "quiet"),
         action("Alias", steps.alias, "quiet"),
         action("Download", steps.download, "quiet"),
         action("Delete", steps.deleteVersion, "quiet risky"),
@@ -98,48 +113,67 @@ function versionRow(model, { version, note, created, examples, bytes: size, hold
   );
 }
 
-function stepsFor(page, model) {
+function stepsFor(page, model, redraw) {
   const { name } = model;
-  const change = (method, parts, json) => perform({ method, path: modelPath(name, ...parts), json });
-  const askThenRefresh = async (question) => (await ask(question)) && page.refresh();
+  /** The page is drawn again even after a failure, since a request whose reply was lost may have been done. */
+  const change = (method, parts, json) => perform({ method, path: modelPath(name, ...parts), json }).finally(redraw);
   const remove = (title, text, confirm, parts) =>
     ask({ title, content: h("p", text), confirm, danger: true, run: () => change("DELETE", parts) });
 
   return {
-    async freeze(note) {
+    async freeze(note, versions) {
+      await page.reload();
+      const same = versions.find(({ version }) => version === model.live_version);
+      if (same && [same.note, ""].includes(note))
+        return toast(`Nothing has changed: the live model is version ${same.version}.`, "info");
       const { version } = await change("POST", ["versions"], { note });
       toast(`Frozen as version ${version}.`);
-      await page.refresh();
     },
 
-    download: (version) =>
-      download({
-        path: modelPath(name, "file"),
-        query: { version },
-        saveAs: `${name}${version ? `.v${version}` : ""}.safetensors`,
-      }),
+    upload: (file) => importVersion(name, file).finally(redraw),
 
-    activate: (version) =>
-      askThenRefresh({
+    async download({ version } = {}) {
+      const saveAs = `${name}${version ? `.v${version}` : ""}.safetensors`;
+      await download({ path: modelPath(name, "file"), query: { version }, saveAs });
+      toast(NOT_IN_FILES, "info");
+    },
+
+    async activate(about) {
+      await redraw(); // lessons may have come since the page was opened
+      const { version, carries } = about;
+      const lessons = lessonsChoice(model, !isAncestor(model, about));
+      const before = model.live_version
+        ? `You can return to version ${model.live_version} at any time.`
+        : "What is live now is frozen first, so you can return to it.";
+      return ask({
         title: `Make version ${version} live?`,
-        content: h(
-          "p",
-          `Version ${version} replaces the live ${name} model at once. `,
-          model.live_version
-            ? `You can return to version ${model.live_version} at any time.`
-            : "What is live now is frozen first, with its lessons, so you can return to it.",
-        ),
+        content: [
+          h("p", `Version ${version} replaces the live ${name} model at once. ${before}`),
+          carries ? hint("It takes over the live model's lessons.") : lessons.element,
+        ],
         confirm: "Make it live",
         danger: true,
         async run() {
-          const done = await change("POST", ["activate"], { version });
-          toast(
-            `Version ${version} is live.${done.previous_version ? ` What was live is version ${done.previous_version}.` : ""}`,
-          );
+          const done = await change("POST", ["activate"], { version, ...(model.lessons > 0 && lessons.fields()) });
+          const kept = done.lessons_kept ? `, with ${count(done.lessons_kept, "example")} from your lessons` : "";
+          const was = done.previous_version ? ` What was live is version ${done.previous_version}.` : "";
+          toast(`Version ${version} is live${kept}.${was}`);
+        },
+      });
+    },
+
+    takeLessons: ({ version }) =>
+      ask({
+        title: `Take the lessons of version ${version}?`,
+        content: h("p", "The live model learns those that it lacks, and keeps its own. It is frozen first."),
+        confirm: "Take them",
+        async run() {
+          await change("POST", ["activate"], { version: model.based_on_version, lessons_from: version, ...carried(model) });
+          toast(`The live model has the lessons of version ${version}.`);
         },
       }),
 
-    alias(version) {
+    alias({ version }) {
       const known = h(
         "datalist",
         { id: newId() },
@@ -153,7 +187,7 @@ function stepsFor(page, model) {
       });
       const help =
         "A letter, then letters, digits, “_”, “.” and “-”. An alias in use moves here, and so do requests that name it.";
-      return askThenRefresh({
+      return ask({
         title: `Point an alias at version ${version}`,
         content: [field("Alias", alias, help), known],
         confirm: "Set alias",
@@ -161,23 +195,14 @@ function stepsFor(page, model) {
       });
     },
 
-    async removeAlias(alias) {
+    removeAlias(alias) {
       const text = "Requests that name it will be refused. The version stays.";
-      if (await remove(`Remove the alias ${alias}?`, text, "Remove alias", ["aliases", alias]))
-        await page.refresh();
+      return remove(`Remove the alias ${alias}?`, text, "Remove alias", ["aliases", alias]);
     },
 
-    async deleteVersion(version) {
+    deleteVersion({ version }) {
       const text = "This cannot be undone. The live model stays as it is.";
-      if (await remove(`Delete version ${version}?`, text, "Delete version", ["versions", version]))
-        await page.refresh();
-    },
-
-    async deleteModel() {
-      const text = `This deletes the model, its lessons and ${count(model.versions.length, "version")}. It cannot be undone.`;
-      if (!(await remove(`Delete ${name}?`, text, "Delete for good", []))) return;
-      toast(`Deleted “${name}”.`);
-      location.hash = "#/";
+      return remove(`Delete version ${version}?`, text, "Delete version", ["versions", version]);
     },
   };
 }

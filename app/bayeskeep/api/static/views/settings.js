@@ -1,0 +1,151 @@
+// Settings: what the model may learn and keep, its verdicts, its classes, and deleting it.
+
+import { modelPath, perform } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count, number } from "../format.js";
+import { givesVerdicts, typed } from "../parts/classes.js";
+import { ask } from "../parts/dialog.js";
+import { CLASS_SEARCH } from "../parts/report.js";
+import { browser, button, card, checkbox, field, form, hint, label, toast } from "../parts/widgets.js";
+
+export function settingsView(page, model) {
+  const seen = { ...model }; // saving reads the model again, which must not make a stale tab look current
+  const [classes, verdicts] = [h("div.stack"), h("div.stack")];
+  async function save(json) {
+    await perform({ method: "PATCH", path: modelPath(model.name), json });
+    await page.reload();
+    toast("Saved.");
+  }
+  const draw = () => {
+    fill(classes, model.classes.length > 0 && classesCard(model, () => page.reload().then(draw)));
+    fill(verdicts, givesVerdicts(model) && verdictsCard(model, save));
+  };
+  draw();
+  return [
+    h("div.pair", learningCard(model, save), keepingCard(model, save)),
+    verdicts,
+    classes,
+    h(
+      "section.card",
+      h(
+        "div.row.spread",
+        h("div", h("h2", "Delete this model"), hint("Its versions and lessons go with it.")),
+        button("Delete model", () => deleteModel(seen).then((done) => done && (location.hash = "#/")), { class: "risky" }),
+      ),
+    ),
+  ];
+}
+
+const numberBox = (value, attributes) => h("input", { type: "number", step: "any", value, ...attributes });
+const saving = (what) => h("div", h("button", { "aria-label": `Save ${what}` }, "Save"));
+
+/** Only what the user changed is sent, so that a stale tab does not put the rest back. */
+const changes = (before, after) =>
+  Object.fromEntries(Object.entries(after).filter(([name, value]) => value !== before[name]));
+
+function learningCard(model, save) {
+  const learning = checkbox("Learn from lessons", { checked: model.learning }, "When off, the model answers and refuses every lesson.");
+  const open = checkbox("Take new classes", { checked: !model.closed_classes }, "When off, a label that is not yet a class is refused.");
+  const features = numberBox(model.max_features, { required: true, min: 100, step: 1 });
+  const submit = () =>
+    save(changes(model, { learning: learning.box.checked, closed_classes: !open.box.checked, max_features: features.valueAsNumber }));
+  const help = `It has ${number(model.features)}. Past the limit, the rarest are dropped.`;
+  return card("Learning", form(submit, learning.element, open.element, field("Most features", features, help), saving("learning")));
+}
+
+function keepingCard(model, save) {
+  const onchange = () => (days.disabled = !keep.box.checked);
+  const keep = checkbox(
+    "Keep examples",
+    { checked: model.keep_examples, onchange },
+    `Searching, labelling and rebuilding need them. ${number(model.kept_examples)} of ${number(model.examples)} are kept.`,
+  );
+  const days = numberBox(model.forget_after_days, { min: 0.001, max: 100_000, placeholder: "Never" });
+  onchange();
+  function submit() {
+    const age = keep.box.checked && days.value ? days.valueAsNumber : null;
+    const json = changes(model, { keep_examples: keep.box.checked, forget_after_days: age });
+    const warn = (title, text, confirm) => ask({ title, content: h("p", text), confirm, danger: true, run: () => save(json) });
+    if (json.keep_examples === false)
+      return warn("Stop keeping examples?", `This deletes ${count(model.kept_examples + model.waiting_examples, "input")} for good. The model keeps what it learned from them.`, "Delete the inputs");
+    if (json.forget_after_days)
+      return warn("Forget old examples?", `Examples older than ${count(age, "day")} are unlearned, now and from now on.`, "Forget them");
+    return save(json);
+  }
+  const forgetting = field("Forget after this many days", days, "Older examples are unlearned, so that the model follows change.");
+  return card("Examples", form(submit, keep.element, forgetting, saving("examples")));
+}
+
+function verdictsCard(model, save) {
+  const share = { required: true, min: 0, max: 1 };
+  const boxes = [
+    ["spam_above", "Spam above", share, "Raise it to flag less good mail."],
+    ["ham_below", "Ham below", share, "Between the two, the verdict is unsure."],
+    ["min_examples", "Examples needed", { required: true, min: 1, step: 1 }, "Of each class, before any verdict."],
+  ].map(([name, title, attributes, help]) => {
+    const box = numberBox(Number(model.verdicts[name].toPrecision(6)), attributes);
+    return { name, box, element: field(title, box, help) };
+  });
+  async function submit() {
+    const edited = boxes.filter(({ box }) => box.value !== box.defaultValue);
+    await save({ verdicts: Object.fromEntries(edited.map(({ name, box }) => [name, box.valueAsNumber])) });
+    for (const { box } of edited) box.defaultValue = box.value;
+  }
+  return card(
+    "Verdicts",
+    hint("Each input gets a spam score from 0 to 1, which these thresholds cut into ham, unsure and spam."),
+    form(submit, h("div.fields", boxes.map(({ element }) => element)), saving("verdicts")),
+  );
+}
+
+function classesCard(model, changed) {
+  const change = async (route, json, done) => {
+    await perform({ path: modelPath(model.name, route), json });
+    toast(done);
+    await changed();
+  };
+  function rename({ label: old }) {
+    const name = h("input", { required: true, value: String(old), maxlength: 256, pattern: ".*\\S.*" });
+    async function run() {
+      const wanted = typed(name.value.trim(), model);
+      const merges = wanted !== old && model.classes.includes(wanted);
+      const content = h("p", `“${wanted}” is a class already, so the two become one. This cannot be undone.`);
+      if (merges && !(await ask({ title: "Merge the classes?", content, confirm: "Merge them", danger: true }))) return;
+      await change("rename_class", { old, new: wanted }, `“${old}” is now “${wanted}”.`);
+    }
+    const help = givesVerdicts(model) ? "Verdicts need the names ham and spam." : "Programs that use the model will get the new name.";
+    return ask({ title: `Rename “${old}”`, content: field("New name", name, help), confirm: "Rename", run });
+  }
+  const drop = ({ label: name, examples }) =>
+    ask({
+      title: `Drop “${name}”?`,
+      content: h("p", `The live model unlearns its ${count(examples, "example")}. Versions keep theirs.`),
+      confirm: "Drop the class",
+      danger: true,
+      run: () => change("drop_class", { label: name }, `Dropped “${name}”.`),
+    });
+  const row = (each) => {
+    const action = (text, step, style) =>
+      button(text, () => step(each), { class: `small quiet ${style}`, "aria-label": `${text} ${each.label}` });
+    return h(
+      "li",
+      h("div.chips", label(each.label), hint(count(each.examples, "example"))),
+      h("div.row.tight", action("Rename", rename, ""), action("Drop", drop, "risky")),
+    );
+  };
+  const classes = model.classes.map((name, place) => ({ label: name, examples: model.class_examples[place] }));
+  return card("Classes", browser(classes, { size: 10, draw: (shown) => h("ul.entries", shown.map(row)), ...CLASS_SEARCH }));
+}
+
+/** The server refuses if the name has passed to another model since `model` was read. */
+export const deleteModel = ({ name, activated_revision }) =>
+  ask({
+    title: `Delete ${name}?`,
+    content: h("p", "This deletes the model, with its lessons and all its versions. It cannot be undone."),
+    confirm: "Delete for good",
+    danger: true,
+    async run() {
+      await perform({ method: "DELETE", path: modelPath(name), query: { activated_revision } });
+      toast(`Deleted “${name}”.`);
+    },
+  });
