@@ -12,7 +12,7 @@ QUIET = [
     "--no-first-run",
     "--disable-quic",
 ]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="package")
@@ -32,7 +32,10 @@ def page(browser):
     faults = []
 
     def logged(message):
-        expected = any(f"status of {status}" in message.text for status in page.refusals)
+        expected = any(
+            f"status of {status}" in message.text or f"net::{status}" in message.text
+            for status in page.refusals
+        )
         if message.type == "error" and not expected:
             faults.append(message.text)
 

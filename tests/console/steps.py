@@ -2,8 +2,12 @@
 
 import csv
 import io
+import re
 
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+FLAG_OR_ROUTE = re.compile(r"--[a-z]|`bayeskeep |\b(GET|POST|PUT|PATCH|DELETE) /| /(similar|relabel)")
 
 # Model-written and model-labelled.
 TICKETS = [
@@ -25,10 +29,43 @@ def confirm(page, name):
     press(page.get_by_role("dialog"), name)
 
 
-def choose_csv(page, rows, header=("text", "label")):
+def choose(page, name, content):
+    page.locator(".drop input").first.set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+
+def choose_csv(page, rows, header=("text", "label"), name="tickets.csv"):
     csv.writer(text := io.StringIO()).writerows([header, *rows])
-    file = {"name": "tickets.csv", "mimeType": "text/csv", "buffer": text.getvalue().encode()}
-    page.locator("input[type=file]").set_input_files(file)
+    choose(page, name, text.getvalue().encode())
+
+
+def drop(page, selector, name, content):
+    dragged = page.evaluate_handle("new DataTransfer()")
+    dragged.evaluate("(data, [n, c]) => data.items.add(new File([new Uint8Array(c)], n))", [name, [*content]])
+    page.locator(selector).first.dispatch_event("drop", {"dataTransfer": dragged})
+
+
+def lose_reply(page, pattern):
+    """The next such request reaches the server, and its reply never reaches the page."""
+
+    def lose(route):
+        route.fetch()
+        route.abort()
+
+    page.refusals.append("ERR_FAILED")
+    page.route(pattern, lose, times=1)
+
+
+def click_twice(page, target, between):
+    """A double click so slow that the first click has had its whole effect, which `between` waits for."""
+    target.hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        between()
+
+
+def says(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def taught(server, name, rows=TICKETS, input="text"):
@@ -40,14 +77,15 @@ def taught(server, name, rows=TICKETS, input="text"):
 
 
 def check_accessible(page):
-    """No serious finding of axe in either theme, and no sideways scrolling on a phone."""
+    """No serious finding of axe in either theme, no sideways scrolling on a phone, and no flag or route."""
+    assert not FLAG_OR_ROUTE.search(page.locator("#view").inner_text())
     for scheme, width in (("dark", 360), ("light", 1280)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
         page.wait_for_selector(f"html[data-theme={scheme}]")
         serious = [
             (found["id"], [node["html"] for node in found["nodes"]])
-            for found in Axe().run(page).response["violations"]
+            for found in Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
             if found["impact"] in ("serious", "critical")
         ]
         assert serious == []

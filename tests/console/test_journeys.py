@@ -1,8 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.console.steps import TICKETS, check_accessible, choose_csv, confirm, follow, press, taught
-
-MESSAGE = b"From: a@example.com\nMessage-ID: <1@example.com>\nSubject: Offer\n\ncheap caf\xe9 watches\n"
+from tests.console.steps import TICKETS, check_accessible, choose_csv, confirm, follow, press, says, taught
 
 
 def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, server, name):
@@ -17,16 +15,28 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     expect(page.get_by_role("columnheader", name="team label")).to_be_visible()
     page.get_by_label("Name", exact=True).fill(name)
     check_accessible(page)
+    page.refusals.append("ERR_FAILED")
     press(page, "Train")
-    expect(page.get_by_text("6 of 6")).to_be_visible()
+    says(page, "It goes on if you leave this page.")
+    page.route("**/jobs/*", lambda route: route.abort(), times=1)
+    says(page, "Still trying")
+    page.reload()
+    says(page, "6 of 6")
     check_accessible(page)
+    follow(page, "Models")
+    expect(
+        page.locator(".model").filter(has=page.get_by_role("link", name=name, exact=True))
+    ).to_contain_text("Held-out accuracy100.0%")
+    follow(page, name)
+    follow(page, "Quality")
+    says(page, "6 of 6")
 
-    follow(page, "Try it")
+    follow(page, "Try and teach")
     page.get_by_label("Text", exact=True).fill("😀😀 refund")
     expect(page.locator(".winner")).to_have_text("billing")
     expect(page.locator(".copy mark")).to_have_text(["refund"])
     press(page, "bug")
-    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    expect(page.locator(".winner")).to_have_text("bug")
     assert examples() == 25
     check_accessible(page)
     press(page, "Undo")
@@ -48,43 +58,17 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     assert examples() == 24
 
 
-def test_versions_are_named_compared_downloaded_and_deleted(page, server, name):
-    address = taught(server, name)
-    server.post(f"/models/{name}/versions")
-    server.post("/partial_fit", model=name, inputs=["where is my parcel"] * 9, labels=["post"] * 9)
-    page.goto(f"{address}/versions")
-    press(page, "Alias: version 1")
-    page.get_by_role("combobox", name="Alias").fill("stable")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Remove alias stable")).to_be_visible()
-    choose_csv(page, [*TICKETS[:2], ("where is my parcel", "post")])
-    press(page, "Compare")
-    expect(page.get_by_text("Live model gets 1 more right, of 3.")).to_be_visible()
-    check_accessible(page)
-    with page.expect_download() as download:
-        press(page, "Download: version 1")
-    assert download.value.path().read_bytes() == server.http.get(f"/models/{name}/file?version=1").content
-
-    page.refusals.append(409)
-    press(page, "Delete: version 1")
-    confirm(page, "Delete version")
-    expect(page.get_by_role("alert")).to_contain_text("named by the alias")
-    confirm(page, "Cancel")
-    press(page, "Delete model")
-    confirm(page, "Delete for good")
-    expect(page.get_by_role("heading", name="Models")).to_be_visible()
-    server.get(f"/models/{name}", 404)
-
-
 def test_quality_stays_readable_with_many_classes(page, server, name):
     rows = [(f"topic{number} question", f"a_long_name_for_class_{number}") for number in range(77)]
     address = taught(server, name, rows)
     inputs, labels = zip(*rows, strict=True)
-    server.post("/partial_fit", model=name, inputs=inputs, labels=labels)
+    server.post("/partial_fit", model=name, inputs=inputs, labels=labels[::-1])
     page.goto(f"{address}/quality")
     expect(page.get_by_role("img", name="Confusion matrix of 77 classes")).to_be_visible()
     expect(page.get_by_role("img", name="Accuracy went from")).to_be_visible()
     check_accessible(page)
+    page.get_by_label("Find the mistakes of a class").fill("_75")
+    expect(page.locator(".mistakes tbody tr").first).to_contain_text("class_75")
     page.get_by_label("Find a class").last.fill("_76")
     expect(page.locator(".telling dd")).to_contain_text(["topic76"])
 
@@ -109,38 +93,12 @@ def test_an_empty_model_learns_a_row_with_columns_added_by_hand(page, server, na
 
 def test_numbers_are_taught_with_labels_of_the_models_type(page, server, name):
     page.goto(taught(server, name, [([1, 1], 0), ([2, 1], 0), ([8, 9], 1), ([9, 8], 1)], "numbers"))
-    page.get_by_label("Numbers").fill("[8, 8]")
+    page.get_by_label("Value 1").fill("8")
     expect(page.locator(".winner")).to_have_text("1")
     page.get_by_label("Another class").fill("2")
     press(page, "Teach")
     expect(page.locator(".lessons li")).to_have_count(1)
     assert server.get(f"/models/{name}")["classes"] == [0, 1, 2]
-
-
-def test_undoing_a_correction_gives_a_message_its_old_label_back(page, server, name):
-    address = taught(server, name, [("Subject: a\n\nlunch", "ham"), ("Subject: b\n\ncheap", "spam")], "mail")
-    headers = {"Content-Type": "message/rfc822"}
-    server.http.post(f"/partial_fit?model={name}&label=spam", content=MESSAGE, headers=headers)
-    page.goto(address)
-    page.locator("input[type=file]").set_input_files({"name": "a.eml", "mimeType": "", "buffer": MESSAGE})
-    expect(page.get_by_text("Verdict: unsure")).to_be_visible()
-    expect(page.locator(".copy mark").first).to_be_attached()
-    press(page, "ham")
-    expect(page.locator(".lessons li")).to_have_count(1)
-    assert server.get(f"/models/{name}")["class_examples"] == [2, 1]
-    press(page, "Undo")
-    expect(page.locator(".lessons li")).to_have_count(0)
-    assert server.get(f"/models/{name}")["class_examples"] == [1, 2]
-
-
-def test_a_dropped_file_adds_to_the_live_model(page, server, name):
-    page.goto(f"{taught(server, name)}/train")
-    dragged = page.evaluate_handle("new DataTransfer()")
-    dragged.evaluate("(data, csv) => data.items.add(new File([csv], 'a.csv'))", "text,label\nmy parcel,post")
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dragged})
-    press(page, "Train")
-    expect(page.get_by_text("It learned 1 more example.")).to_be_visible()
-    assert server.get(f"/models/{name}")["class_examples"] == [15, 15, 1]
 
 
 def test_a_missing_model_leads_back_to_the_list(page, server):

@@ -1,16 +1,20 @@
+import ast
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.steps import check_accessible, choose_csv, follow, press, taught
+import bayeskeep
+from tests.console.steps import FLAG_OR_ROUTE, check_accessible, choose_csv, follow, press, taught
 from tests.servers import Server
 
 MARKUP = "<img src=x onerror=alert(1)>"
+COMMAND_LINE_ONLY = {"backups", "checking", "merging", "sharding"}
 KEYS = {"read_key": "r" * 24, "teach_key": "t" * 24, "admin_key": "a" * 24}
 
 
@@ -43,6 +47,15 @@ def test_markup_in_a_text_label_column_or_note_stays_text(page, server, name):
     shown_in(".copy")
     follow(page, "Quality")
     shown_in(".telling dt")
+    follow(page, "Examples")
+    page.get_by_label("Search").fill("onerror")
+    shown_in(".examples .input")
+    shown_in(".examples .chip")
+    follow(page, "Settings")
+    shown_in(".entries")
+    server.post(f"/models/{name}/examples", inputs=MARKUP)
+    follow(page, "Label")
+    shown_in(".specimen")
     follow(page, "Versions")
     page.get_by_label("Note").fill(MARKUP)
     press(page, "Freeze")
@@ -73,15 +86,21 @@ def test_each_key_is_offered_only_what_it_allows(page, keyed):
         page.get_by_role("link", name="Try").click()
         expect(page.locator(".winner")).to_be_visible()
         expect(page.get_by_role("button", name="ham", exact=True)).to_have_count(teaches)
+        for tab in page.locator(".tabs a").all_inner_texts():
+            follow(page, tab)
+            expect(page.locator(".tabs [aria-current]")).to_have_text(tab)
+            expect(page.locator(".loading, .notice.error")).to_have_count(0)
         follow(page, "Versions")
-        expect(page.get_by_role("heading", name="Version 1")).to_be_visible()
+        choose_csv(page, [("Claim your prize", "spam")])
+        press(page, "Compare")
+        expect(page.get_by_text("Both get as many right")).to_be_visible()
         expect(page.get_by_role("button", name="Freeze")).to_have_count(freezes)
         with page.expect_event("load"):
             press(page, f"Forget {role} key")
 
 
 def test_the_code_shown_runs_with_awkward_text_and_holds_no_key(page, keyed, name):
-    text = 'refund it\'s "$(echo x)" `y` \\ !\n退款'
+    text = 'refund it\'s "$(echo x)" `y` \\ !\n退款' + " more" * 30_000
     page.refusals.append(401)
     page.goto(taught(keyed, name))
     sign_in(page, KEYS["teach_key"])
@@ -93,7 +112,7 @@ def test_the_code_shown_runs_with_awkward_text_and_holds_no_key(page, keyed, nam
         press(page, language)
         code = page.locator("pre").text_content()
         assert KEYS["teach_key"] not in code
-        printed = subprocess.run([program, "-c", code], env=environment, capture_output=True, text=True)
+        printed = subprocess.run([program], input=code, env=environment, capture_output=True, text=True)
         # The id is unchanged only if the text arrived just as the page had sent it.
         assert json.loads(printed.stdout.replace("'", '"'))["unchanged"] == 1
 
@@ -112,6 +131,33 @@ def test_docs_ask_for_the_key_and_run_their_example_under_a_path_prefix(page, ke
     press(page, "Execute")
     expect(page.locator(".live-responses-table")).to_contain_text('"predictions"')
     assert KEYS["read_key"] not in page.content()
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator(".swagger-ui").first).to_have_css("background-color", "rgb(18, 22, 23)")
     follow(page, "Back to the console")
     follow(page, "Try the spam model")
     expect(page.locator(".winner")).to_have_text("spam")
+
+
+def test_no_message_of_the_server_reaches_the_page_with_a_flag_or_a_route(page, server):
+    def texts(node):
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value if isinstance(part, ast.Constant) else "x" for part in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):  # a docstring
+            for child in ast.iter_child_nodes(node):
+                yield from texts(child)
+
+    package = Path(bayeskeep.__file__).parent
+    layers = ("datasets", "features", "model", "service", "training")
+    sources = [path for layer in layers for path in (package / layer).rglob("*.py")]
+    found = {
+        text
+        for path in sources
+        if path.stem not in COMMAND_LINE_ONLY
+        for text in texts(ast.parse(path.read_text()))
+    }
+    messages = [text for text in found if FLAG_OR_ROUTE.search(text) and " " in text.strip()]
+    page.goto(server.url)
+    shown = page.evaluate("async (all) => all.map((await import('./static/wording.js')).reworded)", messages)
+    assert len(messages) > 30 and [text for text in shown if FLAG_OR_ROUTE.search(text)] == []

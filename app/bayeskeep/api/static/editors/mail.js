@@ -25,7 +25,11 @@ export function mailEditor(context) {
       ...(file
         ? [
             hint(h("bdi", file.name), ` · ${bytes(file.size)} · The model reads the whole file.`),
-            h("div.row.tight", button("Edit", edit, { class: "small quiet" }), button("Clear", clear, { class: "small quiet" })),
+            h(
+              "div.row.tight",
+              button("Edit", edit, { class: "small quiet" }),
+              button("Clear", clear, { class: "small quiet" }),
+            ),
           ]
         : []),
     );
@@ -36,7 +40,10 @@ export function mailEditor(context) {
     write(`Subject: ${subject}\n\n${text}`);
   }
   async function edit() {
-    const content = h("p", "It keeps the subject and the text. The other headers and any attachments are left behind, so the answer may change.");
+    const content = h(
+      "p",
+      "It keeps the subject and the text. The other headers and any attachments are left behind, so the answer may change.",
+    );
     if (!(await ask({ title: "Edit a copy of the message?", content, confirm: "Edit a copy" }))) return;
     hold(null);
     write(box.value);

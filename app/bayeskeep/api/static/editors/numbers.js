@@ -34,7 +34,9 @@ export function numbersEditor(context) {
 function fields({ draft, model, changed, samples }) {
   const cells = () => inputs.map(({ value }) => value);
   const oninput = () => {
-    draft.text = cells().map((text) => text.replace(/[\s,;]/g, "")).join(",");
+    draft.text = cells()
+      .map((text) => text.replace(/[\s,;]/g, ""))
+      .join(",");
     changed();
   };
   const write = (text) => {
@@ -53,7 +55,10 @@ function fields({ draft, model, changed, samples }) {
   const element = h(
     "div.stack",
     h("div.row.spread", h("h2", "Numbers"), sampleButtons(samples, take)),
-    h("div.fields", inputs.map((input, place) => field(valueName(model, place), input))),
+    h(
+      "div.fields",
+      inputs.map((input, place) => field(valueName(model, place), input)),
+    ),
     hint("An empty field counts as missing. A whole row can be pasted into any of them."),
   );
   return { element, cells };
@@ -63,6 +68,8 @@ function box(context) {
   const { draft, model } = context;
   const wanted = model.width ? count(model.width, "number") : "the numbers";
   const { element } = writingBox(context, "Numbers", { placeholder: `Type or paste ${wanted}` });
-  element.append(hint(`One row: ${wanted}, with commas or spaces between them. Any left out count as missing.`));
+  element.append(
+    hint(`One row: ${wanted}, with commas or spaces between them. Any left out count as missing.`),
+  );
   return { element, cells: () => cellsOf(draft.text) };
 }

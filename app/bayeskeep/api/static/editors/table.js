@@ -62,10 +62,14 @@ export async function tableEditor({ page, model, changed, draft: { cells } }) {
   );
 
   function read() {
-    const filled = [...columns.keys()].map((column) => [column, cells.get(column) ?? ""]).filter(([, text]) => text.trim());
+    const filled = [...columns.keys()]
+      .map((column) => [column, cells.get(column) ?? ""])
+      .filter(([, text]) => text.trim());
     // The server reads an amount or a date as it is written, in a column that has a unit.
     const value = (column, text) =>
-      columns.get(column) === "number" && !model.columns[column]?.unit ? toNumber(text.trim(), `“${column}”`) : text;
+      columns.get(column) === "number" && !model.columns[column]?.unit
+        ? toNumber(text.trim(), `“${column}”`)
+        : text;
     const row = Object.fromEntries(filled.map(([column, text]) => [column, value(column, text)]));
     return filled.length ? example(model, row, filled.map((pair) => pair.join(": ")).join(", ")) : null;
   }

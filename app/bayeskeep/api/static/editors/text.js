@@ -50,7 +50,8 @@ async function textOf(file) {
     const { subject, text } = await readMessage(file);
     return `${subject}\n\n${text}`.trim();
   }
-  if (file.size > LARGEST_FILE) throw new Error(`${file.name} is too large to try. Data files go under Train.`);
+  if (file.size > LARGEST_FILE)
+    throw new Error(`${file.name} is too large to try. Data files go under Train.`);
   const text = await file.text();
   if (/[\0\ufffd]/.test(text))
     throw new Error(`${file.name} is neither a message nor UTF-8 text. Open it, and paste its text here.`);

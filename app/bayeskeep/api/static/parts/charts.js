@@ -64,7 +64,11 @@ export function confusionMatrix(classes, cells, examplesOf) {
 
 const counted = ({ href, count: times, label: truth, predicted }) =>
   href
-    ? h("a", { href, "aria-label": `${number(times)}: examples of ${truth} taken for ${predicted}` }, number(times))
+    ? h(
+        "a",
+        { href, "aria-label": `${number(times)}: examples of ${truth} taken for ${predicted}` },
+        number(times),
+      )
     : number(times);
 
 function matrixTable(classes, cells) {
@@ -122,7 +126,8 @@ function matrixMap(classes, cells) {
         size: MIX_UPS,
         nameOf: (cell) => `${cell.label}\n${cell.predicted}`,
         search: "Find the mistakes of a class",
-        draw: (shown) => table("Mistakes", ["True class", "Taken for", "Times"], shown.map(mistake), "mistakes"),
+        draw: (shown) =>
+          table("Mistakes", ["True class", "Taken for", "Times"], shown.map(mistake), "mistakes"),
       }),
   ];
 }

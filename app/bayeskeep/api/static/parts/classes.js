@@ -24,7 +24,11 @@ export function typed(text, { classes }) {
 /** A text box that suggests the classes. `chosen()` gives the class, or undefined if the user thinks again. */
 export function classBox(model) {
   const known = h("datalist", { id: newId() });
-  const onfocus = () => fill(known, classesOf(model).map((each) => h("option", { value: String(each) })));
+  const onfocus = () =>
+    fill(
+      known,
+      classesOf(model).map((each) => h("option", { value: String(each) })),
+    );
   const box = h("input", { required: true, list: known.id, autocomplete: "off", maxlength: 256, onfocus });
   return { box, known, chosen: () => settle(model, typed(box.value.trim(), model)) };
 }
@@ -33,11 +37,22 @@ export function classBox(model) {
 async function settle(model, name) {
   const classes = classesOf(model);
   if (classes.includes(name)) return name;
-  const folded = (each) => String(each).normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, "");
+  const folded = (each) =>
+    String(each)
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[\s_-]+/g, "");
   const like = classes.find((each) => folded(each) === folded(name));
   if (like !== undefined) {
-    const content = h("p", "The model has the class ", h("strong", label(like)), ", which is spelled a little differently.");
-    return (await ask({ title: `Did you mean “${like}”?`, content, confirm: `Use “${like}”` })) ? like : undefined;
+    const content = h(
+      "p",
+      "The model has the class ",
+      h("strong", label(like)),
+      ", which is spelled a little differently.",
+    );
+    return (await ask({ title: `Did you mean “${like}”?`, content, confirm: `Use “${like}”` }))
+      ? like
+      : undefined;
   }
   if (isClosed(model)) throw new Error(`This model has no class “${name}”, and takes no new ones.`);
   const endsVerdicts = classes.length === 2 && givesVerdicts(model);
@@ -70,11 +85,10 @@ export function classChooser(model, choose, { verb, keys = false }) {
     const all = classesOf(model);
     const wanted = all.length <= BUTTONS ? all : likeliest;
     const choice = (each, place) =>
-      button(
-        [keys && h("kbd", { "aria-hidden": "true" }, place + 1), label(each)],
-        () => choose(each),
-        { name: String(each), "aria-keyshortcuts": keys && place + 1 },
-      );
+      button([keys && h("kbd", { "aria-hidden": "true" }, place + 1), label(each)], () => choose(each), {
+        name: String(each),
+        "aria-keyshortcuts": keys && place + 1,
+      });
     if (JSON.stringify(wanted) !== offered) keepingFocus(choices, () => fill(choices, wanted.map(choice)));
     offered = JSON.stringify(wanted);
     other.hidden = isClosed(model) && wanted === all;

@@ -30,7 +30,7 @@ function filesOf(item) {
 async function walk(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise(entry.file.bind(entry))]];
   const [reader, found] = [entry.createReader(), []];
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; )
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length;)
     found.push(await Promise.all(some.map(walk)));
   return found.flat(2);
 }

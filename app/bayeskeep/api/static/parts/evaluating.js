@@ -79,7 +79,10 @@ export function comparing(page, model) {
     const options = [["live", "Live model"], ...numbers.map((version) => [version, `Version ${version}`])];
     const asked = page.query.get("compare");
     const earlier = numbers.find((version) => version !== String(model.live_version)) ?? numbers[0];
-    for (const [list, usual] of [[first, asked ? "live" : earlier], [second, asked ?? "live"]]) {
+    for (const [list, usual] of [
+      [first, asked ? "live" : earlier],
+      [second, asked ?? "live"],
+    ]) {
       const chosen = options.some(([value]) => value === list.value) ? list.value : usual;
       fill(list, versions.length > 0 && [...select(options, chosen).options]);
       list.value = chosen;

@@ -21,7 +21,10 @@ export async function importModel(file) {
   const name = nameField(file);
   const content = [
     name.element,
-    hint(NOT_IN_FILES, " If a model has this name already, the file becomes a version of it that is not yet live."),
+    hint(
+      NOT_IN_FILES,
+      " If a model has this name already, the file becomes a version of it that is not yet live.",
+    ),
   ];
   const run = () => importVersion(name.input.value, file);
   if (await ask({ title: "Bring in a model file", content, confirm: "Bring it in", run }))

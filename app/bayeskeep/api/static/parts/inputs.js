@@ -12,7 +12,11 @@ export function inputView(input, model, length) {
   const element = h("p.input", { dir: "auto" });
   const show = (text) => {
     const short = clip(text, length);
-    fill(element, short, short !== text && button("Show all", () => fill(element, text), { class: "small quiet" }));
+    fill(
+      element,
+      short,
+      short !== text && button("Show all", () => fill(element, text), { class: "small quiet" }),
+    );
   };
   if (input === null) return h("p.hint", "Its input is not kept.");
   if (model.input !== "mail") show(oneLine(input, model));

@@ -25,8 +25,18 @@ export function mending(model, changed, undone) {
     json: { ids: idsOf(group), label, correct: correction },
   });
   const teaching = (group, { correction }) => {
-    const [inputs, labels, weights, times] = ["input", "label", "weight", "time"].map((name) => group.map((each) => each[name]));
-    const json = { model: model.name, ids: idsOf(group), inputs, labels, weights, times, correct: correction };
+    const [inputs, labels, weights, times] = ["input", "label", "weight", "time"].map((name) =>
+      group.map((each) => each[name]),
+    );
+    const json = {
+      model: model.name,
+      ids: idsOf(group),
+      inputs,
+      labels,
+      weights,
+      times,
+      correct: correction,
+    };
     return { path: "partial_fit", json };
   };
 
@@ -36,17 +46,28 @@ export function mending(model, changed, undone) {
       report("Undone.");
       await undone();
     };
-    fill(element, h("div.row.spread", h("p", text), undo && button("Undo", step, { class: "small" })), warnings(remarks));
+    fill(
+      element,
+      h("div.row.spread", h("p", text), undo && button("Undo", step, { class: "small" })),
+      warnings(remarks),
+    );
   }
 
   async function relabelAs(examples, label) {
     const before = examples.map((each) => ({ ...each }));
-    const answers = await inGroups(before.map((each) => ({ ...each, label })), relabelling);
+    const answers = await inGroups(
+      before.map((each) => ({ ...each, label })),
+      relabelling,
+    );
     const unknown = new Set(answers.flatMap((answer) => answer.unknown_ids));
     for (const each of examples) each.label = label;
     const moved = before.filter(({ id }) => !unknown.has(id));
     const lost = unknown.size ? ` The model no longer holds ${count(unknown.size, "other")}.` : "";
-    report(`Relabelled ${some(moved)} as “${label}”.${lost}`, () => inGroups(moved, relabelling), answers[0].warnings);
+    report(
+      `Relabelled ${some(moved)} as “${label}”.${lost}`,
+      () => inGroups(moved, relabelling),
+      answers[0].warnings,
+    );
     await changed(examples.filter(({ id }) => unknown.has(id)));
   }
 
@@ -56,7 +77,12 @@ export function mending(model, changed, undone) {
       const label = await chosen();
       if (label !== undefined) await relabelAs(examples, label);
     }
-    return ask({ title: `Relabel ${some(examples)}`, content: [field("New class", box), known], confirm: "Relabel", run });
+    return ask({
+      title: `Relabel ${some(examples)}`,
+      content: [field("New class", box), known],
+      confirm: "Relabel",
+      run,
+    });
   }
 
   const unlearn = (examples) =>
@@ -76,7 +102,10 @@ export function mending(model, changed, undone) {
   const erase = (examples) =>
     ask({
       title: `Erase ${some(examples)} for good?`,
-      content: h("p", "This is for a person who asks to be forgotten. The model never learns them again, and versions that hold them can no longer go live."),
+      content: h(
+        "p",
+        "This is for a person who asks to be forgotten. The model never learns them again, and versions that hold them can no longer go live.",
+      ),
       confirm: "Erase for good",
       danger: true,
       async run() {

@@ -44,9 +44,13 @@ export const uploadOf = (file, before) => ({
  * With a `model`, the file is read as that model reads it, or `afresh` as retraining it would.
  * `changed` is told, after each reading, whether the file can be used. `settled()` waits for the last one.
  */
-export function filePreview({ signal }, { file, query }, { model, afresh, labelled = true, changed } = {}) {
+export function filePreview(
+  { signal },
+  { file, query, failure },
+  { model, afresh, labelled = true, changed } = {},
+) {
   const element = h("div.stack", loading(`Reading ${file.name}…`));
-  const more = h("details");
+  const more = h("details", { open: Boolean(failure) });
   let latest;
 
   async function read(first) {
@@ -94,7 +98,10 @@ export function filePreview({ signal }, { file, query }, { model, afresh, labell
       return [h("bdi", column), use && [" ", h("span.chip.live", USES[use] ? "input" : use)]];
     const onchange = ({ target }) => {
       for (const name of Object.keys(RETYPED))
-        query[name] = [...(query[name] ?? []).filter((each) => each !== column), ...(name === target.value ? [column] : [])];
+        query[name] = [
+          ...(query[name] ?? []).filter((each) => each !== column),
+          ...(name === target.value ? [column] : []),
+        ];
       load();
     };
     const usual = chosen || found.problem ? "Work it out" : (USES[use] ?? "Not used");
@@ -137,6 +144,7 @@ export function filePreview({ signal }, { file, query }, { model, afresh, labell
           "rows",
         ),
       notes(found.notes),
+      failure && warnings([`The last try failed: ${failure}`]),
       more,
     ];
   }

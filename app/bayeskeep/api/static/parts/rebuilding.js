@@ -25,7 +25,9 @@ function offer(page, model, job) {
   if (missing)
     return hint(
       `Rebuilding needs every example, and ${number(missing)} of this model's are not kept. `,
-      model.keep_examples ? "" : ["Keep examples under ", link("Settings", pageOf(model.name, "settings")), ". "],
+      model.keep_examples
+        ? ""
+        : ["Keep examples under ", link("Settings", pageOf(model.name, "settings")), ". "],
       "A model that then starts afresh from a file can be rebuilt.",
     );
   const start = () =>
@@ -40,7 +42,9 @@ function offer(page, model, job) {
 }
 
 async function outcome(page, model, { version, created, kind }) {
-  const [report, before] = await Promise.all([version, model.based_on_version].map((each) => reportOf(page, model, each)));
+  const [report, before] = await Promise.all(
+    [version, model.based_on_version].map((each) => reportOf(page, model, each)),
+  );
   const step = (request, done) => async () => {
     await perform(request).finally(page.refresh);
     toast(done);
@@ -53,7 +57,10 @@ async function outcome(page, model, { version, created, kind }) {
   const activate = { path: modelPath(model.name, "activate"), json: { version } };
   const discard = { method: "DELETE", path: modelPath(model.name, "versions", version) };
   return [
-    h("p", `Version ${version} was rebuilt on ${date(created)}. Switching to it keeps every lesson, also those taught since.`),
+    h(
+      "p",
+      `Version ${version} was rebuilt on ${date(created)}. Switching to it keeps every lesson, also those taught since.`,
+    ),
     table("The live and the rebuilt model", ["Measure", "Live model", "Rebuilt"], rows, "figures"),
     hint(
       "Each accuracy was estimated on the examples that it was tuned on. For one test of both, ",
@@ -64,7 +71,9 @@ async function outcome(page, model, { version, created, kind }) {
     warnings(report.warnings),
     h(
       "div.row",
-      button("Switch to it", step(activate, `Version ${version} is live, with every lesson.`), { class: "primary" }),
+      button("Switch to it", step(activate, `Version ${version} is live, with every lesson.`), {
+        class: "primary",
+      }),
       button("Discard it", step(discard, `Version ${version} is deleted.`)),
     ),
   ];

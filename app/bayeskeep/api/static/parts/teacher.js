@@ -57,7 +57,9 @@ export async function teacher(page, model, editor, changed) {
     noted.delete(id);
     fill(remarks);
     await update();
-    toast(`Undone: ${before === undefined ? "the model is as if it had never seen it" : `it is “${before}” again`}.`);
+    toast(
+      `Undone: ${before === undefined ? "the model is as if it had never seen it" : `it is “${before}” again`}.`,
+    );
     chooser.focus();
   }
 
@@ -71,7 +73,8 @@ export async function teacher(page, model, editor, changed) {
     const { examples } = await call({ path: modelPath(model.name, "examples"), query, signal: page.signal });
     const lessons = examples.filter(({ id }) => id.startsWith(OURS) || noted.has(id));
     const summary = ({ id, input, time }) =>
-      noted.get(id)?.summary ?? (input === null ? `Taught on ${date(time)}` : clip(oneLine(input, model), 80));
+      noted.get(id)?.summary ??
+      (input === null ? `Taught on ${date(time)}` : clip(oneLine(input, model), 80));
     const line = (lesson) =>
       h(
         "li",

@@ -108,7 +108,12 @@ export function toggle(name, options, choose, first) {
     choose(options[chosen][0]);
   };
   const buttons = options.map(([, text], index) => button(text, () => press(index)));
-  press(Math.max(options.findIndex(([value]) => value === first), 0));
+  press(
+    Math.max(
+      options.findIndex(([value]) => value === first),
+      0,
+    ),
+  );
   return h("div.toggle", { role: "group", "aria-label": name }, buttons);
 }
 

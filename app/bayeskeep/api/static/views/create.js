@@ -10,7 +10,18 @@ import { importModel, isModelFile } from "../parts/importing.js";
 import { nameField } from "../parts/naming.js";
 import { filePreview, uploadOf } from "../parts/preview.js";
 import { newClasses } from "../parts/report.js";
-import { button, card, emptyState, field, form, hint, link, notice, select, warnings } from "../parts/widgets.js";
+import {
+  button,
+  card,
+  emptyState,
+  field,
+  form,
+  hint,
+  link,
+  notice,
+  select,
+  warnings,
+} from "../parts/widgets.js";
 
 const HELD_OUT = [
   ["0.2", "20% of the rows"],
@@ -35,6 +46,12 @@ function formAt(address, mode) {
 export const formOf = ({ job }) => [...forms].find(([, choices]) => choices.job === job)?.[0];
 export const forgetForm = (job) => forms.delete(formOf(job));
 
+/** The form then shows the error above its controls, with all of them in view. */
+export function noteFailure(job) {
+  const upload = forms.get(formOf(job))?.upload;
+  if (upload) upload.failure = job.error;
+}
+
 export function createFrom(file) {
   if (isModelFile(file)) return importModel(file);
   forms.delete(NEW);
@@ -47,7 +64,11 @@ export const createEmpty = () =>
     const [name, input] = [nameField(), select(Object.entries(INPUTS))];
     const made = await ask({
       title: "New empty model",
-      content: [hint("It learns from the examples you teach it, one by one."), name.element, field("Kind of input", input)],
+      content: [
+        hint("It learns from the examples you teach it, one by one."),
+        name.element,
+        field("Kind of input", input),
+      ],
       confirm: "Create",
       run: () => perform({ path: "models", json: { name: name.input.value, input: input.value } }),
     });
@@ -56,7 +77,9 @@ export const createEmpty = () =>
 
 export const createView = (page) => [
   h("h1", "New model"),
-  may("admin") ? fileTraining(page) : emptyState("Making a model needs the admin key.", link("See all models", "#/", "button")),
+  may("admin")
+    ? fileTraining(page)
+    : emptyState("Making a model needs the admin key.", link("See all models", "#/", "button")),
 ];
 
 /** A place to drop a file, and then its form. Without a `model`, it makes one. */
@@ -79,7 +102,11 @@ function trainingForm(page, model, choices) {
   const lessons = model && lessonsChoice(model, true);
   const choice = (key, options, then) =>
     select(options, choices[key], { onchange: ({ target }) => ((choices[key] = target.value), then?.()) });
-  const holding = field("Hold out for the report", choice("heldOut", HELD_OUT), "The model does not learn these rows.");
+  const holding = field(
+    "Hold out for the report",
+    choice("heldOut", HELD_OUT),
+    "The model does not learn these rows.",
+  );
   const keeping = h("div", lessons?.element);
   name.input.value = choices.name ?? name.input.value;
   name.input.addEventListener("input", () => (choices.name = name.input.value));
@@ -98,7 +125,12 @@ function trainingForm(page, model, choices) {
     rehearsing = null;
     if (!readable || choices.mode !== "add") return fill(outlook);
     fill(outlook, hint("Comparing it with what the model knows…"));
-    const asked = (rehearsing = call({ path: modelPath(model.name, "preview_add"), file, query, signal: page.signal }));
+    const asked = (rehearsing = call({
+      path: modelPath(model.name, "preview_add"),
+      file,
+      query,
+      signal: page.signal,
+    }));
     const content = await asked.then(whatAddingDoes, (error) => notice("error", error.message));
     if (asked === rehearsing) fill(outlook, content);
   }
@@ -106,8 +138,7 @@ function trainingForm(page, model, choices) {
   async function train() {
     await preview.settled();
     const target = model?.name ?? name.input.value;
-    const how =
-      choices.mode === "add" ? { only_new: true } : await replacing(target, lessons?.fields());
+    const how = choices.mode === "add" ? { only_new: true } : await replacing(target, lessons?.fields());
     if (!how) return;
     const test_size = (choices.mode === "retrain" && choices.heldOut) || undefined;
     const asked = { ...query, ...how, mode: choices.mode, test_size };
@@ -119,7 +150,14 @@ function trainingForm(page, model, choices) {
   const target = model ? field("What to do with it", choice("mode", MODES, read)) : name.element;
   return card(
     `${file.name} · ${bytes(file.size)}`,
-    form(train, reading, h("div.fields", target, holding), keeping, outlook, h("div", h("button.primary", "Train"))),
+    form(
+      train,
+      reading,
+      h("div.fields", target, holding),
+      keeping,
+      outlook,
+      h("div", h("button.primary", "Train")),
+    ),
   );
 }
 
@@ -144,9 +182,17 @@ async function replacing(name, chosen) {
   if (!existing) return {};
   const lessons = lessonsChoice(existing, true);
   const content = [
-    h("p", `${name} starts afresh from this file. What is live now is kept as a version, which you can go back to.`),
+    h(
+      "p",
+      `${name} starts afresh from this file. What is live now is kept as a version, which you can go back to.`,
+    ),
     !chosen && lessons.element,
   ];
-  const agreed = await ask({ title: `Replace the live ${name} model?`, content, confirm: "Replace it", danger: true });
+  const agreed = await ask({
+    title: `Replace the live ${name} model?`,
+    content,
+    confirm: "Replace it",
+    danger: true,
+  });
   return agreed ? (existing.lessons ? (chosen ?? lessons.fields()) : {}) : null;
 }

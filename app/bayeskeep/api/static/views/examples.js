@@ -5,7 +5,20 @@ import { fill, h, keepingFocus } from "../dom.js";
 import { count, date, number, probability } from "../format.js";
 import { inputView } from "../parts/inputs.js";
 import { mending } from "../parts/mending.js";
-import { button, checkbox, emptyState, field, hint, label, link, loading, notice, select, toggle, warnings } from "../parts/widgets.js";
+import {
+  button,
+  checkbox,
+  emptyState,
+  field,
+  hint,
+  label,
+  link,
+  loading,
+  notice,
+  select,
+  toggle,
+  warnings,
+} from "../parts/widgets.js";
 
 const PAGE = 25;
 const PAUSE = 250; // milliseconds without a keystroke before searching
@@ -25,19 +38,25 @@ export const notKept = (model, loss) =>
 
 export function examplesView(page, model) {
   // The filters are kept in the address, so that a reload or a link finds them again.
-  const filters = Object.fromEntries(["q", "label", "predicted", "order", "like"].map((name) => [name, page.query.get(name) ?? ""]));
+  const filters = Object.fromEntries(
+    ["q", "label", "predicted", "order", "like"].map((name) => [name, page.query.get(name) ?? ""]),
+  );
   const given = () => Object.fromEntries(Object.entries(filters).filter(([, value]) => value));
   const [about, bar, list, foot] = [h("div.stack"), h("div.row.selection"), h("ul.examples"), h("div")];
   const selected = new Set();
   let [examples, total, asking, timer] = [[], 0];
 
-  const mend = mending(model, async (gone) => {
-    examples = examples.filter((each) => !gone.includes(each));
-    total -= gone.length;
-    selected.clear();
-    draw();
-    await page.reload();
-  }, () => Promise.all([load(), page.reload()]));
+  const mend = mending(
+    model,
+    async (gone) => {
+      examples = examples.filter((each) => !gone.includes(each));
+      total -= gone.length;
+      selected.clear();
+      draw();
+      await page.reload();
+    },
+    () => Promise.all([load(), page.reload()]),
+  );
 
   function filter(changes) {
     Object.assign(filters, changes);
@@ -49,10 +68,18 @@ export function examplesView(page, model) {
     const { like, ...query } = given();
     if (!like) {
       const unkept = !query.q && !query.predicted && query.order !== "suspect";
-      return call({ path: modelPath(model.name, "examples"), query: { ...query, unkept, limit: PAGE, cursor }, signal });
+      return call({
+        path: modelPath(model.name, "examples"),
+        query: { ...query, unkept, limit: PAGE, cursor },
+        signal,
+      });
     }
     const { input } = await call({ path: modelPath(model.name, "examples", like), signal });
-    const { similar } = await call({ path: "similar", json: { model: model.name, inputs: [input], top: PAGE }, signal });
+    const { similar } = await call({
+      path: "similar",
+      json: { model: model.name, inputs: [input], top: PAGE },
+      signal,
+    });
     return { examples: similar[0], total: similar[0].length };
   }
 
@@ -70,7 +97,12 @@ export function examplesView(page, model) {
       draw();
       fill(foot, found.next ? button("Show more", () => load(found.next)) : !examples.length && nothing());
     } catch (error) {
-      if (!signal.aborted) fill(foot, notice("error", error.message), button("Try again", () => load(cursor)));
+      if (!signal.aborted)
+        fill(
+          foot,
+          notice("error", error.message),
+          button("Try again", () => load(cursor)),
+        );
     }
   }
 
@@ -86,16 +118,24 @@ export function examplesView(page, model) {
     const all = link("See all examples", pageOf(model.name, "examples"));
     if (filters.like) return hint("The examples most like the one you chose, which is among them. ", all);
     if (filters.predicted)
-      return hint("Examples that the model, had it not learned them, would take for ", h("strong", label(filters.predicted)), ". ", all);
+      return hint(
+        "Examples that the model, had it not learned them, would take for ",
+        h("strong", label(filters.predicted)),
+        ". ",
+        all,
+      );
     return (
       filters.order === "suspect" &&
-      hint("The model judged each example as if it had not learned it. Those it most disagrees with come first.")
+      hint(
+        "The model judged each example as if it had not learned it. Those it most disagrees with come first.",
+      )
     );
   }
 
   function row(example) {
     const { id, input, predicted, confidence, similarity } = example;
-    const onchange = ({ target }) => drawBar(target.checked ? selected.add(example) : selected.delete(example));
+    const onchange = ({ target }) =>
+      drawBar(target.checked ? selected.add(example) : selected.delete(example));
     const action = (text, step, name) => button(text, step, { class: "small quiet", name: `${name} ${id}` });
     const disputed = predicted != null && predicted !== example.label;
     const details = [
@@ -106,7 +146,8 @@ export function examplesView(page, model) {
     ];
     return h(
       "li",
-      model.learning && h("input", { type: "checkbox", "aria-label": "Select", checked: selected.has(example), onchange }),
+      model.learning &&
+        h("input", { type: "checkbox", "aria-label": "Select", checked: selected.has(example), onchange }),
       h(
         "div",
         inputView(input, model, SHOWN),
@@ -115,9 +156,12 @@ export function examplesView(page, model) {
           h("div.chips", h("span.chip", label(example.label)), hint(details.filter(Boolean).join(" · "))),
           h(
             "div.row.tight",
-            model.learning && disputed && action(["Make it ", label(predicted)], () => mend.relabelAs([example], predicted), "relabel"),
+            model.learning &&
+              disputed &&
+              action(["Make it ", label(predicted)], () => mend.relabelAs([example], predicted), "relabel"),
             model.learning && action("Relabel", () => mend.relabel([example]), "relabel"),
-            input !== null && link("Similar", pageOf(model.name, "examples", { like: id }), "button small quiet"),
+            input !== null &&
+              link("Similar", pageOf(model.name, "examples", { like: id }), "button small quiet"),
             model.learning && action("Unlearn", () => mend.unlearn([example]), "unlearn"),
           ),
         ),
@@ -126,14 +170,22 @@ export function examplesView(page, model) {
   }
 
   function drawBar() {
-    const onchange = ({ target }) => draw(target.checked ? examples.forEach((each) => selected.add(each)) : selected.clear());
+    const onchange = ({ target }) =>
+      draw(target.checked ? examples.forEach((each) => selected.add(each)) : selected.clear());
     const checked = selected.size > 0 && selected.size === examples.length;
-    const action = (text, step) => button(`${text} ${number(selected.size)}`, () => step([...selected]), { class: "small" });
+    const action = (text, step) =>
+      button(`${text} ${number(selected.size)}`, () => step([...selected]), { class: "small" });
     keepingFocus(bar, () =>
       fill(
         bar,
-        model.learning && examples.length > 0 && checkbox("Select all shown", { name: "all", checked, onchange }).element,
-        selected.size > 0 && [action("Relabel", mend.relabel), action("Unlearn", mend.unlearn), may("admin") && action("Erase", mend.erase)],
+        model.learning &&
+          examples.length > 0 &&
+          checkbox("Select all shown", { name: "all", checked, onchange }).element,
+        selected.size > 0 && [
+          action("Relabel", mend.relabel),
+          action("Unlearn", mend.unlearn),
+          may("admin") && action("Erase", mend.erase),
+        ],
         h("p.hint", { role: "status" }, count(total, "example")),
       ),
     );
@@ -148,23 +200,53 @@ export function examplesView(page, model) {
     clearTimeout(timer);
     timer = setTimeout(() => page.signal.aborted || filter({ q: target.value.trim() }), PAUSE);
   };
-  const classes = model.classes.map((each, place) => [String(each), `${each} (${number(model.class_examples[place])})`]);
+  const classes = model.classes.map((each, place) => [
+    String(each),
+    `${each} (${number(model.class_examples[place])})`,
+  ]);
   const exporting = () =>
     download({
       path: modelPath(model.name, "export"),
-      query: { format: model.input === "mail" ? "jsonl" : "csv", label: filters.label || undefined, q: filters.q || undefined },
+      query: {
+        format: model.input === "mail" ? "jsonl" : "csv",
+        label: filters.label || undefined,
+        q: filters.q || undefined,
+      },
       saveAs: `${model.name}-examples.${model.input === "mail" ? "jsonl" : "csv"}`,
     });
   const controls = () => [
     h(
       "div.row.bottom",
-      model.keep_examples && field("Search", h("input", { type: "search", value: filters.q, maxlength: 500, oninput })),
-      field("Class", select([["", "Every class"], ...classes], filters.label, { onchange: ({ target }) => filter({ label: target.value }) })),
+      model.keep_examples &&
+        field("Search", h("input", { type: "search", value: filters.q, maxlength: 500, oninput })),
+      field(
+        "Class",
+        select([["", "Every class"], ...classes], filters.label, {
+          onchange: ({ target }) => filter({ label: target.value }),
+        }),
+      ),
       may("admin") && model.kept_examples > 0 && button("Export", exporting),
     ),
     !filters.predicted &&
-      h("div", toggle("Order", ORDERS.slice(0, model.keep_examples ? 3 : 2), (order) => order === (filters.order || "newest") || filter({ order }), filters.order)),
+      h(
+        "div",
+        toggle(
+          "Order",
+          ORDERS.slice(0, model.keep_examples ? 3 : 2),
+          (order) => order === (filters.order || "newest") || filter({ order }),
+          filters.order,
+        ),
+      ),
   ];
   load();
-  return h("section.card", h("h2.unseen", "Examples"), !filters.like && controls(), about, bar, list, foot, mend.element);
+  return h(
+    "section.card",
+    h("h2.unseen", "Examples"),
+    !filters.like && controls(),
+    about,
+    bar,
+    list,
+    foot,
+    mend.element,
+  );
 }

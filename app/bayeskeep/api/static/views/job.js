@@ -8,7 +8,7 @@ import { isActive, jobTitle, progress } from "../parts/jobs.js";
 import { newClasses, trainingReport } from "../parts/report.js";
 import { button, card, hint, link, notes, notice, toast, warnings } from "../parts/widgets.js";
 import { reworded } from "../wording.js";
-import { formOf, forgetForm } from "./create.js";
+import { forgetForm, formOf, noteFailure } from "./create.js";
 
 export async function jobView(page, id) {
   const job = await call({ path: `jobs/${encodeURIComponent(id)}`, signal: page.signal });
@@ -20,11 +20,15 @@ export async function jobView(page, id) {
 
 function failure(job) {
   const back = formOf(job);
+  noteFailure(job);
   return card(
     "It did not finish",
     notice("error", reworded(job.error)),
     may("admin") &&
-      h("div", back ? link("Back to the file", back, "button primary") : link("See all models", "#/", "button")),
+      h(
+        "div",
+        back ? link("Back to the file", back, "button primary") : link("See all models", "#/", "button"),
+      ),
   );
 }
 
@@ -47,12 +51,26 @@ async function success(job, page) {
 }
 
 const whatWasAdded = ({ learned, known, new_classes: classes }) => [
-  h("p", `It learned ${count(learned, "more example")}.`, known > 0 && ` It had ${count(known, "row")} already.`),
+  h(
+    "p",
+    `It learned ${count(learned, "more example")}.`,
+    known > 0 && ` It had ${count(known, "row")} already.`,
+  ),
   classes.length > 0 && h("p", `It gained ${newClasses(classes)}.`),
 ];
 
-const whatWasTrained = ({ version, examples, classes, lessons_kept: kept, lessons_set_aside: left, ...result }) => [
-  h("p", `Version ${version} learned ${count(examples, "example")} in ${count(classes.length, "class", "classes")}.`),
+const whatWasTrained = ({
+  version,
+  examples,
+  classes,
+  lessons_kept: kept,
+  lessons_set_aside: left,
+  ...result
+}) => [
+  h(
+    "p",
+    `Version ${version} learned ${count(examples, "example")} in ${count(classes.length, "class", "classes")}.`,
+  ),
   kept > 0 && h("p", `It kept ${count(kept, "example")} from your lessons.`),
   left > 0 && h("p", `${count(left, "lesson")} stayed behind in version ${result.previous_version}.`),
 ];

@@ -20,20 +20,33 @@ const SHOWN = 1500; // characters of an input
 export async function labelView(page, model) {
   if (!model.keep_examples) return card("Label", notKept(model, "it cannot keep inputs for you to label"));
   if (!model.learning)
-    return card("Label", emptyState("Learning is switched off for this model.", may("admin") && link("Change that in Settings", pageOf(model.name, "settings"), "button")));
+    return card(
+      "Label",
+      emptyState(
+        "Learning is switched off for this model.",
+        may("admin") && link("Change that in Settings", pageOf(model.name, "settings"), "button"),
+      ),
+    );
   const growth = h("section.card");
   const drawGrowth = () => fill(growth, growthView(model));
   const steps = recall(memoryOf(model), []);
   const working = model.waiting_examples > 0 || steps.length > 0;
   drawGrowth();
-  return [working && h("div.bench", await desk(page, model, steps, drawGrowth), growth), intake(page, model, working)];
+  return [
+    working && h("div.bench", await desk(page, model, steps, drawGrowth), growth),
+    intake(page, model, working),
+  ];
 }
 
 const memoryOf = (model) => `labels ${model.name} ${model.activated_revision}`;
 
 /** `steps` are the examples that this tab has labelled or discarded, the last at the end. */
 async function desk(page, model, steps, changed) {
-  const [shown, verdict, last] = [h("div.stack", { "aria-live": "polite" }), h("div.row"), h("div.row.spread")];
+  const [shown, verdict, last] = [
+    h("div.stack", { "aria-live": "polite" }),
+    h("div.row"),
+    h("div.row.spread"),
+  ];
   const chooser = classChooser(model, (chosen) => once(() => give(chosen)), { verb: "Label", keys: true });
   const skipped = new Set();
   let [queue, offered, busy] = [[], [], false];
@@ -57,11 +70,16 @@ async function desk(page, model, steps, changed) {
     await page.reload();
     if (!queue.length) {
       const query = { order: "unsure", limit: Math.min(ROUND + skipped.size, 1000) };
-      const { examples } = await call({ path: modelPath(model.name, "examples"), query, signal: page.signal });
+      const { examples } = await call({
+        path: modelPath(model.name, "examples"),
+        query,
+        signal: page.signal,
+      });
       queue = examples.filter(({ id }) => !skipped.has(id));
     }
     const json = { model: model.name, inputs: [queue[0]?.input], top_k: 5 };
-    const answer = queue.length && model.examples ? await call({ path: "predict", json, signal: page.signal }) : {};
+    const answer =
+      queue.length && model.examples ? await call({ path: "predict", json, signal: page.signal }) : {};
     draw(answer.top?.[0] ?? []);
     changed();
   }
@@ -94,25 +112,37 @@ async function desk(page, model, steps, changed) {
   async function undo() {
     const step = steps.at(-1);
     await unlearn(step);
-    await perform({ path: modelPath(model.name, "examples"), json: { inputs: [step.input], ids: [step.id] } });
+    await perform({
+      path: modelPath(model.name, "examples"),
+      json: { inputs: [step.input], ids: [step.id] },
+    });
     queue.unshift(steps.pop());
   }
 
   const action = (text, key, step, style) =>
-    button([text, h("kbd", { "aria-hidden": "true" }, key)], () => once(step), { class: style, "aria-keyshortcuts": key });
+    button([text, h("kbd", { "aria-hidden": "true" }, key)], () => once(step), {
+      class: style,
+      "aria-keyshortcuts": key,
+    });
 
   function draw(ranked) {
     [current, guess] = [queue[0], ranked[0]];
     offered = chooser.offer(ranked.map((each) => each.label));
     chooser.element.hidden = !current;
-    const again = skipped.size > 0 && button("Go through the skipped ones", () => once(() => skipped.clear()));
+    const again =
+      skipped.size > 0 && button("Go through the skipped ones", () => once(() => skipped.clear()));
     fill(
       shown,
       h("div.row.spread", h("h2", "Which class is this?"), hint(`${number(model.waiting_examples)} waiting`)),
       current
         ? h("div.specimen", inputView(current.input, model, SHOWN))
         : emptyState(again ? "Only the ones you skipped are left." : "Every input has its label.", again),
-      guess && hint("The model's guess is ", h("strong", label(guess.label)), `, at ${probability(guess.probability)}.`),
+      guess &&
+        hint(
+          "The model's guess is ",
+          h("strong", label(guess.label)),
+          `, at ${probability(guess.probability)}.`,
+        ),
     );
     fill(
       verdict,
@@ -123,7 +153,11 @@ async function desk(page, model, steps, changed) {
     fill(
       last,
       steps.length > 0 && [
-        hint(given === null ? "The last one was discarded." : ["The last one was labelled ", h("strong", label(given)), "."]),
+        hint(
+          given === null
+            ? "The last one was discarded."
+            : ["The last one was labelled ", h("strong", label(given)), "."],
+        ),
         action("Undo", "U", undo, "small"),
       ],
     );
@@ -179,16 +213,26 @@ function intake(page, model, working) {
     const preview = filePreview(page, upload, { model, labelled: false });
     async function add() {
       await preview.settled();
-      const { waiting, unchanged } = await perform({ path: modelPath(model.name, "examples_file"), ...upload });
+      const { waiting, unchanged } = await perform({
+        path: modelPath(model.name, "examples_file"),
+        ...upload,
+      });
       const known = unchanged ? ` The model has learned ${count(unchanged, "other")} already.` : "";
       toast(`${count(waiting, "input waits", "inputs wait")} for a label.${known}`);
       await page.refresh();
     }
-    fill(stage, h("h3", `${file.name} · ${bytes(file.size)}`), form(add, preview.element, h("div", h("button.primary", "Start labelling"))));
+    fill(
+      stage,
+      h("h3", `${file.name} · ${bytes(file.size)}`),
+      form(add, preview.element, h("div", h("button.primary", "Start labelling"))),
+    );
   }
   return card(
     working ? "Add more inputs" : "Label inputs, the most useful first",
-    !working && hint("Give the model inputs that have no class yet. It asks about those it can learn most from, and offers its guess."),
+    !working &&
+      hint(
+        "Give the model inputs that have no class yet. It asks about those it can learn most from, and offers its guess.",
+      ),
     dataZone("Drop a file of inputs, or choose one", take, { labelled: false }),
     stage,
   );

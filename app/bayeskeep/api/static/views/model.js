@@ -51,4 +51,6 @@ const describe = (model) =>
     model.live_version
       ? `version ${model.live_version} is live`
       : model.based_on_version && `built on version ${model.based_on_version}`,
-  ].filter(Boolean).join(" · ");
+  ]
+    .filter(Boolean)
+    .join(" · ");

@@ -81,7 +81,12 @@ function damagedCard(page, { name, error }) {
     h("h3", `${name} is out of service`),
     notice("error", reworded(error)),
     may("admin")
-      ? h("div.row", button("Rebuild", rebuild), button("Use a version", restore), button("Delete", remove, { class: "risky" }))
+      ? h(
+          "div.row",
+          button("Rebuild", rebuild),
+          button("Use a version", restore),
+          button("Delete", remove, { class: "risky" }),
+        )
       : hint("The admin key can mend or delete it."),
   );
 }
@@ -116,11 +121,7 @@ function modelCard(page, model, traffic) {
       others > 0 && h("span.hint", `and ${count(others, "more class", "more classes")}`),
       !classes.length && h("span.hint", "No classes yet: teach it its first example."),
     ),
-    facts([
-      ["Examples", number(model.examples)],
-      ["Size", bytes(model.bytes)],
-      accuracy(page, model),
-    ]),
+    facts([["Examples", number(model.examples)], ["Size", bytes(model.bytes)], accuracy(page, model)]),
     hint(`Since start-up: ${served("prediction")}, ${served("lesson")}`),
   );
 }

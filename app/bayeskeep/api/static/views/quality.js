@@ -21,7 +21,8 @@ export async function qualityView(page, model) {
   const trained = report && trainingReport(report, `Version ${model.based_on_version}, ${when}`, examplesOf);
   const running = model.quality.all_time.scored > 0 && record(model.quality, examplesOf);
   return [
-    model.outgrown && notice("info", "This model has outgrown its tuning. The admin key can rebuild it, under Train."),
+    model.outgrown &&
+      notice("info", "This model has outgrown its tuning. The admin key can rebuild it, under Train."),
     running || trained ? [running, trained] : noRecord(model),
     model.examples > 0 && [telling(classes, model), measuring(page, model)],
   ];

@@ -30,7 +30,9 @@ export function settingsView(page, model) {
       h(
         "div.row.spread",
         h("div", h("h2", "Delete this model"), hint("Its versions and lessons go with it.")),
-        button("Delete model", () => deleteModel(seen).then((done) => done && (location.hash = "#/")), { class: "risky" }),
+        button("Delete model", () => deleteModel(seen).then((done) => done && (location.hash = "#/")), {
+          class: "risky",
+        }),
       ),
     ),
   ];
@@ -44,13 +46,30 @@ const changes = (before, after) =>
   Object.fromEntries(Object.entries(after).filter(([name, value]) => value !== before[name]));
 
 function learningCard(model, save) {
-  const learning = checkbox("Learn from lessons", { checked: model.learning }, "When off, the model answers and refuses every lesson.");
-  const open = checkbox("Take new classes", { checked: !model.closed_classes }, "When off, a label that is not yet a class is refused.");
+  const learning = checkbox(
+    "Learn from lessons",
+    { checked: model.learning },
+    "When off, the model answers and refuses every lesson.",
+  );
+  const open = checkbox(
+    "Take new classes",
+    { checked: !model.closed_classes },
+    "When off, a label that is not yet a class is refused.",
+  );
   const features = numberBox(model.max_features, { required: true, min: 100, step: 1 });
   const submit = () =>
-    save(changes(model, { learning: learning.box.checked, closed_classes: !open.box.checked, max_features: features.valueAsNumber }));
+    save(
+      changes(model, {
+        learning: learning.box.checked,
+        closed_classes: !open.box.checked,
+        max_features: features.valueAsNumber,
+      }),
+    );
   const help = `It has ${number(model.features)}. Past the limit, the rarest are dropped.`;
-  return card("Learning", form(submit, learning.element, open.element, field("Most features", features, help), saving("learning")));
+  return card(
+    "Learning",
+    form(submit, learning.element, open.element, field("Most features", features, help), saving("learning")),
+  );
 }
 
 function keepingCard(model, save) {
@@ -65,14 +84,27 @@ function keepingCard(model, save) {
   function submit() {
     const age = keep.box.checked && days.value ? days.valueAsNumber : null;
     const json = changes(model, { keep_examples: keep.box.checked, forget_after_days: age });
-    const warn = (title, text, confirm) => ask({ title, content: h("p", text), confirm, danger: true, run: () => save(json) });
+    const warn = (title, text, confirm) =>
+      ask({ title, content: h("p", text), confirm, danger: true, run: () => save(json) });
     if (json.keep_examples === false)
-      return warn("Stop keeping examples?", `This deletes ${count(model.kept_examples + model.waiting_examples, "input")} for good. The model keeps what it learned from them.`, "Delete the inputs");
+      return warn(
+        "Stop keeping examples?",
+        `This deletes ${count(model.kept_examples + model.waiting_examples, "input")} for good. The model keeps what it learned from them.`,
+        "Delete the inputs",
+      );
     if (json.forget_after_days)
-      return warn("Forget old examples?", `Examples older than ${count(age, "day")} are unlearned, now and from now on.`, "Forget them");
+      return warn(
+        "Forget old examples?",
+        `Examples older than ${count(age, "day")} are unlearned, now and from now on.`,
+        "Forget them",
+      );
     return save(json);
   }
-  const forgetting = field("Forget after this many days", days, "Older examples are unlearned, so that the model follows change.");
+  const forgetting = field(
+    "Forget after this many days",
+    days,
+    "Older examples are unlearned, so that the model follows change.",
+  );
   return card("Examples", form(submit, keep.element, forgetting, saving("examples")));
 }
 
@@ -81,7 +113,12 @@ function verdictsCard(model, save) {
   const boxes = [
     ["spam_above", "Spam above", share, "Raise it to flag less good mail."],
     ["ham_below", "Ham below", share, "Between the two, the verdict is unsure."],
-    ["min_examples", "Examples needed", { required: true, min: 1, step: 1 }, "Of each class, before any verdict."],
+    [
+      "min_examples",
+      "Examples needed",
+      { required: true, min: 1, step: 1 },
+      "Of each class, before any verdict.",
+    ],
   ].map(([name, title, attributes, help]) => {
     const box = numberBox(Number(model.verdicts[name].toPrecision(6)), attributes);
     return { name, box, element: field(title, box, help) };
@@ -94,7 +131,14 @@ function verdictsCard(model, save) {
   return card(
     "Verdicts",
     hint("Each input gets a spam score from 0 to 1, which these thresholds cut into ham, unsure and spam."),
-    form(submit, h("div.fields", boxes.map(({ element }) => element)), saving("verdicts")),
+    form(
+      submit,
+      h(
+        "div.fields",
+        boxes.map(({ element }) => element),
+      ),
+      saving("verdicts"),
+    ),
   );
 }
 
@@ -110,10 +154,16 @@ function classesCard(model, changed) {
       const wanted = typed(name.value.trim(), model);
       const merges = wanted !== old && model.classes.includes(wanted);
       const content = h("p", `“${wanted}” is a class already, so the two become one. This cannot be undone.`);
-      if (merges && !(await ask({ title: "Merge the classes?", content, confirm: "Merge them", danger: true }))) return;
+      if (
+        merges &&
+        !(await ask({ title: "Merge the classes?", content, confirm: "Merge them", danger: true }))
+      )
+        return;
       await change("rename_class", { old, new: wanted }, `“${old}” is now “${wanted}”.`);
     }
-    const help = givesVerdicts(model) ? "Verdicts need the names ham and spam." : "Programs that use the model will get the new name.";
+    const help = givesVerdicts(model)
+      ? "Verdicts need the names ham and spam."
+      : "Programs that use the model will get the new name.";
     return ask({ title: `Rename “${old}”`, content: field("New name", name, help), confirm: "Rename", run });
   }
   const drop = ({ label: name, examples }) =>
@@ -126,15 +176,24 @@ function classesCard(model, changed) {
     });
   const row = (each) => {
     const action = (text, step, style) =>
-      button(text, () => step(each), { class: `small quiet ${style}`, "aria-label": `${text} ${each.label}` });
+      button(text, () => step(each), {
+        class: `small quiet ${style}`,
+        "aria-label": `${text} ${each.label}`,
+      });
     return h(
       "li",
       h("div.chips", label(each.label), hint(count(each.examples, "example"))),
       h("div.row.tight", action("Rename", rename, ""), action("Drop", drop, "risky")),
     );
   };
-  const classes = model.classes.map((name, place) => ({ label: name, examples: model.class_examples[place] }));
-  return card("Classes", browser(classes, { size: 10, draw: (shown) => h("ul.entries", shown.map(row)), ...CLASS_SEARCH }));
+  const classes = model.classes.map((name, place) => ({
+    label: name,
+    examples: model.class_examples[place],
+  }));
+  return card(
+    "Classes",
+    browser(classes, { size: 10, draw: (shown) => h("ul.entries", shown.map(row)), ...CLASS_SEARCH }),
+  );
 }
 
 /** The server refuses if the name has passed to another model since `model` was read. */

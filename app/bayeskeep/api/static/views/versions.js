@@ -19,12 +19,18 @@ export async function versionsView(page, model) {
   async function draw() {
     ({ versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal }));
     versions.sort((a, b) => b.version - a.version);
-    fill(state, `It answers requests and takes lessons. ${standing(model)} Freezing keeps a copy that never changes.`);
+    fill(
+      state,
+      `It answers requests and takes lessons. ${standing(model)} Freezing keeps a copy that never changes.`,
+    );
     keepingFocus(list, () =>
       fill(
         list,
         versions.length
-          ? h("ol.entries", versions.map((version) => versionRow(model, version, steps)))
+          ? h(
+              "ol.entries",
+              versions.map((version) => versionRow(model, version, steps)),
+            )
           : emptyState("There are no versions yet. Freeze one, and you can always come back to it."),
       ),
     );
@@ -42,7 +48,15 @@ export async function versionsView(page, model) {
       "The live model",
       state,
       steps
-        ? form(freeze, h("div.row.bottom", field("Note", note), h("button.primary", "Freeze"), button("Download", () => steps.download())))
+        ? form(
+            freeze,
+            h(
+              "div.row.bottom",
+              field("Note", note),
+              h("button.primary", "Freeze"),
+              button("Download", () => steps.download()),
+            ),
+          )
         : notice("info", "Freezing, downloading and rolling back need the admin key."),
     ),
     card("Versions", list),
@@ -53,7 +67,9 @@ export async function versionsView(page, model) {
 
 function standing({ live_version: same, based_on_version: base }) {
   if (same) return `It is the same as version ${same}.`;
-  return base ? `It is built on version ${base}, and has changed since.` : "It has changes that are in no version yet.";
+  return base
+    ? `It is built on version ${base}, and has changed since.`
+    : "It has changes that are in no version yet.";
 }
 
 /** Whether the live model was once just this version, so that going to it is going back. */
@@ -102,9 +118,7 @@ function versionRow(model, about, steps) {
     steps &&
       h(
         "div.row.tight",
-        !live &&
-          !erased &&
-          action(isAncestor(model, about) ? "Roll back" : "Make live", steps.activate),
+        !live && !erased && action(isAncestor(model, about) ? "Roll back" : "Make live", steps.activate),
         !erased && hasOtherLessons(model, about) && action("Take its lessons", steps.takeLessons, "quiet"),
         action("Alias", steps.alias, "quiet"),
         action("Download", steps.download, "quiet"),
@@ -116,7 +130,8 @@ function versionRow(model, about, steps) {
 function stepsFor(page, model, redraw) {
   const { name } = model;
   /** The page is drawn again even after a failure, since a request whose reply was lost may have been done. */
-  const change = (method, parts, json) => perform({ method, path: modelPath(name, ...parts), json }).finally(redraw);
+  const change = (method, parts, json) =>
+    perform({ method, path: modelPath(name, ...parts), json }).finally(redraw);
   const remove = (title, text, confirm, parts) =>
     ask({ title, content: h("p", text), confirm, danger: true, run: () => change("DELETE", parts) });
 
@@ -154,8 +169,13 @@ function stepsFor(page, model, redraw) {
         confirm: "Make it live",
         danger: true,
         async run() {
-          const done = await change("POST", ["activate"], { version, ...(model.lessons > 0 && lessons.fields()) });
-          const kept = done.lessons_kept ? `, with ${count(done.lessons_kept, "example")} from your lessons` : "";
+          const done = await change("POST", ["activate"], {
+            version,
+            ...(model.lessons > 0 && lessons.fields()),
+          });
+          const kept = done.lessons_kept
+            ? `, with ${count(done.lessons_kept, "example")} from your lessons`
+            : "";
           const was = done.previous_version ? ` What was live is version ${done.previous_version}.` : "";
           toast(`Version ${version} is live${kept}.${was}`);
         },
@@ -168,7 +188,11 @@ function stepsFor(page, model, redraw) {
         content: h("p", "The live model learns those that it lacks, and keeps its own. It is frozen first."),
         confirm: "Take them",
         async run() {
-          await change("POST", ["activate"], { version: model.based_on_version, lessons_from: version, ...carried(model) });
+          await change("POST", ["activate"], {
+            version: model.based_on_version,
+            lessons_from: version,
+            ...carried(model),
+          });
           toast(`The live model has the lessons of version ${version}.`);
         },
       }),

@@ -1,0 +1,79 @@
+from playwright.sync_api import expect
+
+from tests.console.steps import (
+    TICKETS,
+    check_accessible,
+    choose,
+    choose_csv,
+    click_twice,
+    confirm,
+    drop,
+    follow,
+    press,
+    says,
+    taught,
+)
+
+
+def test_versions_are_frozen_once_named_compared_and_deleted(page, server, name):
+    page.goto(f"{taught(server, name)}/versions")
+    click_twice(page, page.get_by_role("button", name="Freeze"), lambda: says(page, "Frozen as version 1"))
+    press(page, "Freeze")
+    says(page, "Nothing has changed")
+    server.post("/partial_fit", model=name, inputs=["where is my parcel"] * 9, labels=["post"] * 9)
+    page.get_by_label("First", exact=True).select_option("live")
+    page.get_by_label("Second").select_option("1")
+    choose_csv(page, [*TICKETS[:2], ("where is my parcel", "post")])
+    press(page, "Compare")
+    says(page, "Version 1 has no class 'post'")
+    press(page, "Alias: version 1")
+    page.get_by_role("combobox", name="Alias").fill("stable")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Remove alias stable")).to_be_visible()
+    says(page, "Live model gets 1 more right, of 3.")
+    check_accessible(page)
+
+    page.refusals.append(409)
+    press(page, "Delete: version 1")
+    confirm(page, "Delete version")
+    expect(page.get_by_role("alert")).to_contain_text("named by the alias")
+    confirm(page, "Cancel")
+    held = []
+    page.route("**/aliases/stable", lambda route: held.append(route))
+    press(page, "Remove alias stable")
+    confirm(page, "Remove alias")
+    confirm(page, "Cancel")
+    says(page, "That had been sent already")
+    held[0].continue_()
+    expect(page.get_by_role("button", name="Remove alias stable")).to_have_count(0)
+    assert server.get(f"/models/{name}")["versions"] == [1]
+
+
+def test_a_model_file_moves_to_another_name_and_a_new_version_keeps_the_lessons(page, server, name):
+    page.goto(f"{taught(server, name)}/versions")
+    with page.expect_download() as download:
+        press(page, "Download")
+    file, copy = download.value.path().read_bytes(), f"{name}-copy"
+    follow(page, "Models")
+    says(page, "Drop a labelled file or a model file")
+    choose(page, f"{copy}.safetensors", file)
+    says(page, "such as the thresholds")
+    confirm(page, "Bring it in")
+    says(page, "It is the same as version 1.")
+
+    drop(page, ".drop:has-text('add it as a version')", "newer.safetensors", file)
+    says(page, "From newer.safetensors")
+    server.post("/partial_fit", model=copy, inputs="where is my parcel", labels="post", ids="lesson")
+    page.reload()
+    expect(page.locator(".entries li").last).to_contain_text("The live model is built on it")
+    expect(page.get_by_role("button", name="Roll back")).to_have_count(1)
+    press(page, "Make live: version 2")
+    confirm(page, "Make it live")
+    says(page, "Version 2 is live, with 1 example from your lessons.")
+    press(page, "Roll back: version 2")
+    confirm(page, "Make it live")
+    says(page, "It is the same as version 2.")
+    press(page, "Take its lessons: version 3")
+    confirm(page, "Take them")
+    says(page, "The live model has the lessons of version 3.")
+    assert server.get(f"/models/{copy}")["class_examples"] == [15, 15, 1]
