@@ -123,3 +123,22 @@ def test_a_server_is_asked_with_the_key_at_hand(server, tmp_path):
     assert run(*asked, read_key="read").stdout == "spam\n"
     assert "BAYESKEEP_READ_KEY" in run(*asked, check=False).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_tenants_lessons_are_its_own(command, model):
+    ann = "--tenant", "ann/.."
+    command("teach", model, "lunch menu", "--label", "food", "--id", "1", *ann)
+    command("correct", model, "refund lunch", "--label", "food", *ann)
+    assert command("predict", model, "refund lunch", *ann).stdout == "food\n"
+    assert command("predict", model, "refund lunch").stdout == "billing\n"
+    assert "food leads" in command("explain", model, "refund lunch", *ann).stdout
+    command("relabel", model, "1", "--label", "canteen", *ann)
+    assert json.loads(command("examples", "show", model, "1", *ann).stdout)["label"] == "canteen"
+    assert command("examples", "similar", model, "menu", "--ids", *ann).stdout == "1\n"
+    assert len(command("examples", "export", model, *ann).stdout.splitlines()) == 2
+    command("unlearn", model, "1", *ann)
+    assert command("examples", "list", model, "--json", *ann)["total"] == 1
+    assert command("models", "tenants", model, "--json")["tenants"] == [{"tenant": ann[1], "examples": 1}]
+    command("models", "erase-tenant", model, ann[1])
+    assert command("models", "tenants", model, "--json")["tenants"] == []
+    assert command("examples", "list", model, "--json")["total"] == 7

@@ -12,7 +12,7 @@ from bayeskeep.api.bodies import EXAMPLE_MODEL
 
 _FIRST = {"name": "Create a model", "description": f"The examples below work on `{EXAMPLE_MODEL}`."}
 _LAST = {"name": "Delete a model", "description": "After this, the examples can be run again."}
-_BETWEEN = ("Predict", "Teach", "Examples", "Models", "Versions", "Data", "Jobs")
+_BETWEEN = ("Predict", "Teach", "Examples", "Tenants", "Models", "Versions", "Data", "Jobs")
 _IN_PATHS = {"name": EXAMPLE_MODEL, "alias": "stable", "version": "latest", "id": "c-18"}
 # Each would take away what a later example needs, or has an id that cannot be known.
 _UNFILLED = {"delete_version": "version", "show_job": "id"}

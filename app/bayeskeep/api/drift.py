@@ -93,10 +93,16 @@ class Drift:
 
 
 def shown(family: Metric, models: Iterable[Mapping[str, Any]]) -> Metric:
-    """A family as it is scraped. A class that a model no longer has is left out."""
+    """A family as it is scraped. A class that the shared model lacks, such as a tenant's, is not named."""
     if family.name == _CLASSES:
-        classes = {model["name"]: {OTHER, *map(label_text, model["classes"])} for model in models}
-        family.samples = [s for s in family.samples if s.labels["class"] in classes[s.labels["model"]]]
+        classes = {model["name"]: {*map(label_text, model["classes"])} for model in models}
+        totals: dict[tuple[str, str], float] = defaultdict(float)
+        for sample in family.samples:
+            name, label = sample.labels["model"], sample.labels["class"]
+            totals[name, label if label in classes[name] else OTHER] += sample.value
+        family.samples = []
+        for (name, label), total in totals.items():
+            family.add_sample(f"{_CLASSES}_total", {"model": name, "class": label}, total)
     if family.name != _CONFIDENCE:
         return family
     parts: dict[str, dict[str, float]] = defaultdict(dict)

@@ -24,6 +24,7 @@ _printing = options.stacked(
 )
 _listing = options.stacked(
     _label,
+    options.tenant,
     click.option("--limit", type=click.IntRange(0), default=20, help="How many; 0 for all. By default 20."),
     _printing,
     with_client,
@@ -87,12 +88,13 @@ def similar(
     limit: int,
     only_ids: bool,
     as_json: bool,
+    tenant: str | None,
     **reading: Any,
 ) -> None:
     """List the examples that are most like each input. Inputs are as for `predict`."""
     asked = list(inputs.read(client, name, texts, paths, reading)[0])
     with inputs.placed(asked):
-        answer = client.similar(name, [each.input for each in asked], top=limit)
+        answer = client.similar(name, [each.input for each in asked], top=limit, tenant=tenant)
     if as_json:
         terminal.print_json(answer)
         return
@@ -105,10 +107,11 @@ def similar(
 @examples.command()
 @click.argument("name")
 @click.argument("id")
+@options.tenant
 @with_client
-def show(client: "Client", name: str, id: str) -> None:
+def show(client: "Client", name: str, id: str, tenant: str | None) -> None:
     """Print one example whole, with the features that it added."""
-    terminal.print_json(client.example(name, id))
+    terminal.print_json(client.example(name, id, tenant=tenant))
 
 
 @examples.command()
@@ -117,6 +120,7 @@ def show(client: "Client", name: str, id: str) -> None:
 @click.option("--format", type=click.Choice(["jsonl", "csv"]), help="By default as FILE ends, or jsonl.")
 @_label
 @_search
+@options.tenant
 @with_client
 def export(
     client: "Client", name: str, file: Path, format: Literal["jsonl", "csv"] | None, **only: Any
@@ -139,13 +143,14 @@ def add(
     paths: tuple[Path, ...],
     ids: tuple[str, ...],
     as_json: bool,
+    tenant: str | None,
     **reading: Any,
 ) -> None:
     """Keep inputs that have no label yet, for `unsure` to rank. Inputs are as for `predict`."""
     found = [each._replace(cells={}) for each in inputs.read(client, name, texts, paths, reading)[0]]
     given = ids or [each.id for each in found if each.id is not None] or None
     with inputs.placed(found):
-        done = client.add_unlabelled(name, [each.input for each in found], ids=given)
+        done = client.add_unlabelled(name, [each.input for each in found], ids=given, tenant=tenant)
     if as_json:
         terminal.print_json(done)
     else:

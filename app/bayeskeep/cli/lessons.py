@@ -39,6 +39,7 @@ def _teaching(verb: str, about: str) -> click.Command:
         weight: float | None,
         time: str | None,
         as_json: bool,
+        tenant: str | None,
         **reading: Any,
     ) -> None:
         examples, labels = _labelled(client, name, texts, paths, label, reading)
@@ -49,6 +50,7 @@ def _teaching(verb: str, about: str) -> click.Command:
                 labels,
                 weights=None if weight is None else [weight] * len(examples),
                 ids=ids or [each.id for each in examples if each.id is not None] or None,
+                tenant=tenant,
                 correct=verb == "correct",
                 times=None if time is None else [time] * len(examples),
             )
@@ -77,6 +79,7 @@ def unlearn(
     label: str | None,
     weight: float | None,
     as_json: bool,
+    tenant: str | None,
     **reading: Any,
 ) -> None:
     """Take back the examples whose ids are the TEXTS, or the lines of standard input.
@@ -84,15 +87,17 @@ def unlearn(
     With --label or --file, take back the examples themselves, as they were given to `teach`.
     """
     if label is None and not paths:
-        done = client.unlearn(name, ids=inputs.ids(texts))
+        done = client.unlearn(name, ids=inputs.ids(texts), tenant=tenant)
     else:
         examples, labels = _labelled(client, name, texts, paths, label, reading)
         weights = None if weight is None else [weight] * len(examples)
         with inputs.placed(examples):
             done = (
-                client.unlearn(name, ids=ids)
+                client.unlearn(name, ids=ids, tenant=tenant)
                 if (ids := [each.id for each in examples if each.id is not None])
-                else client.unlearn(name, [each.input for each in examples], labels, weights=weights)
+                else client.unlearn(
+                    name, [each.input for each in examples], labels, weights=weights, tenant=tenant
+                )
             )
     terminal.print_json(done) if as_json else print_lesson(done)
 
@@ -102,13 +107,12 @@ def unlearn(
 @click.argument("ids", nargs=-1)
 @click.option("--label", required=True, help="Their new class.")
 @click.option("--correct", is_flag=True, help="Learn each as strongly as its answer needs.")
+@options.tenant
 @options.as_json
 @with_client
-def relabel(
-    client: "Client", name: str, ids: tuple[str, ...], label: str, correct: bool, as_json: bool
-) -> None:
+def relabel(client: "Client", name: str, ids: tuple[str, ...], label: str, as_json: bool, **how: Any) -> None:
     """Give a label to the examples with these IDS, or with those on standard input."""
-    done = client.relabel(name, inputs.ids(ids), inputs.label_for(client, name, label), correct=correct)
+    done = client.relabel(name, inputs.ids(ids), inputs.label_for(client, name, label), **how)
     terminal.print_json(done) if as_json else print_lesson(done)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bayeskeep import limits
 from bayeskeep.cli import inputs, options, terminal
 from bayeskeep.cli.connecting import with_client
 from bayeskeep.cli.exchange import export, import_, merge
@@ -147,10 +148,43 @@ def delete(client: "Client", model: str, version: str | None, yes: bool) -> None
 @click.argument("model", metavar="NAME")
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--delete-versions", is_flag=True, help="Also delete the versions that hold these examples.")
+@options.tenant
 @with_client
 def erase(client: "Client", model: str, ids: tuple[str, ...], **how: Any) -> None:
     """Remove every trace of the examples with these ids, for good."""
     terminal.print_json(client.erase(model, [terminal.printable(id) for id in ids], **how))
+
+
+@models.command()
+@click.argument("name")
+@options.as_json
+@with_client
+def tenants(client: "Client", name: str, as_json: bool) -> None:
+    """List the tenants that hold examples."""
+    page = client.tenants(name, limit=limits.PAGE)
+    found = page["tenants"]
+    while page["next"] is not None:
+        page = client.tenants(name, limit=limits.PAGE, cursor=page["next"])
+        found += page["tenants"]
+    if as_json:
+        terminal.print_json({**page, "tenants": found})
+    else:
+        terminal.print_table(
+            [("tenant", "examples"), *((each["tenant"], each["examples"]) for each in found)]
+        )
+
+
+@models.command("erase-tenant")
+@click.argument("model", metavar="NAME")
+@click.argument("tenant")
+@_yes
+@with_client
+def erase_tenant(client: "Client", model: str, tenant: str, yes: bool) -> None:
+    """Remove a tenant and every trace of its examples, for good."""
+    _confirm(f"Erase {tenant} for good?", yes)
+    remaining = client.erase_tenant(model, tenant)["remaining"]
+    terminal.say(f"Erased {tenant}.")
+    terminal.warn(remaining)
 
 
 def _confirm(question: str, yes: bool) -> None:

@@ -56,11 +56,13 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 reading = stacked(*_READING)  # the command passes these on to `ReadOptions`
+tenant = click.option("--tenant", help="The mailbox or customer whose own examples are meant.")
 inputs = stacked(  # as `inputs.read` takes them
     click.argument("name"),
     click.argument("texts", nargs=-1),
     click.option("--file", "-f", "paths", multiple=True, type=PATH, help="Take the rows of a file instead."),
     reading,
+    tenant,
 )
 ids = click.option("--id", "ids", multiple=True, help="An id of your own. Repeat it, once for each input.")
 activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")

@@ -39,6 +39,7 @@ def predict(
     top: int | None,
     version: str | None,
     as_json: bool,
+    tenant: str | None,
     **reading: Any,
 ) -> None:
     """Print the class of each TEXT, of each line of standard input, or of each row of a file.
@@ -51,7 +52,9 @@ def predict(
     examples, source = inputs.read(client, name, texts, paths, reading, version)
     size = _CHUNK if source else 1 if sys.stdin.isatty() else 128
     warnings: dict[str, None] = {}
-    answered = _answered(client, name, chunks(examples, size), {"version": version, "top_k": top}, warnings)
+    answered = _answered(
+        client, name, chunks(examples, size), {"version": version, "top_k": top, "tenant": tenant}, warnings
+    )
     if output or (source and not as_json):
         columns = source.columns if source else ["input"]
         write_predictions(output, columns, answered, mark=source is not None and wants_mark(source))
@@ -75,12 +78,15 @@ def explain(
     top: int,
     version: str | None,
     as_json: bool,
+    tenant: str | None,
     **reading: Any,
 ) -> None:
     """Show the words or columns for each prediction, and those against it. Inputs are as for `predict`."""
     examples = list(inputs.read(client, name, texts, paths, reading, version)[0])
     with inputs.placed(examples):
-        answer = client.explain(name, [each.input for each in examples], top=top, version=version)
+        answer = client.explain(
+            name, [each.input for each in examples], top=top, version=version, tenant=tenant
+        )
     if as_json:
         terminal.print_json(answer)
         return

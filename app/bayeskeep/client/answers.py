@@ -89,6 +89,18 @@ class ExamplePage(TypedDict):
     warnings: NotRequired[list[str]]
 
 
+class Tenant(TypedDict):
+    tenant: str
+    examples: int
+
+
+class TenantPage(TypedDict):
+    model: str
+    tenants: list[Tenant]
+    next: str | None
+    total: int
+
+
 class Similar(TypedDict):
     model: str
     revision: int

@@ -64,6 +64,8 @@ class AsyncClient:
     example = _awaited(Calls.example)
     similar = _awaited(Calls.similar)
     export = _awaited(Calls.export)
+    tenants = _awaited(Calls.tenants)
+    erase_tenant = _awaited(Calls.erase_tenant)
     evaluate = _awaited(Calls.evaluate)
     evaluate_file = _awaited(Calls.evaluate_file)
     preview = _awaited(Calls.preview)

@@ -65,6 +65,8 @@ class Client:
     example = _blocking(Calls.example)
     similar = _blocking(Calls.similar)
     export = _blocking(Calls.export)
+    tenants = _blocking(Calls.tenants)
+    erase_tenant = _blocking(Calls.erase_tenant)
     evaluate = _blocking(Calls.evaluate)
     evaluate_file = _blocking(Calls.evaluate_file)
     preview = _blocking(Calls.preview)

@@ -33,6 +33,7 @@ class Asking(TypedDict, total=False):
     top_k: int | None
     min_confidence: float | None
     raw: bool
+    tenant: str | None
     min_revision: int | None  # by default, that of this client's last change to the model
 
 
@@ -42,6 +43,7 @@ class Listing(TypedDict, total=False):
     order: Literal["newest", "oldest", "suspect", "unsure"]
     predicted: Label | None
     limit: int  # of one page
+    tenant: str | None
 
 
 class Carrying(TypedDict, total=False):
@@ -118,6 +120,7 @@ class Calls:
         ids: Ids | None = None,
         correct: bool = False,
         times: Times | None = None,
+        tenant: str | None = None,
     ) -> Steps[answers.Learned]:
         """Learn examples. Each batch is one lesson, which is learned whole or not at all.
 
@@ -125,7 +128,7 @@ class Calls:
         """
         columns = {"inputs": listed_inputs(inputs), "labels": labels, "weights": weights, "ids": ids}
         declared = None if classes is None else listed(classes)
-        fields = {"model": model, "classes": declared or None, "correct": correct or None}
+        fields = {"model": model, "classes": declared or None, "correct": correct or None, "tenant": tenant}
         return self._teach("/partial_fit", model, columns | {"times": times}, fields)
 
     def unlearn(
@@ -136,27 +139,39 @@ class Calls:
         *,
         weights: Weights | None = None,
         ids: Ids | None = None,
+        tenant: str | None = None,
     ) -> Steps[answers.Unlearned]:
         """Take back examples: by `ids`, or as `inputs` with `labels`."""
         if (inputs is None) == (ids is None):
             raise errors.Invalid("give either ids, or inputs with labels")
         rows = None if inputs is None else listed_inputs(inputs)
         columns = {"inputs": rows, "ids": ids, "labels": labels, "weights": weights}
-        return self._teach("/unlearn", model, columns, {"model": model})
+        return self._teach("/unlearn", model, columns, {"model": model, "tenant": tenant})
 
     def relabel(
-        self, model: str, ids: Ids, label: Label, *, correct: bool = False
+        self, model: str, ids: Ids, label: Label, *, correct: bool = False, tenant: str | None = None
     ) -> Steps[answers.Relabelled]:
         """Give examples another label. Those that were waiting for one are learned."""
-        return self._teach(_path(model, "relabel"), model, {"ids": ids}, {"label": label, "correct": correct})
+        return self._teach(
+            _path(model, "relabel"),
+            model,
+            {"ids": ids},
+            {"label": label, "correct": correct, "tenant": tenant},
+        )
 
-    def add_unlabelled(self, model: str, inputs: Inputs, *, ids: Ids | None = None) -> Steps[answers.Waiting]:
+    def add_unlabelled(
+        self, model: str, inputs: Inputs, *, ids: Ids | None = None, tenant: str | None = None
+    ) -> Steps[answers.Waiting]:
         """Keep inputs that have no label yet. `examples(order="unsure")` lists them."""
-        return self._teach(_path(model, "examples"), model, {"inputs": listed_inputs(inputs), "ids": ids}, {})
+        return self._teach(
+            _path(model, "examples"), model, {"inputs": listed_inputs(inputs), "ids": ids}, {"tenant": tenant}
+        )
 
-    def erase(self, model: str, ids: Ids, *, delete_versions: bool = False) -> Steps[dict[str, Any]]:
+    def erase(
+        self, model: str, ids: Ids, *, delete_versions: bool = False, tenant: str | None = None
+    ) -> Steps[dict[str, Any]]:
         """Remove every trace of some examples, and refuse their ids from now on."""
-        body = encoded({"ids": listed(ids), "delete_versions": delete_versions})
+        body = encoded(_given(ids=listed(ids), delete_versions=delete_versions, tenant=tenant))
         return self._change(model, Request("POST", _path(model, "erase"), body, repeatable=False))
 
     def examples(
@@ -165,14 +180,17 @@ class Calls:
         """One page of the kept examples. `cursor` is the `next` of the page before."""
         return self._json(Request("GET", _path(model, "examples"), query={**listing, "cursor": cursor}))
 
-    def example(self, model: str, id: str | int) -> Steps[answers.Example]:
+    def example(self, model: str, id: str | int, *, tenant: str | None = None) -> Steps[answers.Example]:
         """What the live model learned under an id."""
-        segment = quote(str(id), safe="", errors="replace").replace(".", "%2E")
-        return self._json(Request("GET", f"{_path(model, 'examples')}/{segment}"))
+        return self._json(
+            Request("GET", f"{_path(model, 'examples')}/{_segment(id)}", query={"tenant": tenant})
+        )
 
-    def similar(self, model: str, inputs: Inputs, *, top: int = 10) -> Steps[answers.Similar]:
+    def similar(
+        self, model: str, inputs: Inputs, *, top: int = 10, tenant: str | None = None
+    ) -> Steps[answers.Similar]:
         """For each input, the kept examples that are most like it."""
-        return self._batched("/similar", {"model": model, "top": top}, inputs, limits.SIMILAR)
+        return self._batched("/similar", _given(model=model, top=top, tenant=tenant), inputs, limits.SIMILAR)
 
     def export(
         self,
@@ -182,19 +200,31 @@ class Calls:
         format: Literal["jsonl", "csv"] | None = None,
         label: Label | None = None,
         q: str | None = None,
+        tenant: str | None = None,
     ) -> Steps[None]:
         """Write the kept examples as a file to train on. A path gets the whole file or nothing.
 
         The format is CSV for a path that ends in `.csv`, and otherwise JSON Lines.
         """
         if not isinstance(file, str | PathLike):
-            query = {"format": format, "label": label, "q": q}
+            query = {"format": format, "label": label, "q": q, "tenant": tenant}
             request = Request("GET", _path(model, "export"), query=query, repeatable=False, sink=file)
             yield from exchange(request, self._retries)
             return
         format = format or ("csv" if Path(file).name.lower().endswith((".csv", ".csv.gz")) else "jsonl")
         with replacing(Path(file)) as stream:
-            yield from self.export(model, stream, format=format, label=label, q=q)
+            yield from self.export(model, stream, format=format, label=label, q=q, tenant=tenant)
+
+    def tenants(
+        self, model: str, *, limit: int = 100, cursor: str | None = None
+    ) -> Steps[answers.TenantPage]:
+        """One page of the tenants that hold examples. `cursor` is the `next` of the page before."""
+        return self._json(Request("GET", _path(model, "tenants"), query={"limit": limit, "cursor": cursor}))
+
+    def erase_tenant(self, model: str, tenant: str) -> Steps[dict[str, Any]]:
+        """Remove a tenant and every trace of its examples."""
+        path = f"{_path(model, 'tenants')}/{_segment(tenant)}"
+        return self._change(model, Request("DELETE", path, repeatable=False))
 
     def evaluate(
         self,
@@ -370,7 +400,7 @@ class Calls:
         return answer["jobs"]
 
     def job(self, id: str) -> Steps[answers.Job]:
-        return self._json(Request("GET", f"/jobs/{quote(id, safe='', errors='replace')}"))
+        return self._json(Request("GET", f"/jobs/{_segment(id)}"))
 
     def _run(self, name: str, request: Request, watch: Watch) -> Steps[dict[str, Any]]:
         job: answers.Job = yield from self._json(request)
@@ -397,6 +427,8 @@ class Calls:
         self, route: str, model: str, inputs: Inputs, options: Mapping[str, Any], most: int = limits.BATCH
     ) -> Steps[T]:
         fields = {"model": model, "min_revision": self._written.get(model), **options}
+        if fields.get("tenant") is None:  # which an older server would refuse
+            fields.pop("tenant", None)
         return self._batched(route, fields, inputs, most)
 
     def _batched(self, route: str, fields: dict[str, Any], inputs: Inputs, most: int) -> Steps[T]:
@@ -441,6 +473,13 @@ _JOB_ERRORS: dict[str, type[errors.BayeskeepError]] = {
 
 def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _segment(text: str | int) -> str:
+    """Any text as the end of a path. Left as they are, dots could be taken for a step upwards."""
+    if text == "":
+        raise errors.Invalid("an id or a tenant cannot be empty")
+    return quote(str(text), safe="", errors="replace").replace(".", "%2E")
 
 
 def _path(*parts: str) -> str:
