@@ -12,7 +12,7 @@ QUIET = [
     "--no-first-run",
     "--disable-quic",
 ]
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")

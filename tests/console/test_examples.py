@@ -127,3 +127,23 @@ def test_a_stale_tab_cannot_delete_a_newer_model(page, server, name):
     confirm(page, "Delete for good")
     expect(page.get_by_role("heading", name="Models")).to_be_visible()
     server.get(f"/models/{name}", 404)
+
+
+def test_a_tenant_is_taught_apart_and_erased(page, server, name):
+    page.goto(taught(server, name))
+    page.get_by_label("Text", exact=True).fill("refund my invoice")
+    page.get_by_text("Work with one tenant").click()
+    page.get_by_label("Tenant", exact=True).fill("a/b & c")
+    press(page, "Switch")
+    says(page, "For the tenant a/b & c")
+    press(page, "bug")
+    expect(page.locator(".winner")).to_have_text("bug")
+    assert server.post("/predict", model=name, inputs="refund my invoice")["predictions"] == ["billing"]
+    page.reload()
+    follow(page, "Examples")
+    expect(page.locator(".examples .input")).to_have_text(["refund my invoice"])
+    follow(page, "Settings")
+    press(page, "Erase a/b & c")
+    confirm(page, "Erase for good")
+    says(page, "Erased")
+    assert server.get(f"/models/{name}/tenants")["total"] == 0

@@ -38,9 +38,11 @@ export function signOut() {
 
 export const modelPath = (name, ...rest) => ["models", name, ...rest].map(encodeURIComponent).join("/");
 
-/** The address of one of a model's pages in the console. */
-export const pageOf = (name, tab = "try", query) =>
-  `#/models/${name}/${tab}${query ? `?${new URLSearchParams(query)}` : ""}`;
+/** The address of one of a model's pages in the console. What is empty in `query` is left out. */
+export function pageOf(name, tab = "try", query = {}) {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== ""));
+  return `#/models/${name}/${tab}${search.size ? `?${search}` : ""}`;
+}
 
 export function address({ path, query = {} }) {
   const url = new URL(path, ROOT);

@@ -34,6 +34,8 @@ const REWRITES = [
   [/: keep_examples must be true.*/, ": keep them, or switch forgetting off"],
   [/\bham_below\b/g, "the ham threshold"],
   [/\bspam_above\b/g, "the spam threshold"],
+  [/\bmax_ham_flagged\b/g, "the share that may be flagged"],
+  [/; its columns are .*: choose with (--\w+-column)/, ": choose the $1"],
   [/train without a test size/, "hold out no rows"],
   [/: [^:]*--ham .*/, ": drop the mailboxes as files, and give each its class"],
   [/list (?:it|the column) in --ignore-columns/, "leave the column out"],

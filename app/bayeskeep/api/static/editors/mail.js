@@ -66,7 +66,7 @@ export function mailEditor(context) {
       path,
       file,
       type: "message/rfc822",
-      query: { model: model.name, ...fields },
+      query: { model: model.name, tenant: model.tenant, ...fields },
     });
     return { summary: file.name, request };
   }

@@ -13,7 +13,10 @@ const LARGEST_FILE = 2e6; // bytes; the server's limit for a text is as many cha
 export const example = (model, input, summary) => ({
   summary: clip(summary, 80),
   content: JSON.stringify(input),
-  request: (path, fields) => ({ path, json: { model: model.name, inputs: [input], ...fields } }),
+  request: (path, fields) => ({
+    path,
+    json: { model: model.name, tenant: model.tenant, inputs: [input], ...fields },
+  }),
 });
 
 export const partsOf = (explanation) => (explanation ? [...explanation.for, ...explanation.against] : []);

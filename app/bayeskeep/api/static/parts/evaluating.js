@@ -28,8 +28,8 @@ function onFile(page, model, { title, controls, verb, query, draw }) {
     upload = uploadOf(file, upload);
     const preview = filePreview(page, upload, { model });
     async function evaluate() {
-      fill(result, loading(`Scoring ${file.name}…`));
       await preview.settled();
+      fill(result, loading(`Scoring ${file.name}…`));
       const asked = perform({
         path: modelPath(model.name, "evaluate_file"),
         file,

@@ -22,7 +22,7 @@ export function mending(model, changed, undone) {
   }
   const relabelling = (group, { label, correction }) => ({
     path: modelPath(model.name, "relabel"),
-    json: { ids: idsOf(group), label, correct: correction },
+    json: { tenant: model.tenant, ids: idsOf(group), label, correct: correction },
   });
   const teaching = (group, { correction }) => {
     const [inputs, labels, weights, times] = ["input", "label", "weight", "time"].map((name) =>
@@ -30,6 +30,7 @@ export function mending(model, changed, undone) {
     );
     const json = {
       model: model.name,
+      tenant: model.tenant,
       ids: idsOf(group),
       inputs,
       labels,
@@ -92,7 +93,10 @@ export function mending(model, changed, undone) {
       confirm: "Unlearn",
       danger: true,
       async run() {
-        await perform({ path: "unlearn", json: { model: model.name, ids: idsOf(examples) } });
+        await perform({
+          path: "unlearn",
+          json: { model: model.name, tenant: model.tenant, ids: idsOf(examples) },
+        });
         const kept = examples.every(({ input }) => input !== null);
         report(`Unlearned ${some(examples)}.`, kept && (() => inGroups(examples, teaching)));
         await changed(examples);
@@ -109,7 +113,10 @@ export function mending(model, changed, undone) {
       confirm: "Erase for good",
       danger: true,
       async run() {
-        const done = await perform({ path: modelPath(model.name, "erase"), json: { ids: idsOf(examples) } });
+        const done = await perform({
+          path: modelPath(model.name, "erase"),
+          json: { tenant: model.tenant, ids: idsOf(examples) },
+        });
         const holding = done.versions_holding.join(", ");
         const versions = holding && ` To finish, delete the versions that still hold them: ${holding}.`;
         report(`Erased ${some(examples)}.${versions}`, null, done.remaining);

@@ -42,7 +42,8 @@ export const uploadOf = (file, before) => ({
 
 /**
  * With a `model`, the file is read as that model reads it, or `afresh` as retraining it would.
- * `changed` is told, after each reading, whether the file can be used. `settled()` waits for the last one.
+ * `changed` is told, after each reading, whether the file can be used.
+ * `settled()` waits for the last reading, and throws if a choice is still to be made.
  */
 export function filePreview(
   { signal },
@@ -94,7 +95,8 @@ export function filePreview(
     const use = found.uses[column];
     const chosen = Object.keys(RETYPED).find((name) => query[name]?.includes(column));
     const free = (!model || afresh) && !["label", "id"].includes(use) && column !== query.label_column;
-    if (!free || !(chosen || found.input !== "text"))
+    const byColumn = found.input !== "text" && !/--label-/.test(found.problem);
+    if (!free || !(chosen || byColumn))
       return [h("bdi", column), use && [" ", h("span.chip.live", USES[use] ? "input" : use)]];
     const onchange = ({ target }) => {
       for (const name of Object.keys(RETYPED))
@@ -149,6 +151,11 @@ export function filePreview(
     ];
   }
 
+  async function settled() {
+    const { problem } = await latest;
+    if (problem) throw new Error("The file cannot be used yet: see the note above.");
+  }
+
   load(true);
-  return { element, settled: () => latest };
+  return { element, settled };
 }

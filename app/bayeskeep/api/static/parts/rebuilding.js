@@ -1,15 +1,20 @@
 // Rebuilding: tune again from the kept examples, see the result beside the live model, and switch.
 
-import { call, modelPath, pageOf, perform } from "../api.js";
+import { call, may, modelPath, pageOf, perform } from "../api.js";
 import { h } from "../dom.js";
 import { count, date, number, percent } from "../format.js";
 import { reworded } from "../wording.js";
 import { isActive, progress } from "./jobs.js";
-import { reportOf } from "./report.js";
+import { recentAccuracy, reportOf } from "./report.js";
 import { button, card, hint, link, notes, notice, table, toast, warnings } from "./widgets.js";
 
 const ABOUT =
   "Rebuilding tunes the model again on all its examples. The live model goes on answering and learning, and nothing changes until you switch.";
+
+export const outgrownNotice = ({ name, outgrown }) =>
+  outgrown &&
+  may("admin") &&
+  h("p.notice", "This model has outgrown its tuning. ", link("Rebuild it", pageOf(name, "train")), ".");
 
 export async function rebuildCard(page, model, jobs) {
   const job = jobs.find(({ mode }) => mode === "rebuild");
@@ -32,7 +37,7 @@ function offer(page, model, job) {
     );
   const start = () =>
     perform({ path: modelPath(model.name, "rebuild"), json: { activate: false } }).finally(page.refresh);
-  const grown = `It was tuned on ${number(model.tuned_on)} examples and now has ${number(model.examples)}, so this is likely to improve it.`;
+  const grown = "It has outgrown its tuning, so this is likely to improve it.";
   return [
     hint(ABOUT),
     model.outgrown && notice("info", grown),
@@ -51,9 +56,14 @@ async function outcome(page, model, { version, created, kind }) {
   };
   const rows = [
     ["Expected accuracy", percent(before?.expected_accuracy), percent(report.expected_accuracy)],
-    ["Tuned on", count(model.tuned_on, "example"), count(report.examples, "example")],
+    model.quality.recent.scored > 0 && ["Recent accuracy", recentAccuracy(model.quality.recent), "–"],
+    [
+      "Tuned on",
+      model.tuned_on ? count(model.tuned_on, "example") : "never tuned",
+      count(report.examples, "example"),
+    ],
     ["Kind", model.kind, kind],
-  ];
+  ].filter(Boolean);
   const activate = { path: modelPath(model.name, "activate"), json: { version } };
   const discard = { method: "DELETE", path: modelPath(model.name, "versions", version) };
   return [
@@ -63,7 +73,7 @@ async function outcome(page, model, { version, created, kind }) {
     ),
     table("The live and the rebuilt model", ["Measure", "Live model", "Rebuilt"], rows, "figures"),
     hint(
-      "Each accuracy was estimated on the examples that it was tuned on. For one test of both, ",
+      "An expected accuracy is estimated on the examples that were tuned on. For one test of both, ",
       link("compare them on a file", pageOf(model.name, "versions", { compare: version })),
       ".",
     ),

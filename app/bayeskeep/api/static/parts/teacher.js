@@ -26,7 +26,7 @@ export async function teacher(page, model, editor, changed) {
   const [history, help, remarks] = [h("ul.lessons", { "aria-label": "Lessons" }), hint(), h("div.stack")];
   const chooser = classChooser(model, teach, { verb: "Teach" });
   // By id: what an input was, where the store does not keep it; and any label that a message had before.
-  const memory = `lessons ${model.name}`;
+  const memory = `lessons ${model.name} ${model.tenant ?? ""}`;
   const noted = new Map(recall(memory, []));
   const mail = model.input === "mail";
 
@@ -52,8 +52,13 @@ export async function teacher(page, model, editor, changed) {
   /** A message that had another label before it came to this page gets that label back. */
   async function undo({ id }) {
     const before = noted.get(id)?.before;
-    if (before === undefined) await perform({ path: "unlearn", json: { model: model.name, ids: [id] } });
-    else await perform({ path: modelPath(model.name, "relabel"), json: { ids: [id], label: before } });
+    if (before === undefined)
+      await perform({ path: "unlearn", json: { model: model.name, tenant: model.tenant, ids: [id] } });
+    else
+      await perform({
+        path: modelPath(model.name, "relabel"),
+        json: { tenant: model.tenant, ids: [id], label: before },
+      });
     noted.delete(id);
     fill(remarks);
     await update();
@@ -69,7 +74,7 @@ export async function teacher(page, model, editor, changed) {
   }
 
   async function drawLessons() {
-    const query = { unkept: true, limit: SEARCHED };
+    const query = { tenant: model.tenant, unkept: true, limit: SEARCHED };
     const { examples } = await call({ path: modelPath(model.name, "examples"), query, signal: page.signal });
     const lessons = examples.filter(({ id }) => id.startsWith(OURS) || noted.has(id));
     const summary = ({ id, input, time }) =>
@@ -85,7 +90,8 @@ export async function teacher(page, model, editor, changed) {
     fill(
       history,
       lessons.slice(0, SHOWN).map(line),
-      lessons.length > SHOWN && h("li", link("See all examples", pageOf(model.name, "examples"))),
+      lessons.length > SHOWN &&
+        h("li", link("See all examples", pageOf(model.name, "examples", { tenant: model.tenant }))),
     );
   }
 

@@ -43,7 +43,8 @@ export function examplesView(page, model) {
   );
   const given = () => Object.fromEntries(Object.entries(filters).filter(([, value]) => value));
   const [about, bar, list, foot] = [h("div.stack"), h("div.row.selection"), h("ul.examples"), h("div")];
-  const selected = new Set();
+  const [selected, { tenant }] = [new Set(), model];
+  const here = (query) => pageOf(model.name, "examples", { ...query, tenant });
   let [examples, total, asking, timer] = [[], 0];
 
   const mend = mending(
@@ -60,7 +61,7 @@ export function examplesView(page, model) {
 
   function filter(changes) {
     Object.assign(filters, changes);
-    history.replaceState(null, "", pageOf(model.name, "examples", given()));
+    history.replaceState(null, "", here(given()));
     load();
   }
 
@@ -70,14 +71,18 @@ export function examplesView(page, model) {
       const unkept = !query.q && !query.predicted && query.order !== "suspect";
       return call({
         path: modelPath(model.name, "examples"),
-        query: { ...query, unkept, limit: PAGE, cursor },
+        query: { ...query, tenant, unkept, limit: PAGE, cursor },
         signal,
       });
     }
-    const { input } = await call({ path: modelPath(model.name, "examples", like), signal });
+    const { input } = await call({
+      path: modelPath(model.name, "examples", like),
+      query: { tenant },
+      signal,
+    });
     const { similar } = await call({
       path: "similar",
-      json: { model: model.name, inputs: [input], top: PAGE },
+      json: { model: model.name, tenant, inputs: [input], top: PAGE },
       signal,
     });
     return { examples: similar[0], total: similar[0].length };
@@ -110,12 +115,15 @@ export function examplesView(page, model) {
     const { order: _, ...narrowed } = given();
     if (Object.keys(narrowed).length) return emptyState("No example matches.");
     return model.keep_examples
-      ? emptyState("There are no examples yet.", link("Teach one", pageOf(model.name), "button"))
+      ? emptyState(
+          "There are no examples yet.",
+          link("Teach one", pageOf(model.name, "try", { tenant }), "button"),
+        )
       : notKept(model, "they cannot be listed");
   }
 
   function explanation() {
-    const all = link("See all examples", pageOf(model.name, "examples"));
+    const all = link("See all examples", here());
     if (filters.like) return hint("The examples most like the one you chose, which is among them. ", all);
     if (filters.predicted)
       return hint(
@@ -139,10 +147,10 @@ export function examplesView(page, model) {
     const action = (text, step, name) => button(text, step, { class: "small quiet", name: `${name} ${id}` });
     const disputed = predicted != null && predicted !== example.label;
     const details = [
-      disputed && `The model says ${predicted} (${probability(confidence)})`,
+      disputed && `The model would choose another class, at ${probability(confidence)}`,
       similarity && `${Math.round(100 * similarity)}% alike`,
       example.correction && "A correction",
-      date(example.time),
+      !disputed && date(example.time),
     ];
     return h(
       "li",
@@ -160,8 +168,7 @@ export function examplesView(page, model) {
               disputed &&
               action(["Make it ", label(predicted)], () => mend.relabelAs([example], predicted), "relabel"),
             model.learning && action("Relabel", () => mend.relabel([example]), "relabel"),
-            input !== null &&
-              link("Similar", pageOf(model.name, "examples", { like: id }), "button small quiet"),
+            input !== null && link("Similar", here({ like: id }), "button small quiet"),
             model.learning && action("Unlearn", () => mend.unlearn([example]), "unlearn"),
           ),
         ),
@@ -202,18 +209,20 @@ export function examplesView(page, model) {
   };
   const classes = model.classes.map((each, place) => [
     String(each),
-    `${each} (${number(model.class_examples[place])})`,
+    tenant ? String(each) : `${each} (${number(model.class_examples[place])})`,
   ]);
   const exporting = () =>
     download({
       path: modelPath(model.name, "export"),
       query: {
         format: model.input === "mail" ? "jsonl" : "csv",
+        tenant,
         label: filters.label || undefined,
         q: filters.q || undefined,
       },
       saveAs: `${model.name}-examples.${model.input === "mail" ? "jsonl" : "csv"}`,
     });
+  const reorder = (order) => order === (filters.order || "newest") || filter({ order });
   const controls = () => [
     h(
       "div.row.bottom",
@@ -225,17 +234,12 @@ export function examplesView(page, model) {
           onchange: ({ target }) => filter({ label: target.value }),
         }),
       ),
-      may("admin") && model.kept_examples > 0 && button("Export", exporting),
     ),
     !filters.predicted &&
       h(
-        "div",
-        toggle(
-          "Order",
-          ORDERS.slice(0, model.keep_examples ? 3 : 2),
-          (order) => order === (filters.order || "newest") || filter({ order }),
-          filters.order,
-        ),
+        "div.row.spread",
+        toggle("Order", ORDERS.slice(0, model.keep_examples ? 3 : 2), reorder, filters.order),
+        may("admin") && model.kept_examples > 0 && button("Export", exporting, { class: "small" }),
       ),
   ];
   load();

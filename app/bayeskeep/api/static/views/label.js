@@ -9,8 +9,9 @@ import { classChooser } from "../parts/classes.js";
 import { dataZone } from "../parts/dropping.js";
 import { inputView } from "../parts/inputs.js";
 import { filePreview, uploadOf } from "../parts/preview.js";
+import { outgrownNotice } from "../parts/rebuilding.js";
 import { recentAccuracy } from "../parts/report.js";
-import { button, card, emptyState, facts, form, hint, label, link, notice, toast } from "../parts/widgets.js";
+import { button, card, emptyState, facts, form, hint, label, link, toast } from "../parts/widgets.js";
 import { notKept } from "./examples.js";
 
 const ROUND = 10; // inputs that are labelled before the rest are ranked again
@@ -147,19 +148,17 @@ async function desk(page, model, steps, changed) {
     fill(
       verdict,
       guess && action(["Accept ", label(guess.label)], "Enter", () => give(guess.label), "primary"),
-      current && [action("Skip", "S", skip), action("Discard", "D", discard)],
     );
     const { label: given } = steps.at(-1) ?? {};
+    const was = given === null ? "discarded" : ["labelled ", h("strong", label(given))];
     fill(
       last,
-      steps.length > 0 && [
-        hint(
-          given === null
-            ? "The last one was discarded."
-            : ["The last one was labelled ", h("strong", label(given)), "."],
-        ),
-        action("Undo", "U", undo, "small"),
-      ],
+      h(
+        "div.row.tight",
+        current && [action("Skip", "S", skip, "small quiet"), action("Discard", "D", discard, "small quiet")],
+      ),
+      steps.length > 0 &&
+        h("div.row", hint("The last one was ", was, "."), action("Undo", "U", undo, "small")),
     );
   }
 
@@ -201,7 +200,7 @@ function growthView(model) {
     ]),
     history.length > 1 ? accuracyChart(history) : hint("A chart appears after ten more labels or so."),
     hint("You are shown the inputs that it is least sure of, so it does better than this on the rest."),
-    model.outgrown && may("admin") && notice("info", "It has outgrown its tuning. Rebuild it under Train."),
+    outgrownNotice(model),
   ];
 }
 

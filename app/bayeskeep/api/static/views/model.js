@@ -3,6 +3,7 @@
 import { call, may, modelPath, pageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { INPUTS, count } from "../format.js";
+import { tenantChoice } from "../parts/tenants.js";
 import { examplesView } from "./examples.js";
 import { labelView } from "./label.js";
 import { qualityView } from "./quality.js";
@@ -10,6 +11,8 @@ import { settingsView } from "./settings.js";
 import { trainView } from "./train.js";
 import { tryView } from "./try.js";
 import { versionsView } from "./versions.js";
+
+const WITH_TENANTS = ["try", "examples"]; // the other pages are about the shared model
 
 export async function modelView(page, name, chosen) {
   const tabs = [
@@ -23,7 +26,8 @@ export async function modelView(page, name, chosen) {
   ].filter(Boolean);
   const [current, , view] = tabs.find(([tab]) => tab === chosen) ?? tabs[0];
 
-  const [model, summary] = [{}, h("p.hint")];
+  const tenant = (WITH_TENANTS.includes(current) && page.query.get("tenant")) || undefined;
+  const [model, summary] = [{ tenant }, h("p.hint")];
   async function reload() {
     Object.assign(model, await call({ path: modelPath(name), signal: page.signal }));
     fill(summary, describe(model));
@@ -31,14 +35,23 @@ export async function modelView(page, name, chosen) {
   await reload();
 
   const link = ([tab, text]) =>
-    h("a", { href: pageOf(name, tab), "aria-current": tab === current && "page" }, text);
+    h(
+      "a",
+      {
+        href: pageOf(name, tab, WITH_TENANTS.includes(tab) ? { tenant } : {}),
+        "aria-current": tab === current && "page",
+      },
+      text,
+    );
   return [
     h(
       "div.heading",
       h("div", h("h1", name), summary),
       h("nav.tabs", { "aria-label": "Model" }, tabs.map(link)),
     ),
+    tenant && tenantChoice(model, current),
     await view({ ...page, reload }, model),
+    !tenant && WITH_TENANTS.includes(current) && tenantChoice(model, current),
   ];
 }
 

@@ -5,8 +5,9 @@ import { fill, h } from "../dom.js";
 import { feature, number, percent } from "../format.js";
 import { accuracyChart } from "../parts/charts.js";
 import { measuring } from "../parts/evaluating.js";
+import { outgrownNotice } from "../parts/rebuilding.js";
 import { CLASS_SEARCH, breakdown, reportOf, trainingReport } from "../parts/report.js";
-import { browser, card, emptyState, facts, hint, label, link, notice, toggle } from "../parts/widgets.js";
+import { browser, card, emptyState, facts, hint, label, link, toggle } from "../parts/widgets.js";
 
 export async function qualityView(page, model) {
   const [{ classes }, report] = await Promise.all([
@@ -21,8 +22,7 @@ export async function qualityView(page, model) {
   const trained = report && trainingReport(report, `Version ${model.based_on_version}, ${when}`, examplesOf);
   const running = model.quality.all_time.scored > 0 && record(model.quality, examplesOf);
   return [
-    model.outgrown &&
-      notice("info", "This model has outgrown its tuning. The admin key can rebuild it, under Train."),
+    outgrownNotice(model),
     running || trained ? [running, trained] : noRecord(model),
     model.examples > 0 && [telling(classes, model), measuring(page, model)],
   ];

@@ -1,4 +1,4 @@
-// Settings: what the model may learn and keep, its verdicts, its classes, and deleting it.
+// Settings: what the model may learn and keep, its verdicts, its classes and tenants, and deleting it.
 
 import { modelPath, perform } from "../api.js";
 import { fill, h } from "../dom.js";
@@ -6,9 +6,10 @@ import { count, number } from "../format.js";
 import { givesVerdicts, typed } from "../parts/classes.js";
 import { ask } from "../parts/dialog.js";
 import { CLASS_SEARCH } from "../parts/report.js";
+import { tenantsCard } from "../parts/tenants.js";
 import { browser, button, card, checkbox, field, form, hint, label, toast } from "../parts/widgets.js";
 
-export function settingsView(page, model) {
+export async function settingsView(page, model) {
   const seen = { ...model }; // saving reads the model again, which must not make a stale tab look current
   const [classes, verdicts] = [h("div.stack"), h("div.stack")];
   async function save(json) {
@@ -18,13 +19,14 @@ export function settingsView(page, model) {
   }
   const draw = () => {
     fill(classes, model.classes.length > 0 && classesCard(model, () => page.reload().then(draw)));
-    fill(verdicts, givesVerdicts(model) && verdictsCard(model, save));
+    fill(verdicts, model.threshold && verdictsCard(model, (json) => save(json).then(draw)));
   };
   draw();
   return [
     h("div.pair", learningCard(model, save), keepingCard(model, save)),
     verdicts,
     classes,
+    await tenantsCard(page, model),
     h(
       "section.card",
       h(
@@ -109,36 +111,51 @@ function keepingCard(model, save) {
 }
 
 function verdictsCard(model, save) {
-  const share = { required: true, min: 0, max: 1 };
-  const boxes = [
-    ["spam_above", "Spam above", share, "Raise it to flag less good mail."],
-    ["ham_below", "Ham below", share, "Between the two, the verdict is unsure."],
-    [
-      "min_examples",
-      "Examples needed",
-      { required: true, min: 1, step: 1 },
-      "Of each class, before any verdict.",
-    ],
-  ].map(([name, title, attributes, help]) => {
-    const box = numberBox(Number(model.verdicts[name].toPrecision(6)), attributes);
-    return { name, box, element: field(title, box, help) };
+  const { verdicts, threshold } = model;
+  const rounded = (value) => Number(value.toPrecision(6));
+  const score = (value) => numberBox(rounded(value), { required: true, min: 0, max: 1 });
+  const [spam, ham] = [score(verdicts.spam_above), score(verdicts.ham_below)];
+  const examples = numberBox(verdicts.min_examples, { required: true, min: 1, step: 1 });
+  const share = numberBox(rounded(100 * (verdicts.max_ham_flagged ?? 0.001)), {
+    required: true,
+    min: 0.0001,
+    max: 50,
   });
-  async function submit() {
-    const edited = boxes.filter(({ box }) => box.value !== box.defaultValue);
-    await save({ verdicts: Object.fromEntries(edited.map(({ name, box }) => [name, box.valueAsNumber])) });
-    for (const { box } of edited) box.defaultValue = box.value;
+  const fixed = field("Spam above", spam, "Raise it to flag less good mail.");
+  const chosen = field(
+    "Most good mail flagged, in %",
+    share,
+    `The threshold is now ${rounded(verdicts.spam_above)}.`,
+  );
+  const onchange = () => ([fixed.hidden, chosen.hidden] = [automatic.box.checked, !automatic.box.checked]);
+  const expected =
+    threshold.ham_flagged == null
+      ? "It goes by how it has scored good mail."
+      : `It expects to flag ${(100 * threshold.ham_flagged).toPrecision(2)}% of good mail.`;
+  const automatic = checkbox(
+    "Let the model choose its spam threshold",
+    { checked: threshold.automatic, onchange },
+    expected,
+  );
+  onchange();
+
+  function submit() {
+    const edited = (box) => (box.value === box.defaultValue ? undefined : box.valueAsNumber);
+    const upper = automatic.box.checked
+      ? { spam_above: null, max_ham_flagged: share.valueAsNumber / 100 }
+      : { spam_above: threshold.automatic ? spam.valueAsNumber : edited(spam) };
+    return save({ verdicts: { ...upper, ham_below: edited(ham), min_examples: edited(examples) } });
   }
+  const boxes = [
+    fixed,
+    chosen,
+    field("Ham below", ham, "Between the two, the verdict is unsure."),
+    field("Examples needed", examples, "Of each class, before any verdict."),
+  ];
   return card(
     "Verdicts",
-    hint("Each input gets a spam score from 0 to 1, which these thresholds cut into ham, unsure and spam."),
-    form(
-      submit,
-      h(
-        "div.fields",
-        boxes.map(({ element }) => element),
-      ),
-      saving("verdicts"),
-    ),
+    hint("Each input gets a spam score from 0 to 1, which two thresholds cut into ham, unsure and spam."),
+    form(submit, automatic.element, h("div.fields", boxes), saving("verdicts")),
   );
 }
 
