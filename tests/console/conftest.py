@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -18,9 +19,13 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, other tests could not start an event loop."""
-    chromium = shutil.which("chromium") or missing("Chromium is not installed")
+    program = os.environ.get("BAYESKEEP_TEST_BROWSER", "chromium")
+    path = shutil.which(program) or missing(f"{program} is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        if "firefox" in program:  # an ordinary Firefox, through WebDriver BiDi
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture

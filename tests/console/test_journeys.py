@@ -1,6 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.console.steps import TICKETS, check_accessible, choose_csv, confirm, follow, press, says, taught
+from tests.console.steps import (
+    TICKETS,
+    check_accessible,
+    choose_csv,
+    confirm,
+    follow,
+    lose_reply,
+    press,
+    says,
+    taught,
+)
 
 
 def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, server, name):
@@ -15,7 +25,7 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     expect(page.get_by_role("columnheader", name="team label")).to_be_visible()
     page.get_by_label("Name", exact=True).fill(name)
     check_accessible(page)
-    page.refusals.append("ERR_FAILED")
+    lose_reply(page, "**/train?*")
     press(page, "Train")
     says(page, "It goes on if you leave this page.")
     page.route("**/jobs/*", lambda route: route.abort(), times=1)
@@ -23,6 +33,7 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     page.reload()
     says(page, "6 of 6")
     check_accessible(page)
+    assert len(server.get(f"/jobs?model={name}")["jobs"]) == 1
     follow(page, "Models")
     expect(
         page.locator(".model").filter(has=page.get_by_role("link", name=name, exact=True))
@@ -106,3 +117,20 @@ def test_a_missing_model_leads_back_to_the_list(page, server):
     page.goto(f"{server.url}/#/models/absent")
     follow(page, "See all models")
     expect(page.get_by_role("heading", name="Models")).to_be_visible()
+
+
+def test_a_damaged_model_is_named_and_can_be_deleted(page, server, name):
+    taught(server, name)
+    damaged = {
+        "name": name,
+        "error": f"it is damaged: `bayeskeep rebuild {name}` mends it",
+        "code": "damaged",
+    }
+    page.route("**/models", lambda route: route.fulfill(json={"models": [], "damaged": [damaged]}), times=1)
+    page.goto(server.url)
+    says(page, f"{name} is out of service")
+    says(page, "It is damaged: Rebuilding mends it")
+    press(page, "Delete")
+    confirm(page, "Delete for good")
+    says(page, "Try the spam model")
+    server.get(f"/models/{name}", 404)

@@ -1,6 +1,6 @@
 // Jobs run on the server, so any page can find them again and follow them.
 
-import { call } from "../api.js";
+import { call, perform } from "../api.js";
 import { h } from "../dom.js";
 import { date, sentence } from "../format.js";
 import { hint, link } from "./widgets.js";
@@ -14,6 +14,15 @@ export const jobTitle = ({ mode, model }) => `${WORK[mode]} ${model}`;
 
 export const listJobs = async ({ signal }, model) =>
   (await call({ path: "jobs", query: { model, limit: 20 }, signal })).jobs;
+
+/** If the reply is lost, the job may have started all the same, and starting another would do it twice. */
+export async function startJob(model, request) {
+  const before = new Set((await listJobs({}, model)).map(({ job }) => job));
+  return perform(request).catch(async (error) => {
+    const jobs = error.code ? [] : await listJobs({}, model).catch(() => []);
+    return jobs.find(({ job }) => !before.has(job)) ?? Promise.reject(error);
+  });
+}
 
 export const jobList = (jobs) =>
   h(

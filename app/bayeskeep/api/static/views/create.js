@@ -7,6 +7,7 @@ import { lessonsChoice } from "../parts/carrying.js";
 import { ask } from "../parts/dialog.js";
 import { dataZone } from "../parts/dropping.js";
 import { importModel, isModelFile } from "../parts/importing.js";
+import { startJob } from "../parts/jobs.js";
 import { nameField } from "../parts/naming.js";
 import { filePreview, uploadOf } from "../parts/preview.js";
 import { newClasses } from "../parts/report.js";
@@ -142,7 +143,7 @@ function trainingForm(page, model, choices) {
     if (!how) return;
     const test_size = (choices.mode === "retrain" && choices.heldOut) || undefined;
     const asked = { ...query, ...how, mode: choices.mode, test_size };
-    ({ job: choices.job } = await perform({ path: modelPath(target, "train"), file, query: asked }));
+    ({ job: choices.job } = await startJob(target, { path: modelPath(target, "train"), file, query: asked }));
     if (!page.signal.aborted) location.hash = `#/jobs/${choices.job}`;
   }
 
