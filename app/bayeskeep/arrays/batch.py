@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeskeep.arrays.bags import Bags
-from bayeskeep.arrays.compiled import F64, I64
+from bayeskeep.arrays.compiled import F64, I64, I8x2
 
 WIDTH = "width"  # rows of numbers show their length as a column of this type, named by the length
 CATEGORIES = ""  # no column has this name
+
+
+class Vectors(NamedTuple):
+    """What an encoder makes of some inputs. Only a vector's direction counts; one of zeros means no text."""
+
+    values: I8x2
+    contents: I64  # a hash of each input, by which its vector is found again
 
 
 class Batch(NamedTuple):
@@ -22,6 +29,7 @@ class Batch(NamedTuple):
     present: Mapping[tuple[str, str], NDArray[np.bool_]] = MappingProxyType({})
     # For a kind that scores them apart, `bags` again: the words of each text column, and the `CATEGORIES`.
     apart: Mapping[str, Bags] = MappingProxyType({})
+    vectors: Vectors | None = None  # for a model with an encoder
 
     def take(self, examples: I64) -> "Batch":
         return Batch(
@@ -29,4 +37,5 @@ class Batch(NamedTuple):
             {name: values[examples] for name, values in self.numbers.items()},
             {column: flags[examples] for column, flags in self.present.items()},
             {name: bags.take(examples) for name, bags in self.apart.items()},
+            self.vectors and Vectors(self.vectors.values[examples], self.vectors.contents[examples]),
         )

@@ -11,6 +11,7 @@ from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes.cells import Cells, Touched
 from bayeskeep.bayes.moments import NO_MOMENTS, WHOLE_WEIGHT, Moments
 from bayeskeep.bayes.tally import Tally
+from bayeskeep.bayes.vectors import VectorTable
 from bayeskeep.spec import Label, Spec
 
 
@@ -24,6 +25,7 @@ class Counts:
         self.examples: list[int] = []  # by slot
         self.weights: list[int] = []
         self.moments: dict[str, dict[int, Moments]] = {}  # by column and slot
+        self.vectors = spec.encoder and VectorTable(spec.encoder.dimensions)
         self.declared: set[Label] = set()
         # These three are replaced, never changed, so they can be read without a lock.
         self.labels: list[Label] = []  # sorted
@@ -60,6 +62,8 @@ class Counts:
                 del column[slot]
             if not column:
                 del self.moments[name]
+        if tally.vectors and self.vectors:
+            self.vectors.add(tally.vectors.in_classes(slots))
         if tally.columns:
             self._count_columns(tally.columns)
         for label, examples, weight in zip(tally.labels, tally.examples, tally.weights, strict=True):
@@ -94,12 +98,14 @@ class Counts:
                 for slot, sums in column.items()
             },
             columns=dict(self.column_examples),
+            vectors=self.vectors and self.vectors.rows.take(np.arange(self.vectors.size)).in_classes(index),
         )
 
     def excerpt(self, features: Strings) -> "Counts":
         """A copy that scores and learns like this one, for examples that have only these features."""
         other = copy(self)
         other.cells = self.cells.excerpt(features)
+        other.vectors = self.vectors and self.vectors.copy()
         other.moments = {name: dict(column) for name, column in self.moments.items()}
         for name in ("slots", "examples", "weights", "declared", "column_examples", "_free"):
             setattr(other, name, copy(getattr(self, name)))

@@ -11,6 +11,7 @@ from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.moments import NO_MOMENTS, Moments
 from bayeskeep.bayes.tally import UNIT, Tally, overflow
+from bayeskeep.bayes.vectors import VectorRows
 from bayeskeep.errors import Conflict, TooLarge
 from bayeskeep.spec import Label
 
@@ -40,6 +41,13 @@ def check_addition(counts: Counts, tally: Tally) -> None:
     check_classes(counts, tally.labels)
     if counts.cells.vocabulary.bytes_used + int(tally.features.lengths.sum()) > limits.FEATURE_BYTES:
         raise TooLarge(f"a model's features can fill {limits.FEATURE_BYTES:,} bytes: lower max_features")
+    if tally.vectors and counts.vectors:
+        most = limits.VECTOR_BYTES // tally.vectors.values.shape[1]
+        if counts.vectors.size + len(tally.vectors.copies) > most:
+            raise TooLarge(
+                f"a model with this encoder can hold {most:,} examples: forget old ones, or rebuild it "
+                "without the encoder"
+            )
     if size_of(tally) > headroom(counts):
         net = tally.netted()
         added = np.bincount(net.rows, net.amounts, net.features.size) / UNIT
@@ -70,6 +78,8 @@ def check_removal(counts: Counts, tally: Tally) -> None:
             raise never_taught(f"column {name!r} of class {tally.labels[owner]!r} never held those values")
     if any(count > counts.column_examples.get(column, 0) for column, count in tally.columns.items()):
         raise never_taught("the model has not seen these columns that often")
+    if tally.vectors and (_copies(counts, tally, tally.vectors) < tally.vectors.copies).any():
+        raise never_taught("the model has no vector of that very input, with that label and weight")
     if _leftovers(counts, tally):
         raise never_taught("a class would be left with counts but no examples")
 
@@ -90,6 +100,9 @@ def removable(counts: Counts, tally: Tally) -> Tally:
         },
         columns={key: min(count, counts.column_examples.get(key, 0)) for key, count in tally.columns.items()},
     )
+    if rows := tally.vectors:
+        copies = np.minimum(rows.copies, _copies(counts, tally, rows))
+        part = replace(part, vectors=rows._replace(copies=copies).take(copies != 0))
     emptied = _leftovers(counts, part)
     part = _classes(part, [label in counts.slots and label not in emptied for label in part.labels])
     if not emptied:
@@ -127,6 +140,7 @@ def _leftovers(counts: Counts, tally: Tally) -> set[Label]:
             any(left)
             or counts.cells.units_in(slot) != sum(tally.amounts[tally.classes == owner].tolist())
             or any(col.get(slot) != tally.moments.get((name, owner)) for name, col in counts.moments.items())
+            or _examples_in(counts.vectors and counts.vectors.rows, slot) != _examples_in(tally.vectors, owner)
         ):
             found.add(label)
     return found
@@ -144,7 +158,17 @@ def _classes(tally: Tally, wanted: list[bool]) -> Tally:
         weights=[tally.weights[place] for place in kept],
         classes=index[part.classes].astype(np.uint16),
         moments={(name, int(index[at])): sums for (name, at), sums in tally.moments.items() if wanted[at]},
+        vectors=part.vectors and part.vectors.take(np.array(wanted, bool)[part.vectors.classes]).in_classes(index),
     )
+
+
+def _copies(counts: Counts, tally: Tally, rows: VectorRows) -> I64:
+    slots = np.array([counts.slots.get(label, _NO_SLOT) for label in tally.labels], np.uint16)
+    return counts.vectors.copies_of(rows.in_classes(slots)) if counts.vectors else 0 * rows.copies
+
+
+def _examples_in(rows: VectorRows | None, owner: int) -> int:
+    return int(rows.copies[rows.classes == owner].sum()) if rows else 0
 
 
 def _held(counts: Counts, tally: Tally) -> I64:

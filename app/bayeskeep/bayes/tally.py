@@ -14,6 +14,7 @@ from bayeskeep.arrays.compiled import F64, I64, U16, U32
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.arrays.vocabulary import Vocabulary
 from bayeskeep.bayes.moments import NO_MOMENTS, WEIGHT_BITS, Moments, in_units
+from bayeskeep.bayes.vectors import VectorRows
 from bayeskeep.errors import TooLarge
 from bayeskeep.spec import Label
 
@@ -44,6 +45,7 @@ class Tally:
     moments: Mapping[tuple[str, int], Moments] = field(default_factory=dict)
     # How many examples have each column, by its name and type:
     columns: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    vectors: VectorRows | None = None  # whose classes index `labels`
 
     @classmethod
     def of(cls, batch: Batch, labels: Sequence[Label], weights: F64) -> "Tally":
@@ -69,6 +71,7 @@ class Tally:
             np.rint(amounts, out=amounts).astype(np.int64),
             _moments(batch.numbers, owners, units),
             {column: count for column, flags in batch.present.items() if (count := int(flags.sum()))},
+            batch.vectors and VectorRows.of(batch.vectors, np.array(owners, np.uint16), weights),
         )
 
     @classmethod
@@ -81,7 +84,7 @@ class Tally:
         weights: Counter[int] = Counter()
         columns: Counter[tuple[str, str]] = Counter()
         moments: dict[tuple[str, int], Moments] = {}
-        rows, classes, offset = [], [], 0
+        rows, classes, vectors, offset = [], [], [], 0
         for part in parts:
             places = [index.setdefault(label, len(index)) for label in part.labels]
             for place, count, weight in zip(places, part.examples, part.weights, strict=True):
@@ -93,6 +96,8 @@ class Tally:
             rows.append(part.rows + np.uint32(offset))
             classes.append(np.array(places, np.uint16)[part.classes])
             offset += part.features.size
+            if part.vectors:
+                vectors.append(part.vectors.in_classes(np.array(places, np.uint16)))
         return cls(
             list(index),
             [examples[place] for place in index.values()],
@@ -103,6 +108,7 @@ class Tally:
             np.concatenate([part.amounts for part in parts]),
             moments,
             dict(columns),
+            VectorRows.join(vectors) if vectors else None,
         )
 
     def __neg__(self) -> "Tally":
@@ -113,6 +119,7 @@ class Tally:
             amounts=-self.amounts,
             moments={key: NO_MOMENTS.plus(sums, -1) for key, sums in self.moments.items()},
             columns={column: -count for column, count in self.columns.items()},
+            vectors=self.vectors and self.vectors._replace(copies=-self.vectors.copies),
         )
 
     def netted(self) -> "Tally":
@@ -125,7 +132,8 @@ class Tally:
         amounts = np.zeros(len(cells), np.int64)
         np.add.at(amounts, which, self.amounts)
         merged, classes = (cells >> 16).astype(np.uint32), cells.astype(np.uint16)
-        return replace(self, features=vocabulary.strings, rows=merged, classes=classes, amounts=amounts)
+        features, vectors = vocabulary.strings, self.vectors and self.vectors.netted()
+        return replace(self, features=features, rows=merged, classes=classes, amounts=amounts, vectors=vectors)
 
     def only(self, cells: NDArray[Any]) -> "Tally":
         """Just some of the cells, with no trace of the features that they do not name."""
@@ -147,12 +155,16 @@ class Tally:
         net = Tally.join([self, Tally()]).netted()
         names = net.features.texts()
         cells = zip(net.rows.tolist(), net.classes.tolist(), net.amounts.tolist(), strict=True)
+        vectors = {
+            (content, net.labels[owner], weight): (copies, values.tobytes())
+            for content, owner, weight, copies, values in zip(*net.vectors or (), strict=True)
+        }
         return {
             "classes": dict(zip(net.labels, zip(net.examples, net.weights, strict=True), strict=True)),
             "cells": {(names[row], net.labels[owner]): amount for row, owner, amount in cells if amount},
             "moments": {(name, net.labels[owner]): sums for (name, owner), sums in net.moments.items()},
             "columns": dict(net.columns),
-        }
+        } | ({"vectors": vectors} if vectors else {})
 
 
 def _moments(

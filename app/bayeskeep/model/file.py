@@ -20,7 +20,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
 from bayeskeep.model.formats import MODEL_FILE
-from bayeskeep.model.formats.tallies import ARRAYS, flatten, unflatten
+from bayeskeep.model.formats.tallies import array_types, flatten, unflatten
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model, Snapshot
 from bayeskeep.spec import Frozen, Label, Spec
@@ -37,6 +37,7 @@ class _Totals(Frozen):
     weights: list[Annotated[str, Field(pattern=r"^0x[1-9a-f][0-9a-f]{0,40}$")]]
     moments: list[tuple[str, Annotated[int, Field(ge=0)], tuple[_Hex, _Hex, _Hex, _Hex, _Hex, _Hex]]]
     columns: list[tuple[str, Literal["number", "category", "text", "width"], _Count]]
+    dimensions: int = Field(0, ge=0, le=limits.DIMENSIONS)
 
 
 class _Contents(Frozen):
@@ -102,15 +103,14 @@ def load(data: bytes) -> Model:
 
 def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
     digest = hashlib.sha256(orjson.dumps(contents, option=orjson.OPT_SORT_KEYS))
-    for name in ARRAYS:
+    for name in array_types(contents["totals"]):
         digest.update(arrays[name].data)
     return f"sha256:{digest.hexdigest()}"
 
 
 def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
-    _require(
-        all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in ARRAYS.items()), "array types"
-    )
+    types = array_types(dict(header["model"]["totals"]))
+    _require(all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in types.items()), "array types")
     _require(header["checksum"] == _checksum(header["model"], arrays), "checksum")
     contents = _Contents.parse(header["model"])
     _require(int(arrays["lengths"].sum()) == len(arrays["features"]), "feature lengths")
@@ -135,6 +135,12 @@ def _check_tally(tally: Tally, spec: Spec) -> None:
     _require(bool(np.all(tally.amounts > 0)), "counts")
     for (_, owner), sums in tally.moments.items():
         _require(owner < classes and sums.possible and sums.plain.weight > 0, "column sums")
+    if rows := tally.vectors:
+        _require(spec.encoder is not None and rows.values.shape[1] == spec.encoder.dimensions, "dimensions")
+        _require(len({len(column) for column in rows}) == 1, "number of vectors")
+        _require(bool(np.all((rows.classes < classes) & (rows.copies > 0) & (rows.weights > 0))), "vectors")
+        _require(bool(np.all(rows.weights <= limits.WEIGHT * limits.CORRECTION)), "vectors")
+        _require(bool(np.all(np.bincount(rows.classes, rows.copies, classes) <= tally.examples)), "vectors")
     for name, type_ in tally.columns:
         if type_ == WIDTH:
             _require(spec.input == "numbers" and 0 < int(name) <= limits.WIDTH, "width")

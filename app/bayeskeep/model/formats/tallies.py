@@ -10,22 +10,32 @@ from numpy.typing import NDArray
 from bayeskeep.arrays.strings import PADDING, Strings
 from bayeskeep.bayes.moments import Moments, Sums
 from bayeskeep.bayes.tally import Tally
+from bayeskeep.bayes.vectors import VectorRows
 
 ARRAYS = {"amounts": "<i8", "rows": "<u4", "lengths": "<u4", "classes": "<u2", "features": "u1"}
+_VECTORS = {
+    f"vectors.{name}": dtype
+    for name, dtype in zip(VectorRows._fields, ("<i8", "<u2", "<f8", "<i8", "i1"), strict=True)
+}
+
+
+def array_types(plain: Mapping[str, Any]) -> dict[str, str]:
+    """The arrays that go with this JSON, in order."""
+    return ARRAYS | _VECTORS if plain.get("dimensions") else ARRAYS
 
 
 def encode(tally: Tally, *more: Any) -> bytes:
     """The length of a JSON header, the header with `more` at its end, then the arrays."""
     plain, arrays = flatten(tally)
-    header = orjson.dumps([plain, [len(arrays[name]) for name in ARRAYS], *more], default=list)
-    return b"".join([len(header).to_bytes(4, "little"), header, *(arrays[name].data for name in ARRAYS)])
+    header = orjson.dumps([plain, [len(each) for each in arrays.values()], *more], default=list)
+    return b"".join([len(header).to_bytes(4, "little"), header, *(each.data for each in arrays.values())])
 
 
 def decode(data: bytes) -> tuple[Tally, list[Any]]:
     at = 4 + int.from_bytes(data[:4], "little")
     plain, sizes, *more = orjson.loads(data[4:at])
     arrays = {}
-    for (name, dtype), size in zip(ARRAYS.items(), sizes, strict=True):
+    for (name, dtype), size in zip(array_types(plain).items(), sizes, strict=True):
         arrays[name] = np.frombuffer(data, dtype, size, at).copy()
         at += arrays[name].nbytes
     return unflatten(plain, arrays), more
@@ -34,7 +44,7 @@ def decode(data: bytes) -> tuple[Tally, list[Any]]:
 def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """A tally as JSON and arrays. Integers that may pass 64 bits are hexadecimal strings."""
     features = tally.features.packed()
-    plain = {
+    plain: dict[str, Any] = {
         "labels": tally.labels,
         "examples": tally.examples,
         "weights": [hex(weight) for weight in tally.weights],
@@ -43,8 +53,11 @@ def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         ],
         "columns": [(*column, count) for column, count in tally.columns.items()],
     }
-    arrays = tally.amounts, tally.rows, features.lengths, tally.classes, features.data[:-PADDING]
-    return plain, dict(zip(ARRAYS, arrays, strict=True))
+    arrays = [tally.amounts, tally.rows, features.lengths, tally.classes, features.data[:-PADDING]]
+    if tally.vectors:
+        plain["dimensions"] = tally.vectors.values.shape[1]
+        arrays += [each.ravel() for each in tally.vectors]
+    return plain, dict(zip(array_types(plain), arrays, strict=True))
 
 
 def unflatten(plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Tally:
@@ -53,6 +66,10 @@ def unflatten(plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> T
     for name, owner, digits in plain["moments"]:
         numbers = [int(text, 16) for text in digits]
         moments[name, owner] = Moments(Sums(*numbers[:3]), Sums(*numbers[3:]))
+    vectors = None
+    if dimensions := plain.get("dimensions"):
+        vectors = VectorRows._make(arrays[name] for name in _VECTORS)
+        vectors = vectors._replace(values=vectors.values.reshape(-1, dimensions))
     return Tally(
         plain["labels"],
         plain["examples"],
@@ -63,4 +80,5 @@ def unflatten(plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> T
         arrays["amounts"],
         moments,
         {(name, type_): count for name, type_, count in plain["columns"]},
+        vectors,
     )
