@@ -12,10 +12,13 @@ RUN python -m venv /opt/bayeskeep \
     && /opt/bayeskeep/bin/pip install --no-cache-dir --constraint constraints.txt .
 RUN cd / && python -c "import bayeskeep.server.worker"
 
-FROM base
+FROM build AS build-meaning
+RUN /opt/bayeskeep/bin/pip install --no-cache-dir --constraint constraints.txt ".[meaning]"
+RUN cd / && python -c "import bayeskeep.server.worker, bayeskeep.bayes.vector_sources"
+
+FROM base AS service
 RUN useradd --uid 10001 --user-group --no-create-home bayeskeep \
     && install -d -o bayeskeep -g bayeskeep /data
-COPY --from=build /opt/bayeskeep /opt/bayeskeep
 COPY models/*.safetensors /models/
 # Only /data is ever written, so the root file system can be read-only.
 ENV BAYESKEEP_STORE=/data \
@@ -30,3 +33,11 @@ HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
     CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["bayeskeep"]
 CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
+
+# `docker build --target meaning .` can also run sentence encoders.
+FROM service AS meaning
+COPY --from=build-meaning /opt/bayeskeep /opt/bayeskeep
+ENV HF_HOME=/data/downloads
+
+FROM service
+COPY --from=build /opt/bayeskeep /opt/bayeskeep

@@ -43,6 +43,6 @@ $(BIN)/python:
 	@touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable ".[dev,dask]"
+	$(PIP) --editable ".[dev,dask,meaning]"
 	@$(COMPILE)
 	@touch $@ .venv/installed

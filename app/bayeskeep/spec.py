@@ -267,6 +267,25 @@ class Mix(Frozen):
         return self.replace(residuals=[e.replace(label=new) if e.label == old else e for e in self.residuals])
 
 
+class Encoder(Frozen):
+    """A sentence encoder in the store."""
+
+    name: str = Field(min_length=1, max_length=limits.NAME_CHARACTERS)
+    checksum: str = Field(pattern="^[0-9a-f]{64}$")
+    dimensions: int = Field(ge=1, le=limits.DIMENSIONS)
+
+
+class Meaning(Frozen):
+    """How an encoder's sources are mixed with the score of the model's kind."""
+
+    # The defaults are the middle of those fitted to splits of four training sets, small and large.
+    words: _Weight = 0.65
+    neighbours: _Weight = 0.2
+    centres: _Weight = 0.04
+    angles: _Weight = 0.0
+    prior: _Weight = 0.2
+
+
 class Spec(Frozen):
     """A resolved spec. `resolve` makes one from what a user names."""
 
@@ -279,6 +298,8 @@ class Spec(Frozen):
     cells: CellReading = _unless("exact", "How a table's cells are read.")
     main_column: str | None = _unless(None, "The text column that a bare string is taken as.")
     mix: Mix | None = _unless(None, "Of `stacked`.")
+    encoder: Encoder | None = _unless(None, "It reads the meaning of the text, beside its words.")
+    meaning: Meaning | None = _unless(None, "Of a model with an encoder.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -298,6 +319,14 @@ class Spec(Frozen):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
         if (self.mix is not None) != self.traits.mixes:
             raise ValueError("a mix belongs to stacked models, and only to them")
+        if (self.encoder is None) != (self.meaning is None):
+            raise ValueError("the weights of meaning belong to models with an encoder, and only to them")
+        if self.encoder and not self.calibrated:
+            raise ValueError("a named kind is the textbook estimator, which has no encoder: leave one out")
+        if self.encoder and not (self.input == "text" or (self.input == "table" and self.vectorizer)):
+            raise ValueError("an encoder reads text, or a table's text columns, and this model has neither")
+        if self.encoder and not self.traits.takes_encoder:
+            raise ValueError(f"a {self.kind} model cannot have an encoder: leave the encoder out")
         if self.main_column is not None and self.main_column not in self.columns:
             raise ValueError("main_column must be one of the declared columns")
         for name, column in self.columns.items():
@@ -317,6 +346,9 @@ class Spec(Frozen):
     @property
     def unread_columns(self) -> set[str]:
         return {name for name, column in self.columns.items() if self.traits.mixes and not column.weight}
+
+    def with_encoder(self, encoder: Encoder | None) -> Self:
+        return self.replace(encoder=encoder, meaning=encoder and Meaning())
 
     def with_class_renamed(self, old: Label, new: Label) -> Self:
         """If `new` is a class already, it gains the prior of `old` and keeps its own residual."""
@@ -344,7 +376,15 @@ class Spec(Frozen):
         edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
         pooled = {name for name, column in self.columns.items() if column.pooled}
         cells = self.cells == "natural/1", pooled, self.unread_columns
-        return self.input, family, self.vectorizer, threshold, edges, cells
+        return (
+            self.input,
+            family,
+            self.vectorizer,
+            threshold,
+            edges,
+            cells,
+            self.encoder and self.encoder.checksum,
+        )
 
     def upgraded(self) -> Self:
         """This spec, reading its inputs as a new model would. A named kind keeps its versions."""

@@ -29,6 +29,7 @@ class Traits:
     binarizes: bool = False  # a feature is present or absent
     by_column: bool = False  # totals are kept for each column
     pairs_columns: bool = False  # a row adds a count for each pair of its values
+    takes_encoder: bool = False  # its scores can be mixed with an encoder's sources
     mixes: bool = False  # its spec has a `mix`, and a column with no weight is not read
     adaptive: bool = False  # what an example adds depends on what the model has learned before it
     scores_spam_odds: bool = False  # its scores need no correction before they give a verdict
@@ -71,17 +72,18 @@ _ROWS: tuple[Input, ...] = ("numbers", "table")
 _SCALED_WORDS = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
 
 TRAITS: Mapping[Kind, Traits] = {
-    "multinomial": Traits(_ANY, plain_counts=True, counts_numbers=True),
-    "complement": Traits(_ANY, plain_counts=True, counts_numbers=True, uses_prior=False),
+    "multinomial": Traits(_ANY, takes_encoder=True, plain_counts=True, counts_numbers=True),
+    "complement": Traits(_ANY, takes_encoder=True, plain_counts=True, counts_numbers=True, uses_prior=False),
     "bernoulli": Traits(_ANY, counts_numbers=True, binarizes=True),
     "gaussian": Traits(_ROWS),
     "categorical": Traits(_ROWS, ("category", "bins"), by_column=True),
-    "mixed": Traits(_ROWS, ("number", "bins", "category", "text"), by_column=True),
+    "mixed": Traits(_ROWS, ("number", "bins", "category", "text"), takes_encoder=True, by_column=True),
     "aode": Traits(_ROWS, ("category", "bins"), by_column=True, pairs_columns=True),
     # The best all-round settings in leave-one-out trials on news posts, headlines, queries and SMS.
     "weighted": Traits(
         ("text",),
         alpha=0.015,
+        takes_encoder=True,
         vectorizer=_SCALED_WORDS,
         calibration={"scale": 1.6, "length_power": 0.14, "gap_power": 0.65},
         plain_counts=True,
@@ -92,6 +94,7 @@ TRAITS: Mapping[Kind, Traits] = {
         vectorizer=_SCALED_WORDS,
         plain_counts=True,
         by_column=True,
+        takes_encoder=True,
         mixes=True,
     ),
     "filter": Traits(("mail",), alpha=10.0, adaptive=True, scores_spam_odds=True, uses_prior=False),

@@ -48,7 +48,7 @@ def site(wheel, tmp_path_factory):
     """The wheel installed, with its kernels compiled by the image's own step."""
     folder = tmp_path_factory.mktemp("site")
     pip("install", wheel, "--target", folder)
-    [step] = re.findall(r'^RUN cd / && python -c "(.*)"', DOCKERFILE, re.M)
+    step, _ = re.findall(r'^RUN cd / && python -c "(.*)"', DOCKERFILE, re.M)
     environment = os.environ | IMAGE_ENVIRONMENT | {"PYTHONPATH": str(folder)}
     subprocess.run([sys.executable, "-c", step], env=environment, cwd="/", check=True)
     assert list(folder.glob("bayeskeep/arrays/__pycache__/kernels/*.nbi"))

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
+from bayeskeep import limits
 from bayeskeep.api.answers import Error, Json
 from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Labels, Revision, examples
 from bayeskeep.api.context import context
@@ -14,7 +15,7 @@ from bayeskeep.model.model import Headings
 from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Expectation, Thresholds
 from bayeskeep.service.records import NAME, Policy
-from bayeskeep.spec import Column, Input, Kind, Label, Settings, Vectorizer, resolve
+from bayeskeep.spec import Column, Encoder, Input, Kind, Label, Meaning, Settings, Vectorizer, resolve
 
 router = new_router("Models")
 
@@ -29,6 +30,9 @@ class SpecParts(Body):
     settings: Settings | None = None
     columns: dict[str, Column] | None = Field(
         None, description="A table's columns. Others are inferred when taught."
+    )
+    encoder: str | None = Field(
+        None, max_length=limits.NAME_CHARACTERS, description="The name given to `bayeskeep encoders add`."
     )
 
     def named(self) -> dict[str, Any]:
@@ -99,6 +103,8 @@ class ModelInfo(Policy):
     input: Input
     vectorizer: Vectorizer | None
     settings: Settings
+    encoder: Encoder | None = None
+    meaning: Meaning | None = None
     calibrated: bool
     calibration: Calibration | None
     columns: dict[str, Column]
@@ -171,6 +177,8 @@ async def create_model(body: NewModel, request: Request) -> Response:
         context(request),
         resolve(body.input, body.kind, body.vectorizer, body.settings, body.columns),
     )
+    if body.encoder is not None:
+        spec = spec.with_encoder(await shared.async_service.call(shared.service.encoders.named, body.encoder))
     await shared.async_service.call(
         shared.service.models.create, body.name, spec, body.classes or (), body.named(), body.keep_examples
     )

@@ -86,6 +86,13 @@ class Contribution(BaseModel):
     spans: list[tuple[int, int]] = Field(description="Where it stands in the text, in code points.")
 
 
+class Neighbour(BaseModel):
+    label: Label
+    similarity: float
+    id: str | None = Field(None, description="Like `input`, it is never shown to a read key.")
+    input: Any = None
+
+
 class Explanation(BaseModel):
     winner: Label
     runner_up: Label
@@ -94,6 +101,9 @@ class Explanation(BaseModel):
     against: list[Contribution]
     remainder: float
     prior: float = Field(description="How much of the remainder is the prior.")
+    neighbours: list[Neighbour] | None = Field(
+        None, description="With an encoder: the nearest examples of the winner, then of the runner-up."
+    )
 
 
 class Explanations(Predictions):
@@ -126,10 +136,14 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
     if len(inputs) > limits.EXPLAINED:
         raise TooLarge(f"a request can explain {limits.EXPLAINED:,} inputs")
 
+    def packed(explanation: Answer) -> orjson.Fragment:
+        if near := explanation.get("neighbours"):
+            may_read = request.scope["bayeskeep.role"] != "read"
+            explanation["neighbours"] = shared.service.neighbours(target.name, near, may_read)
+        return orjson.Fragment(orjson.dumps(explanation))
+
     def work() -> Response:
-        scores, found = explain(
-            target.model, inputs, body.top, lambda each: orjson.Fragment(orjson.dumps(each))
-        )
+        scores, found = explain(target.model, inputs, body.top, packed)
         return _respond(shared, body, {}, predicted(target, inputs, scores), explanations=found)
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])

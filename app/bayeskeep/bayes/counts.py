@@ -25,7 +25,7 @@ class Counts:
         self.examples: list[int] = []  # by slot
         self.weights: list[int] = []
         self.moments: dict[str, dict[int, Moments]] = {}  # by column and slot
-        self.vectors = spec.encoder and VectorTable(spec.encoder.dimensions)
+        self.vectors = VectorTable(spec.encoder.dimensions) if spec.encoder else None
         self.declared: set[Label] = set()
         # These three are replaced, never changed, so they can be read without a lock.
         self.labels: list[Label] = []  # sorted
@@ -88,6 +88,9 @@ class Counts:
         cells = Tally(labels, nothing, nothing, features, which, index[slots], amounts)
         if rows is not None:
             return cells
+        vectors = (
+            self.vectors.rows.take(np.arange(self.vectors.size)).in_classes(index) if self.vectors else None
+        )
         return replace(
             cells,
             examples=[self.examples[slot] for slot in taught],
@@ -98,14 +101,14 @@ class Counts:
                 for slot, sums in column.items()
             },
             columns=dict(self.column_examples),
-            vectors=self.vectors and self.vectors.rows.take(np.arange(self.vectors.size)).in_classes(index),
+            vectors=vectors,
         )
 
     def excerpt(self, features: Strings) -> "Counts":
         """A copy that scores and learns like this one, for examples that have only these features."""
         other = copy(self)
         other.cells = self.cells.excerpt(features)
-        other.vectors = self.vectors and self.vectors.copy()
+        other.vectors = self.vectors.copy() if self.vectors else None
         other.moments = {name: dict(column) for name, column in self.moments.items()}
         for name in ("slots", "examples", "weights", "declared", "column_examples", "_free"):
             setattr(other, name, copy(getattr(self, name)))

@@ -140,7 +140,8 @@ def _leftovers(counts: Counts, tally: Tally) -> set[Label]:
             any(left)
             or counts.cells.units_in(slot) != sum(tally.amounts[tally.classes == owner].tolist())
             or any(col.get(slot) != tally.moments.get((name, owner)) for name, col in counts.moments.items())
-            or _examples_in(counts.vectors and counts.vectors.rows, slot) != _examples_in(tally.vectors, owner)
+            or _examples_in(counts.vectors.rows if counts.vectors else None, slot)
+            != _examples_in(tally.vectors, owner)
         ):
             found.add(label)
     return found
@@ -158,7 +159,8 @@ def _classes(tally: Tally, wanted: list[bool]) -> Tally:
         weights=[tally.weights[place] for place in kept],
         classes=index[part.classes].astype(np.uint16),
         moments={(name, int(index[at])): sums for (name, at), sums in tally.moments.items() if wanted[at]},
-        vectors=part.vectors and part.vectors.take(np.array(wanted, bool)[part.vectors.classes]).in_classes(index),
+        vectors=part.vectors
+        and part.vectors.take(np.array(wanted, bool)[part.vectors.classes]).in_classes(index),
     )
 
 

@@ -133,7 +133,9 @@ class Tally:
         np.add.at(amounts, which, self.amounts)
         merged, classes = (cells >> 16).astype(np.uint32), cells.astype(np.uint16)
         features, vectors = vocabulary.strings, self.vectors and self.vectors.netted()
-        return replace(self, features=features, rows=merged, classes=classes, amounts=amounts, vectors=vectors)
+        return replace(
+            self, features=features, rows=merged, classes=classes, amounts=amounts, vectors=vectors
+        )
 
     def only(self, cells: NDArray[Any]) -> "Tally":
         """Just some of the cells, with no trace of the features that they do not name."""

@@ -20,6 +20,8 @@ LENGTH = 1024  # of a vector in the sums
 WHOLE = 64  # an example's share in them. It is never more, so a correction does not drag its class along
 _BLOCK = 4096  # rows that are worked on at a time
 
+MEANING = "(meaning)"  # what an explanation calls the vector's part. No word has brackets
+
 Name = tuple[int, int, float]  # hash, class and weight
 
 
@@ -35,7 +37,7 @@ class VectorRows(NamedTuple):
     @classmethod
     def of(cls, vectors: Vectors, classes: U16, weights: F64) -> "VectorRows":
         rows = cls(vectors.contents, classes, weights, np.ones(len(classes), np.int64), vectors.values)
-        return rows.take(vectors.values.any(axis=1))
+        return rows.take(np.flatnonzero(vectors.values.any(axis=1)))
 
     @classmethod
     def join(cls, parts: Sequence["VectorRows"]) -> "VectorRows":
@@ -145,7 +147,8 @@ class VectorTable:
             if self.size > len(self._norms):
                 self._grow(self.size + self.size // 4 - len(self._norms))
             new = rows.take(places >= before)
-            for mine, theirs in zip(self._rows, new._replace(copies=0 * new.copies), strict=True):
+            columns: Sequence[NDArray[Any]] = self._rows
+            for mine, theirs in zip(columns, new._replace(copies=0 * new.copies), strict=True):
                 mine[before : self.size] = theirs
             self._norms[before : self.size] = norms(new.values)
             self._rows.copies[places] += rows.copies
@@ -164,7 +167,7 @@ class VectorTable:
         def grown(array: NDArray[Any]) -> NDArray[Any]:
             return np.concatenate([array, np.zeros((more, *array.shape[1:]), array.dtype)])
 
-        self._rows, self._norms = VectorRows._make(map(grown, self._rows)), grown(self._norms)
+        self._rows, self._norms = VectorRows._make(grown(each) for each in self._rows), grown(self._norms)
 
     def _drop(self, place: int) -> None:
         """The last row takes its place."""

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bayeskeep.cli.backup import backup, check, restore
+from bayeskeep.cli.encoders import encoders
 from bayeskeep.cli.evaluate import evaluate
 from bayeskeep.cli.examples import examples
 from bayeskeep.cli.jobs import jobs, rebuild
@@ -22,7 +23,7 @@ from bayeskeep.errors import BayeskeepError
 
 COMMANDS = [
     *(predict, explain, teach, correct, relabel, unlearn, learn_mail, examples),
-    *(train, rebuild, evaluate, jobs, models, serve, backup, restore, check),
+    *(train, rebuild, evaluate, jobs, models, encoders, serve, backup, restore, check),
 ]
 
 

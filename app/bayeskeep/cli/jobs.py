@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("name")
 @options.spec
+@options.encoder
 @options.activate
 @click.option("--note", default="", help="Kept with the version.")
 @options.as_json
@@ -25,10 +26,9 @@ def rebuild(client: "Client", name: str, activate: bool, note: str, as_json: boo
 
     Lessons go on meanwhile. Whenever the version goes live, it takes over every change since.
     """
+    spec = options.named_spec(flags) | options.named_encoder(flags)
     with terminal.watching("rebuilding") as watch:
-        result = client.rebuild(
-            name, activate=activate, note=terminal.printable(note), watch=watch, **options.named_spec(flags)
-        )
+        result = client.rebuild(name, activate=activate, note=terminal.printable(note), watch=watch, **spec)
     terminal.print_json(result) if as_json else print_training(result)
 
 

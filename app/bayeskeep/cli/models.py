@@ -55,11 +55,13 @@ def list_(client: "Client", as_json: bool) -> None:
 @click.argument("new", metavar="NAME")
 @click.option("--input", type=click.Choice([*DEFAULT_KINDS]), default="text", help="By default text.")
 @options.spec
+@options.encoder
 @options.keep_examples
 @with_client
 def create(client: "Client", new: str, input: Any, keep_examples: bool | None, **flags: Any) -> None:
     """Create an empty model, to be taught with `teach`."""
-    model = client.create(new, input, keep_examples=keep_examples, **options.named_spec(flags))
+    spec = options.named_spec(flags) | options.named_encoder(flags)
+    model = client.create(new, input, keep_examples=keep_examples, **spec)
     terminal.say(f"Created {new} ({model['kind']}, {input}).")
 
 

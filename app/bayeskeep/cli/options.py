@@ -85,6 +85,11 @@ spec = stacked(
     click.option("--binarize", type=float),
     click.option("--var-smoothing", type=float),
 )
+encoder = click.option(
+    "--encoder",
+    metavar="NAME|FOLDER|none",
+    help="Also read meaning, with a sentence encoder from the store, a folder or the Hugging Face hub.",
+)
 keep_lessons = stacked(
     click.option(
         "--keep-lessons", is_flag=True, default=None, help="Carry over every lesson and correction."
@@ -103,6 +108,16 @@ def named_spec(flags: Mapping[str, Any]) -> dict[str, Any]:
     from bayeskeep.training.recipe import Recipe
 
     return {part: value for part, value in (Recipe.from_flags(flags).named or {}).items() if value}
+
+
+def named_encoder(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A store here gains the encoder if it lacks it. A server uses only what its store has."""
+    if flags["encoder"] is None:
+        return {}
+    if click.get_current_context().params["url"] is None:
+        with open_service() as service:
+            service.encoders.obtain(flags["encoder"])
+    return {"encoder": flags["encoder"]}
 
 
 def open_service(*needed: str) -> "Service":

@@ -21,10 +21,10 @@ _SPEC = (
     "binarize",
     "var_smoothing",
 )
-_ONLY_HERE = ("like", "jobs", "cluster", "ham", "spam")
+_ONLY_HERE = ("like", "jobs", "cluster", "encoder", "ham", "spam")
 # A flag, the flags that cannot go with it, and why.
 _CLASHES = (
-    ("add", _SPEC, "the model keeps its own kind and settings"),
+    ("add", (*_SPEC, "encoder"), "the model keeps its own kind and settings"),
     (
         "add",
         (
@@ -39,7 +39,8 @@ _CLASHES = (
         ),
         "it is one lesson, and makes no version",
     ),
-    ("like", _SPEC, "the kind and settings are that model's"),
+    ("like", (*_SPEC, "encoder"), "the kind and settings are that model's"),
+    ("encoder", ("kind",), "a named kind is the textbook estimator"),
     ("url", _ONLY_HERE, "run the command beside the server's store for that"),
 )
 
@@ -49,6 +50,7 @@ _CLASHES = (
 @click.argument("paths", nargs=-1, type=options.PATH)
 @click.option("--input", type=click.Choice([*DEFAULT_KINDS]), help="By default it is worked out.")
 @options.spec
+@options.encoder
 @click.option("--like", metavar="MODEL", help="Use just that model's spec, so that the two can be merged.")
 @options.reading
 @options.mailboxes
@@ -130,6 +132,8 @@ def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> di
             flags["activate"],
             Carry.asked(flags["keep_lessons"], flags["keep_lessons_after"]),
             flags["keep_examples"],
+            drop_encoder=flags["encoder"] is not None,
         )
-        recipe = Recipe.from_flags(flags, spec=spec)
+        encoder = None if flags["encoder"] is None else service.encoders.obtain(flags["encoder"])
+        recipe = Recipe.from_flags(flags, spec=spec, encoder=encoder)
         return training.retrain(service, name, source, recipe, how, terminal.progress_bar)

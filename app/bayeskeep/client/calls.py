@@ -283,6 +283,7 @@ class Calls:
         columns: Mapping[str, Any] | None = None,
         classes: Sequence[answers.Label] | None = None,
         keep_examples: bool | None = None,
+        encoder: str | None = None,
     ) -> Steps[answers.ModelInfo]:
         """Create an empty model."""
         spec = {
@@ -292,7 +293,7 @@ class Calls:
             "settings": settings,
             "columns": columns,
             "classes": classes,
-            **_given(keep_examples=keep_examples),
+            **_given(encoder=encoder, keep_examples=keep_examples),
         }
         return self._change(
             name, Request("POST", "/models", encoded({"name": name, **spec}), repeatable=False)
@@ -388,7 +389,7 @@ class Calls:
     ) -> Steps[dict[str, Any]]:
         """Tune and count again from the kept examples, and wait for the result.
 
-        `spec` may name the `kind`, `vectorizer`, `settings` and `columns`, as `create` does.
+        `spec` may name the `kind`, `vectorizer`, `settings`, `columns` and `encoder`, as `create` does.
         """
         body = encoded({"activate": activate, "note": note, **spec})
         return self._run(name, Request("POST", _path(name, "rebuild"), body, repeatable=False), watch)

@@ -41,6 +41,7 @@ def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
         ready.append(batch)
         for bags in (batch.bags, *batch.apart.values()):
             size += bags.features.data.nbytes + 16 * len(bags.values)
+        size += batch.vectors.values.nbytes if batch.vectors else 0
         if size > _AHEAD_BYTES:
             break
     return chain(ready, batches)

@@ -104,4 +104,4 @@ class Calibration(Frozen):
 
 def default_calibration(spec: Spec) -> Calibration:
     """What a calibrated model uses until it has scores of its own to fit."""
-    return Calibration.parse(spec.traits.calibration)
+    return Calibration.parse({} if spec.encoder else spec.traits.calibration)

@@ -9,10 +9,12 @@ from bayeskeep import budget, limits
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64
+from bayeskeep.bayes.vectors import MEANING
 from bayeskeep.errors import TooLarge
 from bayeskeep.features.inputs import Inputs, TableReader, TextReader
 from bayeskeep.features.table import POOL
 from bayeskeep.features.text import TextVectorizer, readable
+from bayeskeep.model import neighbours
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
 
@@ -26,14 +28,16 @@ def explain(
 
     `keep` can make each into something smaller, before the next is made.
     """
-    batches = list(_within_limits(model, model.reader.batches(inputs, model.counts.columns)))
+    batches = list(_within_limits(model, model.batches(inputs)))
     contests: list[tuple[I64, list[str], F64, F64] | None] = []
+    leaned_on: list[list[neighbours.Neighbour]] = []
     with model.lock:
         scores, order = model.scores_of(batches), model.counts.order
         singles = (batch.take(np.array([i])) for batch in batches for i in range(batch.bags.size))
         for one, joint in zip(singles, scores.joint, strict=True):
             budget.check()
             ranked = np.argsort(-joint, kind="stable")[:2]
+            leaned_on.append(neighbours.in_classes(model.counts, one, order[ranked]))
             if len(ranked) < 2 or not np.isfinite(joint[ranked[1]]):
                 contests.append(None)
                 continue
@@ -43,7 +47,7 @@ def explain(
             contests.append((ranked, names, parts[:, first] - parts[:, second], prior[first] - prior[second]))
     found: list[Any] = []
     classes = scores.info.classes
-    for value, joint, contest in zip(inputs, scores.joint, contests, strict=True):
+    for value, joint, contest, near in zip(inputs, scores.joint, contests, leaned_on, strict=True):
         budget.check()
         if contest is None:
             found.append(None)
@@ -54,7 +58,7 @@ def explain(
         found.append(keep({
             "winner": classes[winner], "runner_up": classes[runner_up], "margin": margin, **sides,
             "remainder": margin - sum(part["weight"] for side in sides.values() for part in side),
-            "prior": float(prior),
+            "prior": float(prior), **({"neighbours": near} if model.spec.encoder else {}),
         }))  # fmt: skip
     return scores, found
 
@@ -119,7 +123,7 @@ def _texts(model: Model, value: Any) -> dict[str | None, tuple[TextVectorizer, s
 
 
 def column_and_feature(model: Model, name: str) -> tuple[str | None, str]:
-    if not isinstance(model.reader, TableReader):
+    if not isinstance(model.reader, TableReader) or name == MEANING:
         return None, name
     column, _, value = name.partition(FIELD)
     return None if column == POOL else column, value or column

@@ -110,7 +110,9 @@ def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
 
 def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
     types = array_types(dict(header["model"]["totals"]))
-    _require(all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in types.items()), "array types")
+    _require(
+        all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in types.items()), "array types"
+    )
     _require(header["checksum"] == _checksum(header["model"], arrays), "checksum")
     contents = _Contents.parse(header["model"])
     _require(int(arrays["lengths"].sum()) == len(arrays["features"]), "feature lengths")

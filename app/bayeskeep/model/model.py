@@ -1,7 +1,8 @@
 """A model: it scores inputs, and it changes only by applying a `Change`."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,12 +13,13 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.bayes.kinds import KINDS
+from bayeskeep.bayes.kinds import KINDS, kind_of
 from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.tally import Tally
+from bayeskeep.bayes.vectors import VectorTable
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
-from bayeskeep.model import learning, verdicts
+from bayeskeep.model import encoding, learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, features_in, parts_of
@@ -90,6 +92,7 @@ class Model:
         self.ham_scores = HamScores.of(metadata.ham_scores)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
+        self.lender: VectorTable | None = None  # while it is rebuilt: vectors that need not be made again
         self.revision = 0
         self.generation = 0  # it rises when the answers may change, which a tenant's lesson does not do
         self.tenants_changed: dict[int, int] = {}  # the last revision at which each group of tenants did
@@ -102,7 +105,7 @@ class Model:
     @cached_property
     def kind(self) -> Kind:
         """Made when the model first scores, so that one which only counts keeps no weights up to date."""
-        return KINDS[self.spec.kind](self.counts)
+        return kind_of(self.counts)
 
     def prepare(self) -> None:
         """Work out now what scoring needs, so that no request waits for it."""
@@ -115,10 +118,16 @@ class Model:
     def own_examples(self) -> int:
         return self.counts.total_examples
 
+    def batches(self, inputs: Inputs) -> Iterator[Batch]:
+        """Of inputs that are to be scored."""
+        if self.spec.encoder:
+            return encoding.questions(self.reader, inputs, self.counts.columns)
+        return self.reader.batches(inputs, self.counts.columns)
+
     def score(self, inputs: Inputs) -> Scores:
-        batches = self.reader.batches(inputs, self.counts.columns)
+        batches = self.batches(inputs)
         # Text is read while its bytes are in the cache. Other inputs are slow, so no lock waits on them.
-        ready = batches if self.spec.input == "text" else read_ahead(batches)
+        ready = batches if self.spec.input == "text" and not self.spec.encoder else read_ahead(batches)
         with self.lock:
             return self.scores_of(ready)
 
@@ -225,7 +234,16 @@ class Model:
     def parts(
         self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
     ) -> list[LabelledBatch]:
-        return list(parts_of(self.reader, self.counts.columns, inputs, labels, weights))
+        known = self.counts.columns
+        parts = list(parts_of(self.reader, known, inputs, labels, weights))
+        if self.spec.encoder:
+            columns = self.reader.extended(inputs, known)
+            for at, part in enumerate(parts):
+                vectors = encoding.vectors_of(
+                    self.reader, [inputs[p] for p in part.places], columns, self.counts.vectors, self.lender
+                )
+                parts[at] = replace(part, batch=part.batch._replace(vectors=vectors))
+        return parts
 
     def check_classes(self, labels: Sequence[Label], closed: bool = False) -> list[Label]:
         """Which of these labels would be new classes. Refuses any that cannot be."""
@@ -320,7 +338,7 @@ class Model:
 
     def _compact(self) -> None:
         counts = Counts(self.spec, self.counts.tally(), sorted(self.counts.declared))
-        kind, evictions = KINDS[self.spec.kind](counts), self._evictions_without_dead_rows()
+        kind, evictions = kind_of(counts), self._evictions_without_dead_rows()
         self.lock.acquire_write()
         self.counts, self.kind, self.holdings.evictions, self._info = counts, kind, evictions, None
         self.generation += 1

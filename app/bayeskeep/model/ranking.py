@@ -36,8 +36,9 @@ def suspects(copy: Model, groups: Iterable[Sequence[Entry]]) -> Ranking:
     found, doubts = _Found(), [np.empty(0)]
     for group in groups:
         taken = entries.removal(copy, group).tally
+        parts = entries.parts_for(copy, group) if copy.spec.encoder else []  # while it has their vectors
         copy.apply(Change(taken))
-        scores = copy.score([entry.input for entry in group])
+        scores = copy.scores_of(p.batch for p in parts) if parts else copy.score([e.input for e in group])
         copy.apply(Change(-taken))
         found.add(group, scores)
         doubts.append(_doubt(scores, [entry.held.label for entry in group]))

@@ -12,6 +12,7 @@ from bayeskeep.errors import TooLarge, Unavailable
 from bayeskeep.model.model import Model
 from bayeskeep.service.computing import ComputePool
 from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher
+from bayeskeep.service.reading.encoding import SMALL, EncodingBatcher
 from bayeskeep.service.reading.live import Live
 from bayeskeep.service.reading.prediction import Prediction, predict
 from bayeskeep.service.service import Service, Target
@@ -26,13 +27,14 @@ _SCORE_BYTES, _FEATURE_BYTES = 16, 64  # of memory for each score, and for each 
 
 
 def _is_quick(model: Model, inputs: int, size: int) -> bool:
-    return size <= _QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+    small = size <= _QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+    return small and model.spec.encoder is None
 
 
 class AsyncService:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self._pool = MicroBatcher()
+        self._pool, self._encoding = MicroBatcher(), EncodingBatcher()
         self._checked: set[str] = set()  # models found up to date in this turn of the loop
         # Apart, so that calls stuck on the store cannot hold up predictions.
         self._computing = ComputePool()
@@ -40,6 +42,7 @@ class AsyncService:
         self._storing = ThreadPoolExecutor(16, "bayeskeep-store")
 
     def close(self) -> None:
+        self._encoding.close()
         self._computing.close()
         self._storing.shutdown()
 
@@ -68,6 +71,9 @@ class AsyncService:
             and _is_quick(model, len(inputs), size)
             and (scores := await self._pool.score(model, inputs))
         ):
+            return finish(predict(target, inputs, scores))
+        joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= _QUICK_BYTES
+        if joins and (scores := await self._encoding.score(model, inputs)) and model.lock.readable(PATIENCE):
             return finish(predict(target, inputs, scores))
         return await self.compute(target, len(inputs), size, lambda: finish(predict(target, inputs)))
 

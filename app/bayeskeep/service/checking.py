@@ -9,15 +9,17 @@ import numpy as np
 from bayeskeep.errors import BayeskeepError, Damaged
 from bayeskeep.model.formats import unseal
 from bayeskeep.model.holdings import Holdings, is_example
+from bayeskeep.service.encoders import in_use
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.salvaging import salvage
-from bayeskeep.store import files, models, schema, versions
+from bayeskeep.store import encoders, files, models, schema, versions
 from bayeskeep.store.database import Database, Transaction
 from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.scanning import scan
 from bayeskeep.store.sqlite import SQLite
 
 _REPAIR = "`bayeskeep check --repair` deletes the row."
+_ADD_AGAIN = "`bayeskeep encoders add` mends it, if it is given the same files."
 # Tables whose rows no model is made of, with what the loss of one means.
 _LOOSE = {
     "search": f"{_REPAIR} The next search makes it again.",
@@ -45,7 +47,7 @@ def check(store: Database) -> list[Finding]:
             names = dict(tx.rows("SELECT name, alive FROM heads ORDER BY name"))
             rows = list(_damaged_rows(tx))
             for name in (name for name, alive in names.items() if alive):
-                found += _model(store, tx, name)
+                found += [*_model(store, tx, name), *_encoders(tx, name)]
             owners = {Ledger(name, waiting).owner: name for name in names for waiting in (False, True)}
             named = {finding.model for finding in found}
             for table, place in rows:
@@ -81,6 +83,8 @@ def _row(table: str, place: list[Any], owners: dict[int, str], named: set[str | 
     columns = dict(zip(schema.columns_of(schema.TABLES[table][1]), place, strict=False))
     name = columns.get("model") or columns.get("name") or owners.get(columns.get("owner", 0))
     problem = f"a row of the table {table} does not match its checksum"
+    if name in (encoders.OWNER, encoders.NAMES):
+        return [Finding(None, "a part of an encoder does not match its checksum", _ADD_AGAIN)]
     if table in _LOOSE:
         return [Finding(name, problem, _LOOSE[table])]
     if table == "tenants" or (table == "examples" and name is None):
@@ -123,6 +127,12 @@ def _model(store: Database, tx: Transaction, name: str) -> Iterator[Finding]:
         _require_entries(live.model.holdings if live else Holdings(), keys, "the live model")
     except Damaged as error:
         yield Finding(name, str(error), _remedy(tx, name, sound))
+
+
+def _encoders(tx: Transaction, name: str) -> Iterator[Finding]:
+    for encoder in set(in_use(tx, name)):
+        if not encoders.has(tx, encoder.checksum):
+            yield Finding(name, f"its encoder {encoder.name!r} is missing from the store", _ADD_AGAIN)
 
 
 def _require_entries(holdings: Holdings, keys: Any, what: str) -> None:

@@ -3,12 +3,24 @@
 from typing import Any
 
 from bayeskeep.arrays.batch import WIDTH
+from bayeskeep.errors import Conflict
+from bayeskeep.features.encoding.loading import require_extra
 from bayeskeep.features.inputs import width_of
 from bayeskeep.model import verdicts
 from bayeskeep.model.holdings import is_kept
 from bayeskeep.service.reading.live import Live
+from bayeskeep.spec import Spec
 
 _FEWEST_TO_RETUNE = 200  # examples: below this, tuning gains less than its own noise
+
+
+def _lacking(spec: Spec) -> list[str]:
+    try:
+        if spec.encoder:
+            require_extra("This model's encoder")
+    except Conflict as error:
+        return [str(error)]
+    return []
 
 
 def describe(live: Live) -> dict[str, Any]:
@@ -46,7 +58,7 @@ def describe(live: Live) -> dict[str, Any]:
             "outgrown": outgrown,
             "features": counts.cells.features,
             "evicted_features": model.evicted,
-            "bytes": counts.cells.stored_bytes,
+            "bytes": counts.cells.stored_bytes + (counts.vectors.rows.values.nbytes if counts.vectors else 0),
             "revision": model.revision,
             "lessons": head.lessons,
             "activated_revision": head.activated,
@@ -59,5 +71,10 @@ def describe(live: Live) -> dict[str, Any]:
             "threshold": expected.model_dump() if info.gives_verdicts else None,
             "calibration": model.calibration and model.calibration.model_dump(),
             "quality": model.quality.report(),
-            "warnings": [*info.warnings, *[advice] * outgrown, *verdicts.why_over(chosen, expected)],
+            "warnings": [
+                *info.warnings,
+                *_lacking(model.spec),
+                *[advice] * outgrown,
+                *verdicts.why_over(chosen, expected),
+            ],
         }

@@ -23,6 +23,7 @@ from bayeskeep.model.labels import convert
 from bayeskeep.model.model import Model
 from bayeskeep.model.ranking import Ranking
 from bayeskeep.model.similarity import most_similar
+from bayeskeep.service.reading import neighbours
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.reading.held import HeldEntries, not_kept, require_some_kept
 from bayeskeep.service.reading.live import Live
@@ -112,11 +113,14 @@ class Examples:
             )
         live = self._cache.own(name, tenant)
         require_some_kept(live)
-        keys = self._matching(live, Query())[::-1][: limits.RANKED].copy()
-        groups = (found for some in pages(keys, 500) if (found := self._entries(live, some, [])))
+        if live.model.spec.encoder:
+            best = neighbours.most_similar(self._cache.store, live, inputs, top)
+        else:
+            keys = self._matching(live, Query())[::-1][: limits.RANKED].copy()
+            groups = (found for some in pages(keys, 500) if (found := self._entries(live, some, [])))
+            best = most_similar(live.model, inputs, groups, top)
         similar = [
-            [shown(entry) | {"similarity": similarity} for similarity, entry in found]
-            for found in most_similar(live.model, inputs, groups, top)
+            [shown(entry) | {"similarity": similarity} for similarity, entry in found] for found in best
         ]
         return {"model": name, "revision": live.head.revision, "similar": similar}
 

@@ -8,11 +8,12 @@ from bayeskeep import limits
 from bayeskeep.bayes import guards
 from bayeskeep.config import Config
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
+from bayeskeep.features.encoding.loading import runtime_of
 from bayeskeep.model import entries, verdicts
 from bayeskeep.model.change import Change
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model
-from bayeskeep.service import keeping, tenants
+from bayeskeep.service import encoders, keeping, tenants
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.reading.held import require_all_kept
 from bayeskeep.service.records import Policy, check_name
@@ -41,6 +42,10 @@ class Models:
     ) -> None:
         """`named` is the part of the spec that the user chose."""
         check_name(name)
+        if spec.encoder:
+            if keep_examples is False or (keep_examples is None and not self.keeps_by_default(spec.input)):
+                raise encoders.needs_examples()
+            runtime_of(spec.encoder)
         model = Model(spec, metadata=Metadata(named=named))
         model.check_classes(classes)
         model.apply(Change(declared=classes))
@@ -95,6 +100,8 @@ class Models:
                         "examples_not_kept",
                     )
             if old.keep_examples and not new.keep_examples:
+                if any(encoders.in_use(change.tx, name)):
+                    raise encoders.needs_examples()
                 keeping.drop_inputs(change)
             change.head.policy = new.model_dump()
         if switched_off := changes.get("keep_examples") is False:  # also if an earlier call was interrupted

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import numpy as np
 from bayeskeep import limits
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.vectors import VectorTable
 from bayeskeep.datasets import Example
 from bayeskeep.datasets.source import Hints, Progress
 from bayeskeep.errors import BadExample, Conflict, Damaged, Invalid
+from bayeskeep.features.encoding.loading import runtime_of
 from bayeskeep.model import entries, learning
 from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
@@ -27,7 +29,7 @@ from bayeskeep.service.training import report_on, result_of
 from bayeskeep.service.versions import NewVersion
 from bayeskeep.service.writing import tidying
 from bayeskeep.service.writing.pins import pinned
-from bayeskeep.spec import Spec, Vectorizer
+from bayeskeep.spec import Encoder, Spec, Vectorizer
 from bayeskeep.store.database import Database
 from bayeskeep.store.ledger import pages
 from bayeskeep.training import tuning
@@ -49,7 +51,17 @@ def check(service: Service, name: str, changes: Mapping[str, Any]) -> None:
     if not model.counts.total_examples:
         raise Conflict(f"model {name!r} has no examples to rebuild from: teach it first", "nothing_learned")
     recipe = recipe_for(model.spec, model.named, changes)
-    recipe.resolved(model.spec.input, recipe.kind, recipe.columns if recipe.kind else {})
+    spec = recipe.resolved(model.spec.input, recipe.kind, recipe.columns if recipe.kind else {})
+    if encoder := _encoder(service, model.spec, changes):
+        spec.with_encoder(encoder)
+        runtime_of(encoder)
+
+
+def _encoder(service: Service, spec: Spec, changes: Mapping[str, Any]) -> Encoder | None:
+    """A model keeps its own, unless another is named, or none, or a textbook kind."""
+    if "encoder" in changes:
+        return service.encoders.named(changes["encoder"])
+    return None if changes.get("kind") else spec.encoder
 
 
 def rebuild(
@@ -66,14 +78,19 @@ def rebuild(
         stack.callback(service.upkeep.attempt, tidying.tidy_if_due, name)
         pin = stack.enter_context(pinned(service.cache, name))
         old, warnings = _remains(service, name)
-        recipe = recipe_for(old.spec, old.named, changes)
+        recipe = replace(
+            recipe_for(old.spec, old.named, changes), encoder=_encoder(service, old.spec, changes)
+        )
         plain, corrections = (
             _Kept(service.store, name, old.holdings, old.holdings.keys(wanted))
             for wanted in (_is_plain, lambda held: is_kept(held) and held.corrected)
         )
-        model, choice = _tuned(old, recipe, plain, corrections, meter)
+        lender = _lender(service, name, recipe.encoder)
+        model, choice = _tuned(old, recipe, plain, corrections, meter, lender)
+        model.lender = lender
         with meter("correcting", corrections.size) as progress:
             corrections.teach(model, progress, correct=True)
+        model.lender = None
         tombstones = old.holdings.keys(lambda held: held.label is None)
         model.holdings.hold((key, Held(None)) for key in tombstones.tolist())
         model.tuned_on = model.counts.total_examples
@@ -127,12 +144,25 @@ def _remains(service: Service, name: str) -> tuple[Remains, list[str]]:
         ), []
 
 
+def _lender(service: Service, name: str, encoder: Encoder | None) -> VectorTable | None:
+    """The live model's vectors, if they would be the same. A table may come to read other columns."""
+    live = service.cache.models.get(name)
+    if live and encoder and live.model.spec.input == "text" and live.model.spec.encoder == encoder:
+        return live.model.counts.vectors
+    return None
+
+
 def _is_plain(held: Held) -> bool:
     return is_kept(held) and not held.corrected
 
 
 def _tuned(
-    old: Remains, recipe: Recipe, plain: "_Kept", corrections: "_Kept", meter: Meter
+    old: Remains,
+    recipe: Recipe,
+    plain: "_Kept",
+    corrections: "_Kept",
+    meter: Meter,
+    lender: VectorTable | None,
 ) -> tuple[Model, tuning.Choice]:
     """A model of the plain examples. Corrections are no fair sample, so they tune only a small model."""
     sample = plain
@@ -142,6 +172,7 @@ def _tuned(
 
     def count(spec: Spec, examples: _Kept = sample) -> Counts:
         counted[:] = [Model(spec)]
+        counted[0].lender = lender
         with meter("learning", examples.size) as progress:
             examples.teach(counted[0], progress)
         return counted[0].counts

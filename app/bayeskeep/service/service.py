@@ -8,13 +8,17 @@ from contextlib import suppress
 from typing import Any, Self
 
 from bayeskeep.config import Config
-from bayeskeep.errors import Damaged, Invalid, NotFound, Unavailable
+from bayeskeep.errors import BayeskeepError, Damaged, Invalid, NotFound, Unavailable
+from bayeskeep.features.encoding.loading import runtime_of
+from bayeskeep.model.neighbours import Neighbour
 from bayeskeep.service import erasing, imports, tenants
 from bayeskeep.service.describing import describe
+from bayeskeep.service.encoders import Encoders
 from bayeskeep.service.examples import Examples
 from bayeskeep.service.health import Health
 from bayeskeep.service.jobs import Jobs
 from bayeskeep.service.models import Models
+from bayeskeep.service.reading import neighbours
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.reading.live import Live
 from bayeskeep.service.reading.live import Target as Target
@@ -40,6 +44,7 @@ class Service:
         self.config = config
         self.store = open_store(config.store)
         self.cache, self.health = ModelCache(self.store), Health(self.store)
+        self.encoders = Encoders(self.store)
         self.upkeep = Upkeep(self.cache)
         self.models, self.versions = (
             Models(self.cache, self.upkeep, config),
@@ -62,6 +67,7 @@ class Service:
             self._follower.join()
         self.upkeep.close()
         self.health.close()
+        self.encoders.close()
         self.store.close()
 
     def start(self) -> None:
@@ -71,6 +77,11 @@ class Service:
         for name, live in self.cache.models.copy().items():
             if has_expired(live):
                 self.upkeep.attempt(forget, name)
+            try:
+                if live.model.spec.encoder:
+                    runtime_of(live.model.spec.encoder)
+            except BayeskeepError as error:
+                log.warning("a model cannot read new inputs", extra={"model": name, "reason": str(error)})
         self._follower.start()
         self.health.start()
 
@@ -137,6 +148,13 @@ class Service:
     def damaged(self) -> list[dict[str, str]]:
         found = sorted(self.cache.damaged.copy().items())
         return [{"name": name, "error": str(each.error), "code": each.error.code} for name, each in found]
+
+    def neighbours(self, name: str, found: Sequence[Neighbour], with_inputs: bool) -> list[dict[str, Any]]:
+        """With the store out of reach, an explanation goes without their inputs."""
+        if with_inputs and self.health.answers and (live := self.cache.models.get(name)):
+            with suppress(Unavailable, Damaged):
+                return neighbours.shown(self.store, live, found)
+        return neighbours.shown(self.store, None, found)
 
     def teach(self, request: Request) -> Result:
         request.read(self.target(request.model, None, request.tenant).model)

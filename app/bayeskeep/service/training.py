@@ -8,6 +8,7 @@ from bayeskeep.datasets import ReadOptions, Source
 from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.model import Model
+from bayeskeep.service import encoders
 from bayeskeep.service.records import Carry, Policy, check_name
 from bayeskeep.service.service import Service
 from bayeskeep.service.versions import Activation, NewVersion
@@ -31,6 +32,7 @@ class Publishing(NamedTuple):
     activate: bool = True
     carry: Carry | None = None
     keep_examples: bool | None = None  # by default as the model does, or as a new one would
+    drop_encoder: bool = False  # by default, a model that has one keeps it
 
 
 def reading_for(service: Service, name: str, recipe: Recipe, options: ReadOptions) -> ReadOptions:
@@ -60,6 +62,10 @@ def retrain(
         recipe = _with_features_of(before, recipe)
     before = None if before is None or before.demonstration else before
     recipe = replace(recipe, before=before.spec if before else None)
+    if before and not (recipe.encoder or recipe.kind or recipe.spec or how.drop_encoder):
+        recipe = replace(recipe, encoder=before.spec.encoder)
+    if (recipe.spec or recipe).encoder and (recipe.cluster or not keeps):
+        raise encoders.needs_examples()
     known_labels, keep = before.counts.labels if before else (), keeps and not recipe.cluster
     with ExitStack() as stack:
         stack.callback(service.upkeep.attempt, tidying.tidy_if_due, name)

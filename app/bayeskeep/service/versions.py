@@ -12,7 +12,7 @@ from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Conflict, Damaged, Invalid, NotFound, TooLarge, Unavailable
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
-from bayeskeep.service import carrying, tenants
+from bayeskeep.service import carrying, encoders, tenants
 from bayeskeep.service.carrying import Giver
 from bayeskeep.service.models import begin_model
 from bayeskeep.service.reading.cache import ModelCache
@@ -162,6 +162,9 @@ def add_version(change: ModelTransaction, new: NewVersion, data: bytes) -> Activ
     existed, model = change.head.alive, new.model
     if new.pin:
         new.pin.check(change)
+    if model.spec.encoder:
+        encoders.require(change.tx, model.spec)
+        new = new._replace(keep_examples=True)
     if not existed:
         begin_model(change, model.spec, bool(new.keep_examples))
     elif new.keep_examples:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from bayeskeep.spec import Input, Kind, Spec, resolve
+from bayeskeep.spec import Encoder, Input, Kind, Spec, resolve
 
 # Given a stage's name and size, it gives the function that is told of each step.
 Meter = Callable[[str, int], AbstractContextManager[Callable[[int], object] | None]]
@@ -30,6 +30,7 @@ class Recipe:
     )
     before: Spec | None = None  # of the model that is being retrained, whose versions are kept
     spec: Spec | None = None  # use just this, and tune nothing
+    encoder: Encoder | None = None
     test_size: float | None = None
     seed: int | None = None
     jobs: int = 1

@@ -61,7 +61,7 @@ def train(
         known_labels = known_labels or ([first.label] if first.label is not None else [])
 
         def count_all(spec: Spec) -> Counts:
-            if spool or not recipe.sharded:
+            if spool or not recipe.sharded or spec.encoder:
                 with meter("learning", examples.size) as progress:
                     return count(spec, examples.examples(progress), known_labels)
             from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import

@@ -1,5 +1,6 @@
 """The kinds by name."""
 
+from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.aode import Aode
 from bayeskeep.bayes.kinds.bernoulli import Bernoulli
 from bayeskeep.bayes.kinds.complement import Complement
@@ -23,3 +24,12 @@ KINDS: dict[str, type[Kind]] = {
     "stacked": Stacked,
     "filter": Filter,
 }
+
+
+def kind_of(counts: Counts) -> Kind:
+    kind = KINDS[counts.spec.kind](counts)
+    if counts.vectors is None:
+        return kind
+    from bayeskeep.bayes.kinds.meaning import WithMeaning  # only its users wait for its kernel
+
+    return WithMeaning(kind)

@@ -40,9 +40,10 @@ def _in_folder(folder: Path) -> Find:
 
 def _on_hub(repository: str) -> Find:
     import huggingface_hub as hub
+    from huggingface_hub.utils import validate_repo_id
 
     try:
-        hub.utils.validate_repo_id(repository)
+        validate_repo_id(repository)
     except ValueError:
         raise Invalid("there is no such folder, and it is not a name on the hub") from None
     try:
@@ -75,8 +76,13 @@ def _read(find: Find, network: str | None, given: Mapping[str, Any]) -> Bundle:
         raise TooLarge(f"its network is over {limits.ENCODER_BYTES:,} bytes: use a quantised one")
     if (tokenizer := find("tokenizer.json")) is None:
         raise Invalid("it has no tokenizer.json")
-    data, modules = path.read_bytes(), {m["type"].rpartition(".")[2]: m["path"] for m in settings("modules.json")}
-    if (others := modules.keys() - {"Transformer", "Pooling", "Normalize"}) and b"sentence_embedding" not in data:
+    data, modules = (
+        path.read_bytes(),
+        {m["type"].rpartition(".")[2]: m["path"] for m in settings("modules.json")},
+    )
+    if (
+        others := modules.keys() - {"Transformer", "Pooling", "Normalize"}
+    ) and b"sentence_embedding" not in data:
         raise Invalid(
             f"its network leaves out its {min(others)} module: export all of it with "
             "`optimum-cli export onnx --library-name sentence_transformers`"
@@ -86,10 +92,13 @@ def _read(find: Find, network: str | None, given: Mapping[str, Any]) -> Bundle:
         "max_tokens": min(
             own.get("max_seq_length")
             or (settings("tokenizer.json").get("truncation") or {}).get("max_length")
-            or min(int(settings("tokenizer_config.json").get("model_max_length", _USUAL_TOKENS)), _USUAL_TOKENS),
+            or min(
+                int(settings("tokenizer_config.json").get("model_max_length", _USUAL_TOKENS)), _USUAL_TOKENS
+            ),
             limits.ENCODER_TOKENS,
         ),
-        "pooling": given.get("pooling") or _pooling(settings(f"{modules.get('Pooling', '1_Pooling')}/config.json")),
+        "pooling": given.get("pooling")
+        or _pooling(settings(f"{modules.get('Pooling', '1_Pooling')}/config.json")),
         "prefix": (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name"), ""),
         "lower_case": bool(own.get("do_lower_case")),
     }
@@ -97,9 +106,15 @@ def _read(find: Find, network: str | None, given: Mapping[str, Any]) -> Bundle:
 
 
 def _pooling(config: Mapping[str, Any]) -> str:
-    flags = [key.removeprefix("pooling_mode_") for key, on in config.items() if on is True and "pooling_mode_" in key]
+    flags = [
+        key.removeprefix("pooling_mode_")
+        for key, on in config.items()
+        if on is True and "pooling_mode_" in key
+    ]
     named = config.get("pooling_mode") or flags or ["mean"]
     modes = {mode.split("_")[0] for mode in ([named] if isinstance(named, str) else named)}
     if len(modes) > 1 or not modes <= set(get_args(Pooling)):
-        raise Invalid(f"it pools by {' and '.join(sorted(modes))}, which is not supported: choose with --pooling")
+        raise Invalid(
+            f"it pools by {' and '.join(sorted(modes))}, which is not supported: choose with --pooling"
+        )
     return modes.pop()

@@ -63,7 +63,12 @@ class Runtime:
         mask = places < lengths[:, None]
         ids = np.full(mask.shape, self._padding)
         ids[mask] = np.concatenate(tokens)
-        known = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids, "position_ids": places * mask}
+        known = {
+            "input_ids": ids,
+            "attention_mask": mask,
+            "token_type_ids": 0 * ids,
+            "position_ids": places * mask,
+        }
         feed = {name: known[name].astype(type_) for name, type_ in self._inputs.items() if name in known}
         states: Any = self._session.run([self._output], feed)[0]
         if states.ndim == 3:

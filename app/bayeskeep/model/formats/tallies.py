@@ -53,7 +53,13 @@ def flatten(tally: Tally) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         ],
         "columns": [(*column, count) for column, count in tally.columns.items()],
     }
-    arrays = [tally.amounts, tally.rows, features.lengths, tally.classes, features.data[:-PADDING]]
+    arrays: list[NDArray[Any]] = [
+        tally.amounts,
+        tally.rows,
+        features.lengths,
+        tally.classes,
+        features.data[:-PADDING],
+    ]
     if tally.vectors:
         plain["dimensions"] = tally.vectors.values.shape[1]
         arrays += [each.ravel() for each in tally.vectors]

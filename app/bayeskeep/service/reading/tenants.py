@@ -93,7 +93,7 @@ def check_tenant(live: Live, tenant: str) -> None:
 
 def obstacle_to_tenants(model: Model) -> str | None:
     """What a model has that tenants do not work with, if anything."""
-    return None
+    return "an encoder" if model.spec.encoder else None
 
 
 def _counted(tx: Transaction, live: Live, record: Record) -> TenantModel:

@@ -1,7 +1,7 @@
 """From a recipe and some examples to a resolved spec."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
@@ -11,10 +11,11 @@ from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets.names import quoted
 from bayeskeep.datasets.source import Hints
+from bayeskeep.errors import Invalid
 from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.model import Model
-from bayeskeep.spec import Input, Label, Spec
+from bayeskeep.spec import Encoder, Input, Label, Spec
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
 from bayeskeep.training.tuning import sampling, tables, text
@@ -26,6 +27,7 @@ from bayeskeep.traits import TRAITS, Traits
 
 FEWEST = 30  # with fewer examples, a search would follow noise
 _TOO_FEW = f"tuned nothing, and cannot say what accuracy to expect: that takes {FEWEST} distinct examples"
+_UNREAD = "the model does not read"
 _LONG_TEXT = 64  # words; fragments help only shorter texts
 _WIDEST = 300  # columns
 _EVIDENCE = 30_000_000  # rows · columns · classes
@@ -55,6 +57,10 @@ def choose(
     """
     if recipe.spec:
         return Choice(recipe.spec)
+    if recipe.encoder:
+        recipe.resolved(input, recipe.kind, {}).with_encoder(recipe.encoder)  # refused before any work
+        words = choose(examples, input, numeric, replace(recipe, encoder=None), known_labels, count, hints)
+        return _with_meaning(words, recipe.encoder, examples, count)
     if input in ("numbers", "table") and (recipe.kind is None or _needs_columns(TRAITS[recipe.kind])):
         return _for_rows(examples, input, numeric, recipe, known_labels, hints)
     texts = {name: each for name, each in hints.columns.items() if each.type == "text"} if hints else {}
@@ -62,6 +68,28 @@ def choose(
     if input == "text" and spec.calibrated:
         return _for_text(examples, spec, recipe, count)
     return Choice(as_the_files_were_read(spec, recipe, hints))
+
+
+def _with_meaning(
+    words: Choice, encoder: Encoder, examples: Examples, count: Callable[[Spec], Counts]
+) -> Choice:
+    from bayeskeep.training.tuning import meaning  # only its users wait for its kernel
+
+    if words.spec.input == "table" and all(each.type != "text" for each in words.spec.columns.values()):
+        raise Invalid("an encoder reads text, and no column holds any: name one with --text-column")
+    words.counts = None  # to make room
+    counts, estimate = meaning.fitted(count(words.spec.with_encoder(encoder)), examples.examples(), FEWEST)
+    if estimate is None:
+        return Choice(counts.spec, [_TOO_FEW], counts=counts)
+    weights = counts.spec.meaning
+    helps = weights and (weights.neighbours or weights.centres or weights.angles)
+    choice = _chosen(counts.spec, f"the encoder {encoder.name}", estimate, "cross-validation", counts)
+    choice.notes += [note for note in words.notes if note.startswith(_UNREAD)]
+    if words.expected_accuracy is not None:
+        choice.notes.append(f"words alone would give about {words.expected_accuracy:.1%}")
+    if not helps:
+        choice.notes.append("the encoder did not help, and has no weight: `--encoder none` is faster")
+    return choice
 
 
 def _needs_columns(traits: Traits) -> bool:
@@ -154,7 +182,7 @@ def _for_rows(
 def _mixed(spec: Spec, estimate: Estimate) -> Choice:
     choice = _chosen(spec, "a weight for each column", estimate, "leave-one-out")
     if unread := sorted(spec.unread_columns):
-        choice.notes.insert(1, f"the model does not read {quoted(unread)}, which did not help")
+        choice.notes.insert(1, f"{_UNREAD} {quoted(unread)}, which did not help")
     return choice
 
 

@@ -1,0 +1,105 @@
+"""Three ways to weigh an encoder's vector x, each a sum over the examples and a source for the mix.
+
+    neighbours = log(1 + Σ_i weight_i · exp((cos(x, x_i) - 0.3) / 0.03))     over the class's examples
+    centres    = (x - m)' S⁻¹ (m_c - m) - (m_c - m)' S⁻¹ (m_c - m) / 2
+    angles     = the cosine of x - m and m_c - m, in the space where S is a sphere
+
+The first is a kernel density. Its 1 makes an input that is near nothing favour no class. The second is
+Gaussian Bayes with class means m_c, their mean m and one covariance S (Fisher, 1936), which is drawn
+towards a sphere so that a few examples are enough. The third serves small classes beside a large one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from threadpoolctl import threadpool_limits
+
+from bayeskeep.arrays.compiled import F64, I64, U16, F64x2, I8x2, inline, kernel
+from bayeskeep.bayes.vectors import LENGTH, WHOLE, Sums, VectorTable, norms
+
+# These did best on splits of the training files of four sets, with 5 to 600 examples a class.
+_FAR, _WIDTH = 0.3, 0.03
+_SPHERE = 3000  # imagined examples
+_SPREAD, _SPREAD_EXAMPLES = 0.5, 5  # the squared distance from a class's mean, until examples show it
+
+threadpool_limits(
+    1, "blas"
+)  # these matrices are small, and its idle threads would spin on the encoder's cores
+
+
+def neighbours(table: VectorTable, vectors: I8x2, slots: int) -> F64x2:
+    sums, rows = np.zeros((len(vectors), slots)), table.rows
+    _densities(
+        vectors, 1 / norms(vectors), rows.values, table.norms, rows.classes, rows.weights, rows.copies, sums
+    )
+    return np.log1p(sums)
+
+
+def cosines(table: VectorTable, one: I8x2) -> F64:
+    """Of one vector, with each row."""
+    dots = np.empty(table.size)
+    _dots(one, table.rows.values, dots)
+    return dots / (table.norms * norms(one))
+
+
+class Centres(NamedTuple):
+    sums: Sums  # that they were worked out from
+    directions: F64x2  # by dimension and slot
+    squares: F64  # of each class mean's distance from the mean of all
+    mean: F64
+    root: F64x2  # the lower Cholesky factor of S
+
+    @classmethod
+    def of(cls, sums: Sums) -> "Centres":
+        """A class with no vectors is taken to lie at the mean of all."""
+        examples, totals = sums.shares / WHOLE, sums.vectors / (WHOLE * LENGTH)
+        taught, dimensions = examples > 0, len(sums.products)
+        mean = totals.sum(axis=0) / (examples.sum() or 1)
+        means = np.where(taught[:, None], totals / np.where(taught, examples, 1)[:, None], mean)
+        within, free = (
+            sums.products / (WHOLE * LENGTH**2) - totals.T @ means,
+            np.maximum(examples - 1, 0).sum(),
+        )
+        spread = (np.trace(within) + _SPREAD * _SPREAD_EXAMPLES) / (free + _SPREAD_EXAMPLES)
+        within[np.diag_indices(dimensions)] += _SPHERE * max(spread, 1e-3) / dimensions
+        root = cholesky(within / (free + _SPHERE), lower=True, check_finite=False)
+        directions = cho_solve((root, True), (means - mean).T, check_finite=False)
+        return cls(sums, directions, np.maximum(((means - mean).T * directions).sum(axis=0), 0), mean, root)
+
+    def scores(self, vectors: I8x2, slots: int) -> tuple[F64x2, F64x2]:
+        """The centres and the angles."""
+        apart = vectors / norms(vectors)[:, None] - self.mean
+        whitened = solve_triangular(self.root, apart.T, lower=True, check_finite=False)
+        along, squares = apart @ self.directions, (whitened**2).sum(axis=0)[:, None]
+        scores, known = np.zeros((2, len(vectors), slots)), min(slots, len(self.squares))
+        scores[0, :, :known] = (along - self.squares / 2)[:, :known]
+        scores[1, :, :known] = (along / np.sqrt(squares * self.squares + 1))[:, :known]
+        return scores[0], scores[1]
+
+
+@inline
+def _dot(ours: I8x2, one: int, theirs: I8x2, other: int) -> int:
+    total = np.int32(0)  # kept this narrow, the loop runs on the processor's vector instructions
+    for at in range(ours.shape[1]):
+        total = np.int32(total + np.int32(ours[one, at]) * np.int32(theirs[other, at]))
+    return int(total)
+
+
+@kernel
+def _dots(one: I8x2, values: I8x2, dots: F64) -> None:
+    for row in range(len(values)):
+        dots[row] = _dot(one, 0, values, row)
+
+
+@kernel
+def _densities(
+    vectors: I8x2, scales: F64, values: I8x2, lengths: F64, slots: U16, weights: F64, copies: I64, sums: F64x2
+) -> None:
+    for row in range(len(values)):
+        weight, scale = weights[row] * copies[row], 1 / lengths[row]
+        for one in range(len(vectors)):
+            cosine = _dot(vectors, one, values, row) * scale * scales[one]
+            if cosine > 0:  # any other would add less than a 20,000th
+                sums[one, slots[row]] += weight * math.exp((cosine - _FAR) * (1 / _WIDTH))

@@ -1,0 +1,118 @@
+"""Fitting the weights of an encoder's sources, to examples that are unlearned a few at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy  # its parts load when they are first used
+
+from bayeskeep.arrays.compiled import I64, F64x2
+from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kinds.meaning import WithMeaning
+from bayeskeep.datasets import Example
+from bayeskeep.model import learning
+from bayeskeep.model.calibration import HeldOutScores
+from bayeskeep.model.change import Change
+from bayeskeep.model.identity import input_hashes
+from bayeskeep.model.model import Model
+from bayeskeep.spec import Label, Meaning
+from bayeskeep.training.stream import chunks
+from bayeskeep.training.tuning.folds import Estimate
+from bayeskeep.training.tuning.weights import Fit, Source, Stack
+
+_SAMPLE, _SCORES, _CHARACTERS = 4000, 1_000_000, 6_000_000  # examples; those times classes; their text
+_FOLDS = 20
+_COPIES = 20  # an input that was taught more often is not worth taking out
+_WORTH = 5.0  # the log likelihood by which fitted weights must beat the general ones
+
+
+class Sampled(NamedTuple):
+    input: Any
+    taught: list[tuple[Label, float]]  # each time, with its weight
+
+
+def fitted(counts: Counts, examples: Iterable[Example], fewest: int) -> tuple[Counts, Estimate | None]:
+    """The same counts, with the weights in their spec. Too few examples leave the general ones."""
+    model, labels = Model(counts.spec, counts), counts.labels
+    sample = _sample(model, examples)
+    if len(sample) < fewest or len(labels) < 2:
+        return counts, None
+    # Dealt out in order of class, so that each fold takes its fair share from every class.
+    sample.sort(key=lambda each: each.taught[0][0])
+    folds = [_left_out(model, sample[fold::_FOLDS], labels) for fold in range(min(_FOLDS, len(sample)))]
+    *sources, offset, truth, lengths = (np.concatenate(column) for column in zip(*folds, strict=True))
+    if np.isfinite(offset[np.arange(len(truth)), truth]).sum() < fewest:
+        return model.counts, None
+    names = list(Meaning.model_fields)
+    stack = Stack([Source(name, scores) for name, scores in zip(names, sources, strict=True)], offset, truth)
+    general = Fit(np.array([weight for _, weight in Meaning()]), 0)
+    best = stack.fitted(general)
+    # Classes of one size leave the prior's weight free, and a large one would keep new classes from winning.
+    best = best._replace(
+        weights=np.minimum(best.weights, [1.5 if name == "prior" else 100 for name in names]).round(4)
+    )
+    if _loss(stack.scores(general), truth) < _loss(stack.scores(best), truth) + _WORTH:
+        best = general
+    alone = Fit(np.eye(len(names))[0], 0)
+    if (
+        _accuracy(stack.scores(alone), truth)
+        > _accuracy(stack.scores(best), truth) + 1 / np.sqrt(len(truth)) / 4
+    ):
+        best = alone
+    weights = Meaning.parse(dict(zip(names, best.weights.tolist(), strict=True)))
+    model.counts.spec, scores = model.spec.replace(meaning=weights), stack.scores(best)
+    return model.counts, Estimate(
+        _accuracy(scores, truth), len(truth), HeldOutScores.of(scores, truth, lengths)
+    )
+
+
+def _sample(model: Model, examples: Iterable[Example]) -> list[Sampled]:
+    """The inputs with the lowest hashes, which is a fair sample."""
+    counts, size = model.counts, min(_SAMPLE, _SCORES // max(len(model.counts.labels), 1))
+    assert counts.vectors is not None
+    rows, labels = counts.vectors.rows, {slot: label for label, slot in counts.slots.items()}
+    rows = rows.take(np.isin(rows.contents, np.unique(rows.contents)[:size]))
+    taught: defaultdict[int, list[tuple[Label, float]]] = defaultdict(list)
+    for (content, slot, weight), copies in zip(rows.names(), rows.copies.tolist(), strict=True):
+        taught[content] += [(labels[slot], weight)] * min(copies, _COPIES + 1)
+    found: dict[int, Any] = {}
+    for chunk in chunks(examples):
+        inputs = [example.input for example in chunk]
+        for content, input in zip(input_hashes(model.spec, inputs), inputs, strict=True):
+            if 0 < len(taught.get(content, ())) <= _COPIES:
+                found[content] = input
+    contents = sorted(found)
+    most = np.cumsum([len(str(found[content])) for content in contents]).searchsorted(_CHARACTERS)
+    return [Sampled(found[content], sorted(taught[content])) for content in contents[: max(int(most), 200)]]
+
+
+def _left_out(model: Model, fold: list[Sampled], labels: list[Label]) -> list[Any]:
+    """The sources and the offset, by example and label; then the true labels' places, and the lengths."""
+    inputs, own, weights = zip(*((e.input, *how) for e in fold for how in e.taught), strict=True)
+    taken = learning.together(model.counts, model.parts(inputs, own, weights))
+    asked = model.parts([each.input for each in fold], [each.taught[0][0] for each in fold], None)
+    model.apply(Change(-taken))
+    kind, counts = model.kind, model.counts
+    assert isinstance(kind, WithMeaning)
+    slots = np.array([counts.slots.get(label, 0) for label in labels])
+    possible = np.array([label in counts.slots for label in labels]) & np.isfinite(kind.log_prior[slots])
+    given = kind.log_prior[slots] if model.spec.settings.class_prior else 0
+    sources = [
+        np.concatenate(each)[:, slots] for each in zip(*(kind.sources(p.batch) for p in asked), strict=True)
+    ]
+    lengths = np.concatenate(
+        [kind.lengths(part.batch, kind.words.likelihoods(part.batch)[:, counts.order]) for part in asked]
+    )
+    model.apply(Change(taken))
+    offset = np.tile(np.where(possible, given, -np.inf), (len(fold), 1))
+    return [*sources, offset, np.array([labels.index(each.taught[0][0]) for each in fold]), lengths]
+
+
+def _loss(scores: F64x2, truth: I64) -> float:
+    own = scipy.special.log_softmax(scores, axis=1)[np.arange(len(truth)), truth]
+    return float(-own[np.isfinite(own)].sum())
+
+
+def _accuracy(scores: F64x2, truth: I64) -> float:
+    return float((scores.argmax(axis=1) == truth).mean())
