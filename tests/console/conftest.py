@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -19,13 +18,9 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, other tests could not start an event loop."""
-    program = os.environ.get("BAYESKEEP_TEST_BROWSER", "chromium")
-    path = shutil.which(program) or missing(f"{program} is not installed")
+    chromium = shutil.which("chromium") or missing("Chromium is not installed")
     with sync_playwright() as playwright:
-        if "firefox" in program:  # an ordinary Firefox, through WebDriver BiDi
-            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
-        else:
-            yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ export function dataZone(title, take, { labelled = true } = {}) {
     const proceed = () => {
       if (mailboxes.some(({ label }) => !/^[^./][^/]*$/.test(label)))
         throw new Error("Give each mailbox a class, with no “/” in it and no “.” at its start.");
-      const entries = mailboxes.map(({ file, label }, place) => [`${label}/${place + 1}.eml`, file]);
+      const entries = mailboxes.map(({ file, label }, place) => [`${label}/${place + 1}`, file]);
       return take(pack("mail", entries));
     };
     fill(
