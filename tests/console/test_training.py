@@ -107,3 +107,13 @@ def test_a_rebuild_outlasts_a_reload_and_keeps_a_lesson_taught_meanwhile(page, s
     says(page, "is live, with every lesson")
     model = server.get(f"/models/{name}")
     assert (model["based_on_version"], model["class_examples"]) == (1, [15, 15, 1])
+
+
+def test_the_stores_encoders_are_offered_for_a_rebuild(page, server, name):
+    assert server.get("/encoders") == {"encoders": []}
+    page.refusals.append(404)
+    page.route("**/encoders", lambda route: route.fulfill(json={"encoders": [{"name": "just-deleted"}]}))
+    page.goto(f"{taught(server, name)}/train")
+    page.get_by_label("Encoder").select_option("just-deleted")
+    press(page, "Rebuild")
+    expect(page.get_by_role("alert")).to_contain_text("no encoder 'just-deleted'")

@@ -141,6 +141,10 @@ class ModelList(BaseModel):
     damaged: list[DamagedModel] | None = Field(None, description="Any models that are out of service.")
 
 
+class EncoderList(BaseModel):
+    encoders: list[Encoder]
+
+
 class TopFeature(BaseModel):
     feature: str
     column: str | None
@@ -168,6 +172,14 @@ async def list_models(request: Request) -> Response:
     models = await shared.async_service.call(shared.service.describe_all)
     damaged = shared.service.damaged()
     return Json({"models": models} | ({"damaged": damaged} if damaged else {}))
+
+
+@router.get("/encoders", response_model=EncoderList, openapi_extra=needs("read"))
+async def list_encoders(request: Request) -> Response:
+    """Those that a new or rebuilt model can name. Only the command line adds one."""
+    shared = context(request)
+    found = await shared.async_service.call(shared.service.encoders.all)
+    return Json({"encoders": [encoder.model_dump() for encoder in found]})
 
 
 @router.post("/models", status_code=201, response_model=ModelInfo)

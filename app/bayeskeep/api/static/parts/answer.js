@@ -1,7 +1,7 @@
 // A prediction: its probabilities, and the evidence for it.
 
 import { h } from "../dom.js";
-import { count, feature, probability, signed } from "../format.js";
+import { count, feature, oneLine, probability, signed } from "../format.js";
 import { emptyState, hint, label, meter } from "./widgets.js";
 
 const VERDICTS = { ham: "✓ Verdict: ham", unsure: "? Verdict: unsure", spam: "✕ Verdict: spam" };
@@ -32,6 +32,13 @@ const whyUnsure = (score, { spam_above: spam, ham_below: ham, min_examples: exam
   `was taught. Here that is ${score.toFixed(3)}: spam needs over ` +
   `${spam.toFixed(3)} and ham under ${ham.toFixed(3)}, with ${examples} examples of each.`;
 
+/** Of a model with an encoder. A read key is not shown their inputs. */
+function neighbourList(neighbours = [], model) {
+  const shown = neighbours.filter(({ input }) => input != null);
+  const line = (each) => h("li", h("span.chip", label(each.label)), h("bdi", oneLine(each.input, model)));
+  return shown.length > 0 && [h("h3", "Nearest in meaning"), h("ul.lessons", shown.map(line))];
+}
+
 export function evidenceView(explanation, model) {
   const parts = [...explanation.for, ...explanation.against];
   if (!parts.length)
@@ -54,6 +61,7 @@ export function evidenceView(explanation, model) {
     );
   return [
     h("div.sides", side("for", explanation.winner), side("against", explanation.runner_up)),
+    neighbourList(explanation.neighbours, model),
     hint("What each adds to one class's score over the other's."),
   ];
 }

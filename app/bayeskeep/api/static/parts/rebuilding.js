@@ -6,7 +6,7 @@ import { count, date, number, percent } from "../format.js";
 import { reworded } from "../wording.js";
 import { isActive, progress } from "./jobs.js";
 import { recentAccuracy, reportOf } from "./report.js";
-import { button, card, hint, link, notes, notice, table, toast, warnings } from "./widgets.js";
+import { button, card, field, hint, link, notes, notice, select, table, toast, warnings } from "./widgets.js";
 
 const ABOUT =
   "Rebuilding tunes the model again on all its examples. The live model goes on answering and learning, and nothing changes until you switch.";
@@ -22,10 +22,10 @@ export async function rebuildCard(page, model, jobs) {
   const { versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal });
   const rebuilt = versions.findLast(({ carries }) => carries?.what === "changes");
   const current = rebuilt && rebuilt.revision >= model.activated_revision;
-  return card("Rebuild", current ? await outcome(page, model, rebuilt) : offer(page, model, job));
+  return card("Rebuild", current ? await outcome(page, model, rebuilt) : await offer(page, model, job));
 }
 
-function offer(page, model, job) {
+async function offer(page, model, job) {
   const missing = model.examples - model.kept_examples;
   if (missing)
     return hint(
@@ -35,11 +35,20 @@ function offer(page, model, job) {
         : ["Keep examples under ", link("Settings", pageOf(model.name, "settings")), ". "],
       "A model that then starts afresh from a file can be rebuilt.",
     );
+  const { encoders } = await call({ path: "encoders", signal: page.signal });
+  const names = [...new Set(encoders.map(({ name }) => name))];
+  const now = model.encoder?.name ?? "none";
+  const encoder = select([["none", "None: go by the words"], ...names.map((name) => [name, name])], now);
+  const meaning = "An encoder also reads what a text means. It helps most with few examples, and is slower.";
   const start = () =>
-    perform({ path: modelPath(model.name, "rebuild"), json: { activate: false } }).finally(page.refresh);
+    perform({
+      path: modelPath(model.name, "rebuild"),
+      json: { activate: false, encoder: encoder.value === now ? undefined : encoder.value },
+    }).finally(page.refresh);
   const grown = "It has outgrown its tuning, so this is likely to improve it.";
   return [
     hint(ABOUT),
+    names.length > 0 && model.input === "text" && h("div.fields", field("Encoder", encoder, meaning)),
     model.outgrown && notice("info", grown),
     job?.state === "failed" && notice("error", `The last rebuild failed: ${reworded(job.error)}`),
     h("div", button("Rebuild", start, { class: model.outgrown && "primary" })),
