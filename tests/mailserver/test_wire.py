@@ -50,6 +50,7 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
         writer = Mock(
             write=written.append, is_closing=bool, wait_closed=AsyncMock(), get_extra_info=lambda _: (peer, 1)
         )
+        mail_filter.for_user = lambda *fields: mail_filter
         server = _Spamd(mail_filter, Listening([], networks.parse(tell_from, "--spamd-tell-from"), 30))
         task = asyncio.create_task(server.attend(socket.AF_INET, reader, writer))
         for start in range(0, len(data), piece):
