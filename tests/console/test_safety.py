@@ -14,7 +14,7 @@ from tests.console.steps import FLAG_OR_ROUTE, check_accessible, choose_csv, fol
 from tests.servers import Server
 
 MARKUP = "<img src=x onerror=alert(1)>"
-COMMAND_LINE_ONLY = {"backups", "checking", "merging", "sharding"}
+COMMAND_LINE_ONLY = {"backups", "checking", "importing", "merging", "sharding"}
 KEYS = {"read_key": "r" * 24, "teach_key": "t" * 24, "admin_key": "a" * 24}
 
 

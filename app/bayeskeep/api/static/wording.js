@@ -37,6 +37,7 @@ const REWRITES = [
   [/\bmax_ham_flagged\b/g, "the share that may be flagged"],
   [/; its columns are .*: choose with (--\w+-column)/, ": choose the $1"],
   [/`bayeskeep encoders add`/, "the command line"],
+  [/`--encoder none`/, "a rebuild without it"],
   [/train without a test size/, "hold out no rows"],
   [/: [^:]*--ham .*/, ": drop the mailboxes as files, and give each its class"],
   [/list (?:it|the column) in --ignore-columns/, "leave the column out"],
