@@ -45,6 +45,7 @@ def test_the_sources_follow_their_formulas(model, spec):
     means = np.array([ours[classes == c].mean(axis=0) for c in range(3)])
     within = (ours - means[classes]).T @ (ours - means[classes])
     covariance = (within + 3000 * np.eye(384) * (np.trace(within) + 2.5) / 17 / 384) / 3012
+    means = (5 * means + ours.mean(axis=0)) / 6
     distances = np.array([((x - m) * np.linalg.solve(covariance, (x - m).T).T).sum(axis=1) for m in means]).T
     scores = vector_sources.Centres.of(table.sums).scores(asked, 3)[0]
     assert np.diff(scores) == pytest.approx(np.diff(-distances / 2), abs=0.5)

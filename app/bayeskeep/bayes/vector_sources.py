@@ -22,6 +22,9 @@ from bayeskeep.bayes.vectors import LENGTH, WHOLE, Sums, VectorTable, norms
 # These did best on splits of the training files of four sets, with 5 to 600 examples a class.
 _FAR, _WIDTH = 0.3, 0.03
 _SPHERE = 3000  # imagined examples
+_AVERAGE = (
+    1.0  # imagined examples of each class at the mean of all, or a new one would seem far from anything
+)
 _SPREAD, _SPREAD_EXAMPLES = 0.5, 5  # the squared distance from a class's mean, until examples show it
 
 threadpool_limits(
@@ -64,6 +67,7 @@ class Centres(NamedTuple):
         )
         spread = (np.trace(within) + _SPREAD * _SPREAD_EXAMPLES) / (free + _SPREAD_EXAMPLES)
         within[np.diag_indices(dimensions)] += _SPHERE * max(spread, 1e-3) / dimensions
+        means = mean + (means - mean) * (examples / (examples + _AVERAGE))[:, None]
         root = cholesky(within / (free + _SPHERE), lower=True, check_finite=False)
         directions = cho_solve((root, True), (means - mean).T, check_finite=False)
         return cls(sums, directions, np.maximum(((means - mean).T * directions).sum(axis=0), 0), mean, root)

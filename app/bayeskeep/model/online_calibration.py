@@ -20,6 +20,7 @@ from bayeskeep.spec import Label
 
 _WINDOW = 3000  # scores to fit from: three numbers need no more
 _LARGE_LESSON = 100
+_YOUNG = 10  # examples a class
 _STRETCH = 30  # scores that are judged together: enough to tell a stream of mistakes from bad luck
 _FAIR = 0.6  # of the right answers that the model expects, a fair sample has at least this share
 _FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
@@ -81,6 +82,8 @@ class OnlineCalibrator:
 
     def take(self, assessment: Assessment) -> Calibration | None:
         """New numbers whenever the model has grown by a seventh, from scores since it was half its size."""
+        if self._is_young(assessment):
+            return None
         for evidence in assessment.evidence:
             self._gather(evidence)
         if not self._fresh:
@@ -91,6 +94,14 @@ class OnlineCalibrator:
         self._keep(max(examples / 2, _STRETCH))
         self._fresh = 0
         return default_calibration(self._model.spec).fitted(HeldOutScores.join(self._evidence))
+
+    def _is_young(self, assessment: Assessment) -> bool:
+        """With an encoder, each of a class's first examples teaches so much that earlier scores mislead."""
+        counts = self._model.counts
+        if not counts.spec.encoder:
+            return False
+        classes = max(len(counts.labels), len(set(assessment.predicted.values())))
+        return counts.total_examples + len(assessment.predicted) <= _YOUNG * classes
 
     def _gather(self, evidence: HeldOutScores) -> None:
         if len(evidence.lengths):

@@ -22,9 +22,10 @@ from bayeskeep.training.tuning.folds import Estimate
 from bayeskeep.training.tuning.weights import Fit, Source, Stack
 
 _SAMPLE, _SCORES, _CHARACTERS = 4000, 1_000_000, 6_000_000  # examples; those times classes; their text
-_FOLDS = 20
+_FEWEST_FOLDS, _FOLDS = 5, 20
 _COPIES = 20  # an input that was taught more often is not worth taking out
-_WORTH = 5.0  # the log likelihood by which fitted weights must beat the general ones
+_GENERAL = 400  # the general weights count as much as a fit to so many examples,
+_WORTH, _CLOSE = 5.0, 0.1  # unless their log likelihood is further behind: in all, and for each example
 
 
 class Sampled(NamedTuple):
@@ -40,7 +41,8 @@ def fitted(counts: Counts, examples: Iterable[Example], fewest: int) -> tuple[Co
         return counts, None
     # Dealt out in order of class, so that each fold takes its fair share from every class.
     sample.sort(key=lambda each: each.taught[0][0])
-    folds = [_left_out(model, sample[fold::_FOLDS], labels) for fold in range(min(_FOLDS, len(sample)))]
+    turns = min(max(len(sample) // len(labels), _FEWEST_FOLDS), _FOLDS)
+    folds = [_left_out(model, sample[turn::turns], labels) for turn in range(turns)]
     *sources, offset, truth, lengths = (np.concatenate(column) for column in zip(*folds, strict=True))
     if np.isfinite(offset[np.arange(len(truth)), truth]).sum() < fewest:
         return model.counts, None
@@ -52,8 +54,9 @@ def fitted(counts: Counts, examples: Iterable[Example], fewest: int) -> tuple[Co
     best = best._replace(
         weights=np.minimum(best.weights, [1.5 if name == "prior" else 100 for name in names]).round(4)
     )
-    if _loss(stack.scores(general), truth) < _loss(stack.scores(best), truth) + _WORTH:
-        best = general
+    if _loss(stack.scores(general), truth) < _loss(stack.scores(best), truth) + _WORTH + _CLOSE * len(truth):
+        blend = np.average([general.weights, best.weights], axis=0, weights=[_GENERAL, len(truth)])
+        best = Fit(blend.round(4), 0)
     alone = Fit(np.eye(len(names))[0], 0)
     if (
         _accuracy(stack.scores(alone), truth)
