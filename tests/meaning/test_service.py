@@ -134,6 +134,7 @@ def test_the_command_line_trains_from_a_folder_and_a_backup_has_the_encoder(tmp_
     monkeypatch.setattr(loading, "_loaded", {})
     run(store := tmp_path / "restored", "restore", tmp_path / "backup")
     assert "weather" in run(store, "predict", "m", "thunderstorm forecast").stdout
+    assert "like travel  a train to Rome" in run(store, "explain", "m", "a railway to Italy").stdout
     run(store, "models", "delete", "m", input="y\n")
     run(store, "encoders", "delete", "mini")
     assert json.loads(run(store, "encoders", "list", "--json").stdout) == {"encoders": []}
@@ -174,6 +175,7 @@ def test_neighbours_are_shown_to_keys_that_may_read_them(http):
     assert (similar["id"], similar["similarity"]) == (nearest["id"], nearest["similarity"])
     read = http.post("/explain", json=asked, headers={"Authorization": "Bearer r"}).json()
     assert {key for each in read["explanations"][0]["neighbours"] for key in each} == {"label", "similarity"}
+    assert http.post("/predict", json=asked | {"tenant": "ann"}).json()["code"] == "tenants_not_offered"
     new = {"name": "new", "input": "text"}
     assert http.post("/models", json=new | {"encoder": "some/other"}).json()["code"] == "encoder_not_found"
     assert http.post("/models", json=new | {"encoder": ENCODER}).json()["encoder"]["dimensions"] == 384

@@ -99,6 +99,10 @@ def explain(
         terminal.print_table(
             [(f"  {part}", f"{weight:+.2f}") for part, weight in (*parts, ("(the rest)", why["remainder"]))]
         )
+        for near in why.get("neighbours", ()):
+            terminal.say(
+                f"  {near['similarity']:.2f} like {near['label']}  {near.get('input', '')!s:.80}".rstrip()
+            )
     terminal.warn(answer.get("warnings", ()))
 
 

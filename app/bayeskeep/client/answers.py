@@ -120,6 +120,8 @@ class ModelInfo(TypedDict):
     input: str
     vectorizer: dict[str, Any] | None
     settings: dict[str, Any]
+    encoder: NotRequired[dict[str, Any]]
+    meaning: NotRequired[dict[str, float]]
     calibrated: bool
     columns: dict[str, dict[str, Any]]
     width: int | None
