@@ -18,7 +18,6 @@ from sklearn.metrics import roc_auc_score
 from tests.datasets import texts_and_labels
 from tests.servers import Server, run
 
-from bayeskeep.arrays.batch import Vectors
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.config import Config
 from bayeskeep.datasets import Example, ReadOptions, open_source
@@ -112,7 +111,7 @@ def show(*cells: object) -> None:
 
 def accuracy(bench: Bench, arguments: argparse.Namespace) -> None:
     show("Set", "Words alone", "Logistic regression", "Trained", "Taught from empty")
-    for part in ("train_5", "train_10", "train"):
+    for part in arguments.parts or ("train_5", "train_10", "train"):
         for name in arguments.sets or INTENTS:
             rows, test = rows_of(name, part), rows_of(name, "test")
             theirs = bench.regression(rows, [text for text, _ in test])[0] == [label for _, label in test]
@@ -135,7 +134,7 @@ def scope(bench: Bench, arguments: argparse.Namespace) -> None:
     """Every fourth class is never taught. Areas under the curve, and what a confidence of 0.7 refuses."""
     show("Set", "Words alone", "Logistic regression", "With meaning", "Out of scope turned away", "In scope")
     for name in arguments.sets or INTENTS:
-        for part in ("train_10", "train"):
+        for part in arguments.parts or ("train_10", "train"):
             rows, test = rows_of(name, part), rows_of(name, "test")
             hidden = set(sorted({label for _, label in rows})[::4])
             rows, texts = [row for row in rows if row[1] not in hidden], [text for text, _ in test]
@@ -178,18 +177,22 @@ def speed(bench: Bench, arguments: argparse.Namespace) -> None:
 
 
 def neighbours(bench: Bench, arguments: argparse.Namespace) -> None:
-    """Real vectors with a little noise, in their own classes."""
+    """The words of 2,000 examples, and many copies of their vectors, each with a little noise."""
     rows, chance = rows_of("banking77", "train", 2000), np.random.default_rng(0)
     model = Model(resolve("text").with_encoder(bench.encoder))
     parts = model.parts(*map(list, zip(*rows, strict=True)), None)
+    model.apply(Change(taught := Tally.join([part.tally(model.spec) for part in parts])))
     show("Examples", "Milliseconds to score one input", "Each of 32")
     for size in (10_000, 200_000):
-        while model.counts.total_examples < size:
-            for part in parts:
-                values = part.batch.vectors.values
-                noisy = np.clip(values + chance.integers(-8, 9, values.shape), -127, 127).astype(np.int8)
-                batch = part.batch._replace(vectors=Vectors(noisy, chance.integers(2**62, size=len(values))))
-                model.apply(Change(Tally.of(batch, part.labels, part.weights)))
+        rows = taught.vectors.take(
+            chance.integers(len(taught.vectors.copies), size=size - model.counts.vectors.size)
+        )
+        noisy = np.clip(rows.values + chance.integers(-8, 9, rows.values.shape, np.int16), -127, 127).astype(
+            np.int8
+        )
+        rows = rows._replace(contents=chance.integers(2**62, size=len(noisy)), values=noisy)
+        sizes = np.bincount(rows.classes, minlength=len(taught.labels)).tolist()
+        model.apply(Change(Tally(taught.labels, sizes, sizes, vectors=rows)))
         times = []
         for inputs in (1, 32):
             batch, taken = parts[0].batch.take(np.arange(inputs)), []
@@ -207,6 +210,7 @@ def main() -> None:
     parser.add_argument("measures", nargs="*", default=list(measures))
     parser.add_argument("--encoder", default="Xenova/all-MiniLM-L6-v2")
     parser.add_argument("--sets", nargs="+")
+    parser.add_argument("--parts", nargs="+", help="Such as train_5.")
     parser.add_argument("--rows", type=int, help="For `others`, a sample of so many training rows.")
     parser.add_argument("--test-rows", type=int)
     parser.add_argument("--cache", help="Keep vectors between runs, in files whose names start with this.")

@@ -7,7 +7,9 @@ import pytest
 from scipy.special import logsumexp
 
 from bayeskeep import limits
+from bayeskeep.arrays.batch import Vectors
 from bayeskeep.bayes import vector_sources
+from bayeskeep.bayes.vectors import VectorRows, VectorTable
 from bayeskeep.errors import Conflict, Invalid, TooLarge
 from bayeskeep.features.encoding.loading import runtime_of
 from bayeskeep.model import file
@@ -41,7 +43,7 @@ def test_the_sources_follow_their_formulas(model, spec):
     x, ours = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (asked, table.rows.values))
     classes = table.rows.classes
     densities = [logsumexp((x @ ours[classes == c].T - 0.3) / 0.03, axis=1) for c in range(3)]
-    assert vector_sources.neighbours(table, asked, 3) == pytest.approx(np.logaddexp(0, densities).T, abs=1e-3)
+    assert vector_sources.neighbours(table, asked, 3) == pytest.approx(np.logaddexp(0, densities).T, abs=5e-3)
     means = np.array([ours[classes == c].mean(axis=0) for c in range(3)])
     within = (ours - means[classes]).T @ (ours - means[classes])
     covariance = (within + 3000 * np.eye(384) * (np.trace(within) + 2.5) / 17 / 384) / 3012
@@ -49,6 +51,15 @@ def test_the_sources_follow_their_formulas(model, spec):
     distances = np.array([((x - m) * np.linalg.solve(covariance, (x - m).T).T).sum(axis=1) for m in means]).T
     scores = vector_sources.Centres.of(table.sums).scores(asked, 3)[0]
     assert np.diff(scores) == pytest.approx(np.diff(-distances / 2), abs=0.5)
+
+
+@pytest.mark.parametrize("dimensions", [5, 64, 77])
+def test_cosines_are_right_for_any_number_of_dimensions(dimensions):
+    values = np.random.default_rng(0).integers(-128, 128, (9, dimensions), np.int8)
+    table = VectorTable(dimensions)
+    table.add(VectorRows.of(Vectors(values, np.arange(9)), np.zeros(9, np.uint16), np.ones(9)))
+    unit = values / np.linalg.norm(values, axis=1, keepdims=True)
+    assert vector_sources.cosines(table, values[:1]) == pytest.approx(unit @ unit[0])
 
 
 def test_unlearning_subtracts_what_was_added_and_encodes_nothing(model, monkeypatch):

@@ -9,10 +9,13 @@ Gaussian Bayes with class means m_c, their mean m and one covariance S (Fisher, 
 towards a sphere so that a few examples are enough. The third serves small classes beside a large one.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from threadpoolctl import threadpool_limits
 
@@ -27,15 +30,26 @@ _AVERAGE = (
 )
 _SPREAD, _SPREAD_EXAMPLES = 0.5, 5  # the squared distance from a class's mean, until examples show it
 
-threadpool_limits(
-    1, "blas"
-)  # these matrices are small, and its idle threads would spin on the encoder's cores
+_STEPS = 4096  # of the cosine, for which a neighbour's term is worked out ahead. From 0 down, it is 0
+_TERMS = np.r_[0, np.exp((np.arange(1, _STEPS + 1) / _STEPS - _FAR) / _WIDTH)]
+_LANES = 32
+
+# These matrices are small, and the idle threads of BLAS would spin on the encoder's cores.
+threadpool_limits(1, "blas")
 
 
 def neighbours(table: VectorTable, vectors: I8x2, slots: int) -> F64x2:
     sums, rows = np.zeros((len(vectors), slots)), table.rows
     _densities(
-        vectors, 1 / norms(vectors), rows.values, table.norms, rows.classes, rows.weights, rows.copies, sums
+        vectors,
+        _STEPS / norms(vectors),
+        rows.values,
+        table.norms,
+        rows.classes,
+        rows.weights,
+        rows.copies,
+        _TERMS,
+        sums,
     )
     return np.log1p(sums)
 
@@ -83,12 +97,45 @@ class Centres(NamedTuple):
         return scores[0], scores[1]
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _dot_of_lanes(_: Any, ours: Any, one: Any, theirs: Any, other: Any) -> Any:
+    """Over as many whole runs of `_LANES` values as the rows have.
+
+    Adding products in pairs is one instruction on most processors. Left to itself, LLVM uses a quarter of
+    its width.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(32)
+        bytes_, words = ir.VectorType(ir.IntType(8), _LANES), ir.VectorType(word, _LANES)
+        halves = ir.VectorType(word, _LANES // 2)
+        arrays = [context.make_array(signature.args[at])(context, builder, args[at]) for at in (0, 2)]
+        width = builder.extract_value(arrays[0].shape, 1)
+        rows = [
+            builder.bitcast(builder.gep(array.data, [builder.mul(row, width)]), bytes_.as_pointer())
+            for array, row in zip(arrays, args[1::2], strict=True)
+        ]
+        total = cgutils.alloca_once_value(builder, halves(None))
+        with cgutils.for_range(builder, builder.udiv(width, width.type(_LANES))) as loop:
+            loaded = (builder.load(builder.gep(row, [loop.index]), align=1) for row in rows)
+            products = builder.mul(*(builder.sext(each, words) for each in loaded))
+            pairs = (
+                builder.shuffle_vector(products, products, halves([*range(at, _LANES, 2)])) for at in (0, 1)
+            )
+            builder.store(builder.add(builder.load(total), builder.add(*pairs)), total)
+        name = f"llvm.vector.reduce.add.v{_LANES // 2}i32"
+        add_up = cgutils.get_or_insert_function(builder.module, ir.FunctionType(word, [halves]), name)
+        return builder.sext(builder.call(add_up, [builder.load(total)]), width.type)
+
+    return types.int64(ours, types.int64, theirs, types.int64), emit
+
+
 @inline
 def _dot(ours: I8x2, one: int, theirs: I8x2, other: int) -> int:
-    total = np.int32(0)  # kept this narrow, the loop runs on the processor's vector instructions
-    for at in range(ours.shape[1]):
-        total = np.int32(total + np.int32(ours[one, at]) * np.int32(theirs[other, at]))
-    return int(total)
+    total: int = _dot_of_lanes(ours, one, theirs, other)
+    for at in range(ours.shape[1] // _LANES * _LANES, ours.shape[1]):
+        total += int(ours[one, at]) * int(theirs[other, at])
+    return total
 
 
 @kernel
@@ -99,11 +146,11 @@ def _dots(one: I8x2, values: I8x2, dots: F64) -> None:
 
 @kernel
 def _densities(
-    vectors: I8x2, scales: F64, values: I8x2, lengths: F64, slots: U16, weights: F64, copies: I64, sums: F64x2
-) -> None:
+    vectors: I8x2, scales: F64, values: I8x2, lengths: F64, slots: U16, weights: F64, copies: I64,
+    terms: F64, sums: F64x2,
+) -> None:  # fmt: skip
     for row in range(len(values)):
         weight, scale = weights[row] * copies[row], 1 / lengths[row]
         for one in range(len(vectors)):
-            cosine = _dot(vectors, one, values, row) * scale * scales[one]
-            if cosine > 0:  # any other would add less than a 20,000th
-                sums[one, slots[row]] += weight * math.exp((cosine - _FAR) * (1 / _WIDTH))
+            step = int(_dot(vectors, one, values, row) * scale * scales[one] + 0.5)
+            sums[one, slots[row]] += weight * terms[min(max(step, 0), _STEPS)]
