@@ -32,7 +32,7 @@ _SPREAD, _SPREAD_EXAMPLES = 0.5, 5  # the squared distance from a class's mean, 
 
 _STEPS = 4096  # of the cosine, for which a neighbour's term is worked out ahead. From 0 down, it is 0
 _TERMS = np.r_[0, np.exp((np.arange(1, _STEPS + 1) / _STEPS - _FAR) / _WIDTH)]
-_LANES = 32
+_LANES, _AHEAD = 32, 4096  # bytes that are multiplied at once; and how far ahead memory is asked for
 
 # These matrices are small, and the idle threads of BLAS would spin on the encoder's cores.
 threadpool_limits(1, "blas")
@@ -115,8 +115,12 @@ def _dot_of_lanes(_: Any, ours: Any, one: Any, theirs: Any, other: Any) -> Any:
             builder.bitcast(builder.gep(array.data, [builder.mul(row, width)]), bytes_.as_pointer())
             for array, row in zip(arrays, args[1::2], strict=True)
         ]
+        hint = ir.FunctionType(ir.VoidType(), [rows[1].type, word, word, word])
+        prefetch = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
         total = cgutils.alloca_once_value(builder, halves(None))
         with cgutils.for_range(builder, builder.udiv(width, width.type(_LANES))) as loop:
+            ahead = builder.gep(rows[1], [builder.add(loop.index, width.type(_AHEAD // _LANES))])
+            builder.call(prefetch, [ahead, word(0), word(3), word(1)])  # it cannot fault past the end
             loaded = (builder.load(builder.gep(row, [loop.index]), align=1) for row in rows)
             products = builder.mul(*(builder.sext(each, words) for each in loaded))
             pairs = (

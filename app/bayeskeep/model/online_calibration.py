@@ -20,7 +20,7 @@ from bayeskeep.spec import Label
 
 _WINDOW = 3000  # scores to fit from: three numbers need no more
 _LARGE_LESSON = 100
-_YOUNG = 10  # examples a class
+YOUNG = 10  # examples a class
 _STRETCH = 30  # scores that are judged together: enough to tell a stream of mistakes from bad luck
 _FAIR = 0.6  # of the right answers that the model expects, a fair sample has at least this share
 _FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
@@ -101,7 +101,7 @@ class OnlineCalibrator:
         if not counts.spec.encoder:
             return False
         classes = max(len(counts.labels), len(set(assessment.predicted.values())))
-        return counts.total_examples + len(assessment.predicted) <= _YOUNG * classes
+        return counts.total_examples + len(assessment.predicted) <= YOUNG * classes
 
     def _gather(self, evidence: HeldOutScores) -> None:
         if len(evidence.lengths):

@@ -15,6 +15,7 @@ from bayeskeep.errors import Invalid
 from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
 from bayeskeep.model.model import Model
+from bayeskeep.model.online_calibration import YOUNG
 from bayeskeep.spec import Encoder, Input, Label, Spec
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
@@ -87,6 +88,8 @@ def _with_meaning(
     choice.notes += [note for note in words.notes if note.startswith(_UNREAD)]
     if words.expected_accuracy is not None:
         choice.notes.append(f"words alone would give about {words.expected_accuracy:.1%}")
+    if helps and counts.total_examples <= YOUNG * len(counts.labels):
+        choice.calibration = None  # the weights are fitted to the same end, and more numbers follow noise
     if not helps:
         choice.notes.append("the encoder did not help, and has no weight: `--encoder none` is faster")
     return choice
