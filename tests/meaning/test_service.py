@@ -133,6 +133,7 @@ def test_the_command_line_trains_from_a_folder_and_a_backup_has_the_encoder(tmp_
     shutil.rmtree(folder)
     monkeypatch.setattr(loading, "_loaded", {})
     run(store := tmp_path / "restored", "restore", tmp_path / "backup")
+    assert run(store, "evaluate", "m", rows, "--min-accuracy", 0.9).returncode == 0
     assert "weather" in run(store, "predict", "m", "thunderstorm forecast").stdout
     assert "like travel  a train to Rome" in run(store, "explain", "m", "a railway to Italy").stdout
     run(store, "models", "delete", "m", input="y\n")

@@ -76,9 +76,11 @@ def _here(
     carry = Carry.asked(keep_lessons, keep_lessons_after)
     with options.open_service(name) as service:
         targets = [service.candidate(name, version, carry) for version in versions]
-    source = options.open_examples(paths, ham, spam, options_for(targets[0].model, ReadOptions(**reading)))
-    with terminal.progress_bar("scoring", source.size) as progress:
-        return compare(targets, source.examples(progress)) | {"notes": source.notes}
+        source = options.open_examples(
+            paths, ham, spam, options_for(targets[0].model, ReadOptions(**reading))
+        )
+        with terminal.progress_bar("scoring", source.size) as progress:  # an encoder is read from the store
+            return compare(targets, source.examples(progress)) | {"notes": source.notes}
 
 
 def _there(
