@@ -17,7 +17,7 @@ from bayeskeep.spec import Label
 GROUPS = 1000  # past this many examples, a thousandth of them is left out at a time
 # These two were chosen on the training rows of banking77 and hwu64.
 _ODDS = 0.3
-_CROWDING = 0.05  # what each earlier example with the same best class adds to a margin
+_CROWDING = 0.15  # what each earlier example with the same best class adds to a margin
 
 
 class Ranking(NamedTuple):
