@@ -17,6 +17,7 @@ MODELS = 1000
 VERSIONS = 1000  # of one model
 ALIASES = 100
 CLASSES = 4096
+TAGS = 256  # of one example
 COLUMNS = 2000  # named columns of a table
 WIDTH = 5_000_000  # numbers in one row, which only sparse matrices come near
 SUMMED_WIDTH = 50_000  # the same for `gaussian`, which keeps sums for every column

@@ -286,6 +286,34 @@ class Meaning(Frozen):
     prior: _Weight = 0.2
 
 
+_TagWeights = Annotated[tuple[_Term, ...], Field(min_length=8, max_length=8)]
+
+
+class TagResidual(Frozen):
+    label: Label
+    weights: _TagWeights
+
+
+class Tagging(Frozen):
+    """How `tagger` weighs a tag's terms. The defaults are the middle of those fitted to news and comments."""
+
+    weights: _TagWeights = (0.0, 1.3, 1.2, 0.75, 0.4, 0.9, 0.1, -1.9)
+    smoothing: float = Field(0.7, gt=0, le=1e9)
+    threshold: float = Field(0.3, gt=0, lt=1, description="The probability from which a tag is predicted.")
+    residuals: tuple[TagResidual, ...] = Field((), max_length=limits.CLASSES)
+
+    @property
+    def by_label(self) -> dict[Label, tuple[float, ...]]:
+        return {each.label: each.weights for each in self.residuals}
+
+    def with_class(self, old: Label, new: Label | None) -> Self:
+        """A tag is renamed; or, with None or a tag that has residuals already, its own go."""
+        own = self.by_label
+        if (weights := own.pop(old, None)) and new is not None:
+            own.setdefault(new, weights)
+        return self.replace(residuals=[{"label": label, "weights": each} for label, each in own.items()])
+
+
 class Spec(Frozen):
     """A resolved spec. `resolve` makes one from what a user names."""
 
@@ -300,6 +328,7 @@ class Spec(Frozen):
     mix: Mix | None = _unless(None, "Of `stacked`.")
     encoder: Encoder | None = _unless(None, "It reads the meaning of the text, beside its words.")
     meaning: Meaning | None = _unless(None, "Of a model with an encoder.")
+    tagging: Tagging | None = _unless(None, "Of `tagger`.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -327,6 +356,10 @@ class Spec(Frozen):
             raise ValueError("an encoder reads text, or a table's text columns, and this model has neither")
         if self.encoder and not self.traits.takes_encoder:
             raise ValueError(f"a {self.kind} model cannot have an encoder: leave the encoder out")
+        if (self.tagging is not None) != self.traits.multilabel or (
+            self.tagging and self.settings.class_prior
+        ):
+            raise ValueError("a tagging belongs to models with tags, and a class_prior to the others")
         if self.main_column is not None and self.main_column not in self.columns:
             raise ValueError("main_column must be one of the declared columns")
         for name, column in self.columns.items():
@@ -352,6 +385,8 @@ class Spec(Frozen):
 
     def with_class_renamed(self, old: Label, new: Label) -> Self:
         """If `new` is a class already, it gains the prior of `old` and keeps its own residual."""
+        if self.tagging:
+            return self.replace(tagging=self.tagging.with_class(old, new))
         priors: dict[Label, float] = {}
         for each in self.settings.class_prior or ():
             label = new if each.label == old else each.label
@@ -359,6 +394,8 @@ class Spec(Frozen):
         return self._with_classes(priors, self.mix and self.mix.with_class_renamed(old, new))
 
     def without_class(self, label: Label) -> Self:
+        if self.tagging:
+            return self.replace(tagging=self.tagging.with_class(label, None))
         priors = {each.label: each.prior for each in self.settings.class_prior or () if each.label != label}
         return self._with_classes(priors, self.mix and self.mix.without_class(label))
 
@@ -424,6 +461,7 @@ def resolve(
     columns: dict[str, Any] | None = None,
     *,
     tuned: bool = False,
+    multilabel: bool = False,
     before: Spec | None = None,
 ) -> Spec:
     """A named kind is the textbook estimator. With none, the best general default is calibrated.
@@ -432,14 +470,16 @@ def resolve(
     """
     if input not in DEFAULT_KINDS:
         raise Invalid(f"input must be one of {', '.join(DEFAULT_KINDS)}, not {input!r}")
-    chosen = kind or DEFAULT_KINDS[input]
+    chosen = kind or ("tagger" if multilabel else DEFAULT_KINDS[input])
     if not isinstance(chosen, str) or chosen not in TRAITS:
         raise Invalid(f"kind must be one of {', '.join(TRAITS)}, not {kind!r}")
     traits = TRAITS[chosen]
+    if multilabel and not (traits.multilabel and input in traits.inputs):
+        raise Invalid("tags are for text and tables, and only `tagger` learns them: leave the kind out")
     named = Settings.parse(settings or {})
     if vectorizer is None and _reads_text(input, chosen):
         vectorizer = "mail" if input == "mail" else "standard"
-    calibrated = kind is None or tuned
+    calibrated = kind is None or tuned or traits.multilabel
     if vectorizer is not None:
         vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
     mix = Mix() if traits.mixes else None
@@ -459,4 +499,5 @@ def resolve(
         "calibrated": calibrated,
         "cells": _cell_reading(input, calibrated, before),
         "mix": mix,
+        "tagging": Tagging() if traits.multilabel else None,
     })  # fmt: skip

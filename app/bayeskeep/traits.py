@@ -11,7 +11,7 @@ from bayeskeep import limits
 
 Kind = Literal[
     "multinomial", "complement", "bernoulli", "gaussian", "categorical", "mixed", "aode", "weighted",
-    "stacked", "filter",
+    "stacked", "tagger", "filter",
 ]  # fmt: skip
 Input = Literal["text", "mail", "numbers", "table"]
 
@@ -34,6 +34,7 @@ class Traits:
     adaptive: bool = False  # what an example adds depends on what the model has learned before it
     scores_spam_odds: bool = False  # its scores need no correction before they give a verdict
     uses_prior: bool = True
+    multilabel: bool = False  # an example has any number of tags, and the spec has a `tagging`
 
     @property
     def sums_values(self) -> bool:
@@ -96,6 +97,13 @@ TRAITS: Mapping[Kind, Traits] = {
         by_column=True,
         takes_encoder=True,
         mixes=True,
+    ),
+    "tagger": Traits(
+        ("text", "table"),
+        ("number", "bins", "category", "text"),
+        vectorizer=_SCALED_WORDS,
+        by_column=True,
+        multilabel=True,
     ),
     "filter": Traits(("mail",), alpha=10.0, adaptive=True, scores_spam_odds=True, uses_prior=False),
 }

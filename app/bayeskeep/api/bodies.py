@@ -10,7 +10,7 @@ from bayeskeep import limits
 from bayeskeep.api.context import context
 from bayeskeep.api.parsing import too_many_inputs
 from bayeskeep.errors import BadExample, Invalid
-from bayeskeep.spec import Input
+from bayeskeep.spec import Input, Label, Spec
 
 EXAMPLE_MODEL = "docs-example"  # the only one that the examples on /docs change
 
@@ -29,6 +29,7 @@ def _ids(value: Any) -> Any:
 
 
 _NO_SPACE = {point: None for point in range(0x3001) if chr(point).isspace()}
+_LABEL = {"type": ["string", "integer", "boolean"]}
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _ROWS = {"type": "array", "items": _CELL}, {"type": "object", "additionalProperties": _CELL}
 
@@ -42,7 +43,7 @@ Inputs = Annotated[
     ),
 ]
 Labels = Annotated[
-    list[Any], BeforeValidator(listed), _one_or_many({"type": ["string", "integer", "boolean"]})
+    list[Any], BeforeValidator(listed), _one_or_many(_LABEL, {"type": "array", "items": _LABEL})
 ]
 Weights = Annotated[
     list[float],
@@ -65,6 +66,7 @@ Tenant = Annotated[
         description="A mailbox or a customer, which is answered from the shared examples and its own.",
     ),
 ]
+ShownLabel = Label | list[Label]  # a list, for a model with tags
 VersionName = Annotated[StrictInt | StrictStr, Field(description="A version's number, or an alias.")]
 Revision = Annotated[int, Field(ge=0, lt=2**63)]
 
@@ -91,6 +93,12 @@ def as_batch(inputs: Any, input: Input) -> list[Any]:
     if input == "mail":
         return [_decoded(message, index) for index, message in enumerate(inputs)]
     return inputs  # type: ignore[no-any-return]
+
+
+def for_inputs(labels: list[Any], inputs: int, spec: Spec) -> list[Any]:
+    """One input's tags need no second list around them."""
+    bare = spec.traits.multilabel and inputs == 1 and not any(isinstance(label, list) for label in labels)
+    return [labels] if bare else labels
 
 
 def _decoded(message: Any, index: int) -> Any:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Ids, Inputs, Labels, Revision, VersionName, as_batch, examples
+from bayeskeep.api.bodies import Ids, Inputs, Labels, Revision, VersionName, as_batch, examples, for_inputs
 from bayeskeep.api.context import context
 from bayeskeep.api.jobs import Job, start
 from bayeskeep.api.lessons import Waiting
@@ -18,7 +18,7 @@ from bayeskeep.api.uploads import FILE_BODY, Reading
 from bayeskeep.api.versions import Carrying
 from bayeskeep.datasets import Example, ReadOptions, open_source
 from bayeskeep.errors import Invalid
-from bayeskeep.model.labels import check_labels
+from bayeskeep.model.labels import check_labels, taught_as
 from bayeskeep.service import adding
 from bayeskeep.service.evaluating import compare
 from bayeskeep.service.records import NAME, NOTE_CHARACTERS, Carry, check_name
@@ -93,6 +93,7 @@ class Report(BaseModel):
     examples: int
     right: int
     macro_f1: float
+    micro_f1: float
     calibration_error: float
     per_class: dict[str, dict[str, float]] = Field(description="`precision`, `recall`, `f1` and `support`.")
     confusion: list[dict[str, Any]]
@@ -201,16 +202,16 @@ async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
     """Score labelled examples against the live model and any versions, without learning them."""
     targets = await _targets(request, name, body.versions, body.carry)
     inputs = as_batch(body.inputs, targets[0].model.spec.input)
-    if len(inputs) != len(body.labels):
-        raise Invalid(
-            f"there are {len(inputs)} inputs but {len(body.labels)} labels: send one for each input"
-        )
+    spec = targets[0].model.spec
+    labels = taught_as(spec, for_inputs(body.labels, len(inputs), spec))
+    if len(inputs) != len(labels):
+        raise Invalid(f"there are {len(inputs)} inputs but {len(labels)} labels: send one for each input")
     if body.ids is not None and len(body.ids) != len(inputs):
         raise Invalid(f"there are {len(inputs)} inputs but {len(body.ids)} ids: send one for each input")
-    check_labels(body.labels, targets[0].model.counts.labels)
+    check_labels(labels, targets[0].model.counts.labels)
     rows = (
         Example(input, label, body.ids[i] if body.ids else None, f"inputs[{i}]")
-        for i, (input, label) in enumerate(zip(inputs, body.labels, strict=True))
+        for i, (input, label) in enumerate(zip(inputs, labels, strict=True))
     )
     return await context(request).async_service.crunch(lambda: Json(compare(targets, rows)))
 

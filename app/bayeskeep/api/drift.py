@@ -81,7 +81,9 @@ class Drift:
             for bucket, count in _tally(np.searchsorted(_EDGES, confidence)):
                 self._confidence.labels(name, _BUCKETS[bucket]).inc(count)
             self._confidence.labels(name, "sum").inc(float(confidence.sum()))
-            for winner, count in _tally(part.winners()):
+            for winner, count in _tally(
+                part.tagged().nonzero()[1] if scores.info.spec.tagging else part.winners()
+            ):
                 self._series_of(name, label_text(scores.info.classes[winner])).inc(count)
 
     def _series_of(self, name: str, label: str) -> Any:

@@ -8,13 +8,21 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Json, Streamed
-from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Inputs, ModelName, Tenant, as_batch, examples
+from bayeskeep.api.bodies import (
+    EXAMPLE_MODEL,
+    Body,
+    Inputs,
+    ModelName,
+    ShownLabel,
+    Tenant,
+    as_batch,
+    examples,
+)
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.datasets.exporting import Format, exported
 from bayeskeep.features.inputs import width_of
 from bayeskeep.service import examples as kept
-from bayeskeep.spec import Label
 
 router = new_router("Examples")
 _MEDIA = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
@@ -64,7 +72,7 @@ class Example(BaseModel):
         description="Whether Bayeskeep made the id, for an example that came without one."
     )
     input: Any = Field(description="`null` if it is not kept.")
-    label: Label | None = Field(description="`null` while it waits for one.")
+    label: ShownLabel | None = Field(description="`null` while it waits for one.")
     weight: float
     amount: int = Field(description="How many times over it was learned.")
     correction: bool
@@ -73,7 +81,9 @@ class Example(BaseModel):
 
 
 class ListedExample(Example):
-    predicted: Label | None = Field(None, description="With `suspect`, the answer of the model without it.")
+    predicted: ShownLabel | None = Field(
+        None, description="With `suspect`, the answer of the model without it."
+    )
     confidence: float | None = None
 
 

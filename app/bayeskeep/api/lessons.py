@@ -15,10 +15,12 @@ from bayeskeep.api.bodies import (
     Inputs,
     Labels,
     ModelName,
+    ShownLabel,
     Tenant,
     Weights,
     as_batch,
     examples,
+    for_inputs,
     listed,
 )
 from bayeskeep.api.context import context, header
@@ -94,7 +96,7 @@ class Relabelling(ForTenant):
     model_config = examples({"ids": ["c-18"], "label": "billing"})
 
     ids: Ids
-    label: Label
+    label: ShownLabel
     correct: bool = Field(False, description=_CORRECT)
 
 
@@ -125,7 +127,7 @@ class Learned(BaseModel):
     ids: list[str | None] | None = Field(
         None, description="For mail and kept examples: each one's id, or `null` for one of weight 0."
     )
-    predictions: list[Label | None] | None = Field(None, description="With `correct`: the answers now.")
+    predictions: list[ShownLabel | None] | None = Field(None, description="With `correct`: the answers now.")
     amounts: list[int] | None = Field(
         None, description="With `correct`: how many times over each was learned."
     )
@@ -175,7 +177,8 @@ class Erased(BaseModel):
 async def partial_fit(body: Teaching, request: Request) -> Response:
     """Learn examples. The answer comes once they are on disk."""
     name, model = await _model(body.model, request)
-    inputs, labels = as_batch(body.inputs, model.spec.input), _labels(body.labels, model, request)
+    inputs = as_batch(body.inputs, model.spec.input)
+    labels = _labels(body.labels, len(inputs), model, request)
     times = None if body.times is None else _seconds(body.times)
     return await _teach(
         request,
@@ -191,7 +194,7 @@ async def unlearn(body: Unlearning, request: Request) -> Response:
     """Leave the model as if it had never seen these examples."""
     name, model = await _model(body.model, request)
     inputs = as_batch(body.inputs, model.spec.input) if body.ids is None else []
-    labels = _labels(body.labels or [], model, request)
+    labels = [] if body.labels is None else _labels(body.labels, len(inputs), model, request)
     return await _teach(request, body, lessons.Unlearning(name, inputs, labels, body.weights, body.ids))
 
 
@@ -249,9 +252,13 @@ async def _ids_of(name: str, revision: int, request: Request) -> list[str]:
     return await shared.async_service.call(shared.service.examples.ids_of_lesson, name, revision)
 
 
-def _labels(labels: list[Any], model: Model, request: Request) -> list[Any]:
+def _labels(labels: list[Any], inputs: int, model: Model, request: Request) -> list[Any]:
     """In a query, all is text."""
-    return [convert(label, model.counts.labels) for label in labels] if carries_message(request) else labels
+    return (
+        [convert(label, model.counts.labels) for label in labels]
+        if carries_message(request)
+        else for_inputs(labels, inputs, model.spec)
+    )
 
 
 def _seconds(times: list[str]) -> list[int]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import Error, Json
-from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Labels, Revision, examples
+from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Labels, Revision, ShownLabel, examples
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
@@ -49,6 +49,7 @@ class NewModel(SpecParts):
     name: str = Field(json_schema_extra={"pattern": NAME})
     input: Input
     classes: Labels | None = None
+    multilabel: bool = Field(False, description="Each example has a list of tags, in place of one label.")
     keep_examples: bool | None = Field(None, description="By default true, except for mail.")
 
 
@@ -77,8 +78,8 @@ class Renaming(Body):
 
 
 class Confusion(BaseModel):
-    label: Label
-    predicted: Label
+    label: ShownLabel
+    predicted: ShownLabel
     count: int
 
 
@@ -106,6 +107,7 @@ class ModelInfo(Policy):
     encoder: Encoder | None = None
     meaning: Meaning | None = None
     calibrated: bool
+    multilabel: bool
     calibration: Calibration | None
     columns: dict[str, Column]
     width: int | None = Field(description="How many numbers a row has.")
@@ -187,7 +189,9 @@ async def create_model(body: NewModel, request: Request) -> Response:
     """Create an empty model, to be taught with `/partial_fit`."""
     shared, spec = (
         context(request),
-        resolve(body.input, body.kind, body.vectorizer, body.settings, body.columns),
+        resolve(
+            body.input, body.kind, body.vectorizer, body.settings, body.columns, multilabel=body.multilabel
+        ),
     )
     if body.encoder is not None:
         spec = spec.with_encoder(await shared.async_service.call(shared.service.encoders.named, body.encoder))

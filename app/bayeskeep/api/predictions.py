@@ -10,7 +10,17 @@ from pydantic import BaseModel, Field
 
 from bayeskeep import limits
 from bayeskeep.api.answers import SLICE, Json, Streamed, in_pieces
-from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, Tenant, VersionName, as_batch, examples
+from bayeskeep.api.bodies import (
+    Body,
+    Inputs,
+    ModelName,
+    Revision,
+    ShownLabel,
+    Tenant,
+    VersionName,
+    as_batch,
+    examples,
+)
 from bayeskeep.api.context import Context, context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import TooLarge
@@ -58,7 +68,7 @@ class Predictions(BaseModel):
     model: str
     version: int | None
     revision: int
-    predictions: list[Label | None]
+    predictions: list[ShownLabel | None]
     top: list[list[Ranked]] | None = None
     verdicts: list[str] | None = Field(
         None, description="`ham`, `unsure` or `spam`, if those are the classes."
@@ -95,7 +105,7 @@ class Neighbour(BaseModel):
 
 class Explanation(BaseModel):
     winner: Label
-    runner_up: Label
+    runner_up: Label | None = Field(description="`null` for a tag, whose margin is its log odds.")
     margin: float = Field(description="The gap between their raw scores: the parts shown plus `remainder`.")
     for_: list[Contribution] = Field(alias="for")
     against: list[Contribution]
@@ -103,6 +113,9 @@ class Explanation(BaseModel):
     prior: float = Field(description="How much of the remainder is the prior.")
     neighbours: list[Neighbour] | None = Field(
         None, description="With an encoder: the nearest examples of the winner, then of the runner-up."
+    )
+    tags: list["Explanation"] | None = Field(
+        None, description="For a model with tags: one for each that it gave."
     )
 
 

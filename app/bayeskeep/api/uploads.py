@@ -45,6 +45,7 @@ class Reading(BaseModel):
     sheet: str | None = None
     quote: Literal["double", "single", "none"] | None = None
     skip_unlabelled: bool | None = None
+    label_separator: str | None = Field(None, min_length=1, max_length=8)
 
     def options(self) -> ReadOptions:
         return ReadOptions(

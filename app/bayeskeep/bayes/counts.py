@@ -13,6 +13,7 @@ from bayeskeep.bayes.moments import NO_MOMENTS, WHOLE_WEIGHT, Moments
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.bayes.vectors import VectorTable
 from bayeskeep.spec import Label, Spec
+from bayeskeep.tags import EVERY, HIDDEN
 
 
 class Counts:
@@ -33,13 +34,14 @@ class Counts:
         self.columns: Mapping[str, str] = {name: column.type for name, column in spec.columns.items()}
         self.column_examples: dict[tuple[str, str], int] = {}
         self._free: list[int] = []
+        self._sorted = 0  # how many slots were in use at the last sorting
         self.declare([*declared, *(prior.label for prior in spec.settings.class_prior or ())])
         if tally is not None:
             self.add(tally)
 
     @property
     def total_examples(self) -> int:
-        return sum(self.examples)
+        return self.examples[self.slots[EVERY]] if EVERY in self.slots else sum(self.examples)
 
     def class_examples(self) -> dict[Label, int]:
         return {label: self.examples[self.slots[label]] for label in self.labels}
@@ -72,7 +74,7 @@ class Counts:
             self.weights[slot] += weight
             if not self.examples[slot] and label not in self.declared:
                 self._free.append(self.slots.pop(label))
-        if len(self.slots) != len(self.labels):
+        if len(self.slots) != self._sorted:
             self._sort()
         return touched
 
@@ -81,6 +83,7 @@ class Counts:
         chosen = self.cells.live_rows() if rows is None else rows
         which, slots, amounts = self.cells.listed(chosen)
         labels = [label for label in self.labels if self.examples[self.slots[label]]]
+        labels += [label for label in HIDDEN if label in self.slots]
         taught = [self.slots[label] for label in labels]
         index = np.zeros(len(self.examples), np.uint16)
         index[taught] = np.arange(len(taught))
@@ -122,13 +125,13 @@ class Counts:
                     self.examples.append(0)
                     self.weights.append(0)
                 self.slots[label] = self._free.pop()
-        if len(self.slots) != len(self.labels):
+        if len(self.slots) != self._sorted:
             self.cells.widen(len(self.examples))
             self._sort()
         return np.array([self.slots[label] for label in labels], np.uint16)
 
     def _sort(self) -> None:
-        self.labels = sorted(self.slots)
+        self.labels, self._sorted = sorted(self.slots.keys() - HIDDEN), len(self.slots)
         self.order = np.array([self.slots[label] for label in self.labels], np.int64)
 
     def _count_columns(self, columns: Mapping[tuple[str, str], int]) -> None:

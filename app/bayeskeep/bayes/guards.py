@@ -109,7 +109,7 @@ def removable(counts: Counts, tally: Tally) -> Tally:
         return part
     whole = counts.tally()
     rest = _classes(whole, [label in emptied for label in whole.labels])
-    if sum(part.examples) + sum(rest.examples) == counts.total_examples:
+    if sum(part.examples) + sum(rest.examples) == sum(counts.examples):
         return whole
     return Tally.join([part, replace(rest, columns={})])
 

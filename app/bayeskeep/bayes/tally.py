@@ -1,7 +1,7 @@
 """A tally is counts by name: a lesson, its opposite, or a whole model. Adding one is how a model changes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from bayeskeep.bayes.moments import NO_MOMENTS, WEIGHT_BITS, Moments, in_units
 from bayeskeep.bayes.vectors import VectorRows
 from bayeskeep.errors import TooLarge
 from bayeskeep.spec import Label
+from bayeskeep.tags import EVERY
 
 UNIT = 2.0**32  # a count of 1. Amounts are whole numbers of units, so they add up exactly in any order
 _NO_FEATURES = Strings.of([])
@@ -110,6 +111,37 @@ class Tally:
             dict(columns),
             VectorRows.join(vectors) if vectors else None,
         )
+
+    @property
+    def size(self) -> int:
+        """How many examples it has."""
+        return self.examples[self.labels.index(EVERY)] if EVERY in self.labels else sum(self.examples)
+
+    def spread(self, targets: Callable[[Label], Sequence[Label]]) -> "Tally":
+        """With each class's counts in each of the classes that `targets` names for it, which may be none."""
+        pairs = [(owner, target) for owner, label in enumerate(self.labels) for target in targets(label)]
+        index = {target: place for place, target in enumerate(dict.fromkeys(target for _, target in pairs))}
+        examples, weights, by_owner = [0] * len(index), [0] * len(index), dict[int, list[int]]()
+        for owner, target in pairs:
+            examples[index[target]] += self.examples[owner]
+            weights[index[target]] += self.weights[owner]
+            by_owner.setdefault(owner, []).append(index[target])
+        moments: dict[tuple[str, int], Moments] = {}
+        for (name, owner), sums in self.moments.items():
+            for place in by_owner.get(owner, ()):
+                moments[name, place] = moments.get((name, place), NO_MOMENTS).plus(sums)
+        sizes = np.bincount(np.array([owner for owner, _ in pairs], np.int64), minlength=len(self.labels))
+        times = sizes[self.classes]
+        cells = np.arange(len(times)).repeat(times)
+        # Each copy of a cell goes to the next of its owner's pairs.
+        which = (
+            np.arange(len(cells)) + ((sizes.cumsum() - sizes)[self.classes] - (times.cumsum() - times))[cells]
+        )
+        classes = np.array([index[target] for _, target in pairs], np.uint16)[which]
+        return replace(
+            self, labels=list(index), examples=examples, weights=weights, moments=moments,
+            rows=self.rows[cells], classes=classes, amounts=self.amounts[cells],
+        )  # fmt: skip
 
     def __neg__(self) -> "Tally":
         return replace(

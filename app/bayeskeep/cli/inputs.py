@@ -50,6 +50,17 @@ def label_for(client: "Client", name: str, label: str) -> "Label":
     return convert(label, client.model(name)["classes"])
 
 
+def taught_label(model: Mapping[str, Any], given: tuple[str, ...]) -> Any:
+    """From `--label`, which is repeated for a model with tags."""
+    from bayeskeep.model.labels import convert
+
+    if model.get("multilabel"):
+        return [convert(label, model["classes"]) for label in given if label]
+    if len(given) > 1:
+        raise click.UsageError(f"{model['name']} learns one label for each example, so give --label once")
+    return convert(given[0], model["classes"])
+
+
 def ids(given: tuple[str, ...]) -> list[str]:
     """With none given, the lines of standard input."""
     return [id for line in given or _lines(None) if (id := line.rstrip("\r\n"))]

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bayeskeep import tags
 from bayeskeep.cli import inputs, options, terminal
 from bayeskeep.cli.connecting import with_client
 from bayeskeep.cli.results import print_lesson
 
 if TYPE_CHECKING:
     from bayeskeep.client import Client
-    from bayeskeep.client.answers import Label
     from bayeskeep.datasets import Example
 
 _weight = click.option(
@@ -23,7 +23,11 @@ _weight = click.option(
 def _teaching(verb: str, about: str) -> click.Command:
     @click.command(verb, help=about)
     @options.inputs
-    @click.option("--label", help="The class of every input. Without it, a file's labels are read.")
+    @click.option(
+        "--label",
+        multiple=True,
+        help="The class of every input, or one of its tags. Without it, a file's labels are read.",
+    )
     @options.ids
     @_weight
     @click.option("--time", help="When the examples happened, in ISO 8601. By default, now.")
@@ -34,7 +38,7 @@ def _teaching(verb: str, about: str) -> click.Command:
         name: str,
         texts: tuple[str, ...],
         paths: tuple[Path, ...],
-        label: str | None,
+        label: tuple[str, ...],
         ids: tuple[str, ...],
         weight: float | None,
         time: str | None,
@@ -67,7 +71,9 @@ correct = _teaching(
 
 @click.command()
 @options.inputs
-@click.option("--label", help="Unlearn inputs that were taught as this class, in place of ids.")
+@click.option(
+    "--label", multiple=True, help="Unlearn inputs that were taught as this class, in place of ids."
+)
 @_weight
 @options.as_json
 @with_client
@@ -76,7 +82,7 @@ def unlearn(
     name: str,
     texts: tuple[str, ...],
     paths: tuple[Path, ...],
-    label: str | None,
+    label: tuple[str, ...],
     weight: float | None,
     as_json: bool,
     tenant: str | None,
@@ -86,7 +92,7 @@ def unlearn(
 
     With --label or --file, take back the examples themselves, as they were given to `teach`.
     """
-    if label is None and not paths:
+    if not label and not paths:
         done = client.unlearn(name, ids=inputs.ids(texts), tenant=tenant)
     else:
         examples, labels = _labelled(client, name, texts, paths, label, reading)
@@ -105,14 +111,16 @@ def unlearn(
 @click.command()
 @click.argument("name")
 @click.argument("ids", nargs=-1)
-@click.option("--label", required=True, help="Their new class.")
+@click.option("--label", multiple=True, required=True, help="Their new class, or one of their tags.")
 @click.option("--correct", is_flag=True, help="Learn each as strongly as its answer needs.")
 @options.tenant
 @options.as_json
 @with_client
-def relabel(client: "Client", name: str, ids: tuple[str, ...], label: str, as_json: bool, **how: Any) -> None:
+def relabel(
+    client: "Client", name: str, ids: tuple[str, ...], label: tuple[str, ...], as_json: bool, **how: Any
+) -> None:
     """Give a label to the examples with these IDS, or with those on standard input."""
-    done = client.relabel(name, inputs.ids(ids), inputs.label_for(client, name, label), **how)
+    done = client.relabel(name, inputs.ids(ids), inputs.taught_label(client.model(name), label), **how)
     terminal.print_json(done) if as_json else print_lesson(done)
 
 
@@ -121,13 +129,15 @@ def _labelled(
     name: str,
     texts: tuple[str, ...],
     paths: tuple[Path, ...],
-    label: str | None,
+    label: tuple[str, ...],
     reading: Mapping[str, Any],
-) -> tuple[list["Example"], list["Label"]]:
+) -> tuple[list["Example"], list[Any]]:
     from bayeskeep.training.stream import labels_of
 
-    found, source = inputs.read(client, name, texts, paths, reading, labelled=label is None)
-    if label is None and source is None:
+    found, source = inputs.read(client, name, texts, paths, reading, labelled=not label)
+    if not label and source is None:
         raise click.UsageError("name the class with --label, or give a labelled file with --file")
-    examples = [each._replace(label=each.label if label is None else label, cells={}) for each in found]
-    return examples, labels_of(examples, client.model(name)["classes"])
+    examples, model = [each._replace(cells={}) for each in found], client.model(name)
+    if label:
+        return examples, [inputs.taught_label(model, label)] * len(examples)
+    return examples, [*map(tags.shown, labels_of(examples, model["classes"]))]

@@ -57,11 +57,14 @@ def list_(client: "Client", as_json: bool) -> None:
 @options.spec
 @options.encoder
 @options.keep_examples
+@click.option("--multilabel", is_flag=True, default=None, help="Each example has any number of tags.")
 @with_client
-def create(client: "Client", new: str, input: Any, keep_examples: bool | None, **flags: Any) -> None:
+def create(
+    client: "Client", new: str, input: Any, keep_examples: bool | None, multilabel: bool | None, **flags: Any
+) -> None:
     """Create an empty model, to be taught with `teach`."""
     spec = options.named_spec(flags) | options.named_encoder(flags)
-    model = client.create(new, input, keep_examples=keep_examples, **spec)
+    model = client.create(new, input, keep_examples=keep_examples, multilabel=multilabel, **spec)
     terminal.say(f"Created {new} ({model['kind']}, {input}).")
 
 

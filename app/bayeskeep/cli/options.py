@@ -36,6 +36,7 @@ _READING = (
     click.option("--decimal", type=click.Choice([".", ","])),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--sheet", help="Of a workbook."),
+    click.option("--label-separator", metavar="CHARACTER", help="Between the tags in a label's cell."),
     click.option("--skip-unlabelled", is_flag=True, default=None, help="Leave out rows that have no label."),
 )
 _MAILBOXES = (

@@ -94,11 +94,16 @@ def explain(
         if why is None:
             terminal.say(f"{example.where}: there is nothing to explain until two classes have examples")
             continue
-        terminal.say(f"{example.where}: {why['winner']} leads {why['runner_up']} by {why['margin']:.2f}")
-        parts = [(terminal.feature(part), part["weight"]) for part in (*why["for"], *why["against"])]
-        terminal.print_table(
-            [(f"  {part}", f"{weight:+.2f}") for part, weight in (*parts, ("(the rest)", why["remainder"]))]
-        )
+        for each in why.get("tags") or [why]:
+            lead = "has log odds of" if each["runner_up"] is None else f"leads {each['runner_up']} by"
+            terminal.say(f"{example.where}: {each['winner']} {lead} {each['margin']:.2f}")
+            parts = [(terminal.feature(part), part["weight"]) for part in (*each["for"], *each["against"])]
+            terminal.print_table(
+                [
+                    (f"  {part}", f"{weight:+.2f}")
+                    for part, weight in (*parts, ("(the rest)", each["remainder"]))
+                ]
+            )
         for near in why.get("neighbours", ()):
             terminal.say(
                 f"  {near['similarity']:.2f} like {near['label']}  {near.get('input', '')!s:.80}".rstrip()
@@ -124,7 +129,7 @@ def _answered(
         warnings |= dict.fromkeys(said.get("warnings", ()))
         for index, (example, top) in enumerate(zip(chunk, said["top"], strict=True)):
             answer: dict[str, Any] = {
-                "prediction": top[0]["label"],
+                "prediction": said["predictions"][index],
                 "confidence": round(top[0]["probability"], 6),
             }
             if "verdicts" in said:
@@ -136,4 +141,5 @@ def _in_words(answer: dict[str, Any]) -> str:
     ranked = (
         f"{terminal.printable(each['label'])} {each['probability']:.3f}" for each in answer.get("top", ())
     )
-    return "\t".join(ranked) or terminal.printable(answer["prediction"])
+    said = answer["prediction"]
+    return "\t".join(ranked) or ", ".join(map(terminal.printable, said if isinstance(said, list) else [said]))

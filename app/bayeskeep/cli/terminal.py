@@ -62,6 +62,8 @@ def print_report(report: dict[str, Any]) -> None:
         f"\naccuracy {report['accuracy']:.5f} ({report['right']:,} of {report['examples']:,}), "
         f"calibration error {report['calibration_error']:.3f}"
     )
+    if any(isinstance(cell["label"], list) for cell in report["confusion"][:1]):
+        click.echo(f"micro F1 {report['micro_f1']:.3f}, macro F1 {report['macro_f1']:.3f}")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ class Predictions(TypedDict):
     model: str
     version: int | None
     revision: int
-    predictions: list[Label | None]
+    predictions: list[Any]  # a label or None; for a model with tags, a list of them
     top: NotRequired[list[list[Ranked]]]
     verdicts: NotRequired[list[str]]
     spam_scores: NotRequired[list[float]]
@@ -44,7 +44,7 @@ class Learned(TypedDict):
     unchanged: NotRequired[int]
     erased_ids: NotRequired[list[str]]
     ids: NotRequired[list[str | None]]
-    predictions: NotRequired[list[Label | None]]
+    predictions: NotRequired[list[Any]]
     amounts: NotRequired[list[int]]
     verdicts: NotRequired[list[str]]
     warnings: NotRequired[list[str]]

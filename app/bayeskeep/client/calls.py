@@ -149,7 +149,13 @@ class Calls:
         return self._teach("/unlearn", model, columns, {"model": model, "tenant": tenant})
 
     def relabel(
-        self, model: str, ids: Ids, label: Label, *, correct: bool = False, tenant: str | None = None
+        self,
+        model: str,
+        ids: Ids,
+        label: Label | Sequence[Label],
+        *,
+        correct: bool = False,
+        tenant: str | None = None,
     ) -> Steps[answers.Relabelled]:
         """Give examples another label. Those that were waiting for one are learned."""
         return self._teach(
@@ -284,8 +290,9 @@ class Calls:
         classes: Sequence[answers.Label] | None = None,
         keep_examples: bool | None = None,
         encoder: str | None = None,
+        multilabel: bool | None = None,
     ) -> Steps[answers.ModelInfo]:
-        """Create an empty model."""
+        """Create an empty model. With `multilabel`, each of its labels is a list of tags."""
         spec = {
             "input": input,
             "kind": kind,
@@ -293,7 +300,7 @@ class Calls:
             "settings": settings,
             "columns": columns,
             "classes": classes,
-            **_given(encoder=encoder, keep_examples=keep_examples),
+            **_given(encoder=encoder, keep_examples=keep_examples, multilabel=multilabel),
         }
         return self._change(
             name, Request("POST", "/models", encoded({"name": name, **spec}), repeatable=False)

@@ -15,6 +15,8 @@ START = re.compile(rb"\s*+(?:__label__[^\s,;|]+(?: |\xc2\xa0)|[^\t\r\n]*?[^\s,;|
 
 @dataclass(frozen=True, kw_only=True)
 class FastText(Table):
+    lists_labels = True
+
     encoding: str
 
     def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:

@@ -1,20 +1,25 @@
 """What a label's cell holds, rows that have none, and labels that seem to be one thing typed in two ways."""
 
+import ast
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
+from warnings import catch_warnings
 
+from bayeskeep import tags
 from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.names import LABEL_NAMES, quoted
 from bayeskeep.datasets.source import Label, Progress, ReadOptions, Share
 from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table
-from bayeskeep.errors import Invalid
+from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.spec import column_key
 
 _MOST_NAMED = 20  # rows in one message
+_LONGEST_LIST = 100_000  # characters
 _ANSWERS = ("accept", "reject", "ignore")
 _PRODIGY_OWN = ("_input_hash", "_task_hash", "_session_id", "_annotator_id", "_view_id", "_timestamp")
 
@@ -25,15 +30,52 @@ def is_unlabelled(cell: Any) -> bool:
     )
 
 
+def has_tags(table: Table, column: str) -> bool:
+    """Whether some row has several labels. A file is read through only if its first rows may have lists."""
+    cells = (_listed(row.get(column)) for _, row in table.rows(Share(), None))
+    first = list(islice(cells, SAMPLE_ROWS))
+    if not (table.lists_labels or any(isinstance(cell, list) for cell in first)):
+        return False
+    return any(isinstance(cell, list) and len({*map(repr, cell)}) > 1 for cell in chain(first, cells))
+
+
+def read_tags(table: Table, cell: Any, where: str, separator: str | None) -> Label:
+    """An empty list or cell is an example with no tags."""
+    cell = _listed(cell, numbers=True)
+    if isinstance(cell, str) and separator:
+        cell = [part.strip() for part in cell.split(separator) if part.strip()]
+    listed = cell if isinstance(cell, list) else [] if is_unlabelled(cell) else [cell]
+    named = [_one_label(each, table.typed, where) for each in listed]
+    try:
+        return tags.pack(named)
+    except (Invalid, TooLarge) as error:
+        raise Invalid(f"{where}: {error}") from None
+
+
+def _listed(cell: Any, numbers: bool = False) -> Any:
+    """A list as JSON or pandas writes it into a cell. Unless tags are expected, `[1, 2]` names a range."""
+    if (
+        isinstance(cell, str)
+        and cell.startswith("[" if numbers else ("['", '["'))
+        and len(cell) < _LONGEST_LIST
+    ):
+        with (
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            catch_warnings(action="ignore"),
+        ):
+            return found if isinstance(found := ast.literal_eval(cell), list) else cell
+    return cell
+
+
 def read_label(table: Table, column: str, cell: Any, where: str) -> Label:
-    """Every label of every table passes through here, as one value or as a list."""
     if is_unlabelled(cell):
         raise _unlabelled(table, column)
     listed = cell if isinstance(cell, list) else [cell]
     labels = list(dict.fromkeys(_one_label(each, table.typed, where) for each in listed))
     if len(labels) > 1:
         raise Invalid(
-            f"{where} has several labels, {quoted(labels)}, and a model learns one for each example"
+            f"{where} has several labels, {quoted(labels)}, and this model learns one for each example: "
+            "to learn tags, train a new model on a file that has lists from its first rows"
         )
     return labels[0]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bayeskeep import limits
 from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.labels import read_label, without_unlabelled
+from bayeskeep.datasets.labels import has_tags, read_label, read_tags, without_unlabelled
 from bayeskeep.datasets.names import MAIL_COLUMN, quoted
 from bayeskeep.datasets.roles import Roles, find_roles
 from bayeskeep.datasets.source import (
@@ -45,6 +45,8 @@ class Rows:
     features: Sequence[Feature] = ()
     decimal: str = "."
     plain: bool = True
+    tagged: bool = False
+    separator: str | None = None  # between tags
 
     @property
     def size(self) -> int:
@@ -66,7 +68,9 @@ class Rows:
             label = None
             if label_column:
                 cell = row.get(label_column)
-                if type(cell) is not str:
+                if self.tagged:
+                    label = read_tags(self.table, cell, where, self.separator)
+                elif type(cell) is not str:
                     label = read_label(self.table, label_column, cell, where)
                 elif (label := labels.get(cell)) is None:
                     label = labels[cell] = read_label(self.table, label_column, cell, where)
@@ -165,6 +169,12 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
             replace(p, table=without_unlabelled(p.table, p.roles.label)) if p.roles.label else p
             for p in parts
         ]
+    tagged = bool(options.label_separator) if options.multilabel is None else options.multilabel
+    if options.label_separator and not tagged:
+        raise Invalid("this model learns one label for each example, so leave out --label-separator")
+    if options.multilabel is None and not tagged:
+        tagged = any(has_tags(part.table, part.roles.label) for part in parts if part.roles.label)
+    parts = [replace(part, tagged=tagged, separator=options.label_separator) for part in parts]
     notes = [note for part in parts for note in (*part.table.notes, part.roles.note()) if note]
     found = Findings()
     if any((part.roles.whole is None) != (first.whole is None) for part in parts):

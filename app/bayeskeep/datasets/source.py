@@ -32,8 +32,10 @@ class ReadOptions:
     ignore_columns: Sequence[str] = ()
     quote: Literal["double", "single", "none"] | None = None
     skip_unlabelled: bool | None = None
+    label_separator: str | None = None
     # These come from the command and the model, not from flags.
     labelled: bool = True
+    multilabel: bool | None = None  # by default, if some row has several labels
     known_columns: Mapping[str, bool] | None = None  # a trained model's columns: is each numeric?
     main_column: str | None = None  # the one of them that takes a bare text
     earlier_columns: Sequence[str] = ()  # those of a table model that is being retrained

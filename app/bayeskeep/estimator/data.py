@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from bayeskeep import limits
+from bayeskeep import limits, tags
 from bayeskeep.errors import Invalid
 from bayeskeep.features.cell_values import infer_type, is_missing
 from bayeskeep.features.inputs import Inputs
@@ -99,6 +99,18 @@ def labels_of(y: Any) -> list[Label]:
                 f"Unknown label type: y holds {label}, but a class is not continuous, NaN or infinite"
             )
     return [int(label) if isinstance(label, float) else label for label in labels]
+
+
+def tags_of(y: Any, expected: bool) -> list[Label] | None:
+    """None unless y is a list or a series of collections. If each has one label, it is a column of labels."""
+    y = y.tolist() if hasattr(y, "iloc") and y.ndim == 1 else y
+    if not isinstance(y, list) or not all(isinstance(each, list | tuple | set | frozenset) for each in y):
+        if expected:
+            raise Invalid("this model learns tags: give y as a list with a list of tags for each input")
+        return None
+    if not expected and all(len(each) == 1 for each in y):
+        return None
+    return [tags.pack(map(_plain, each)) for each in y]
 
 
 def weights_of(sample_weight: Any, size: int) -> Sequence[float] | None:

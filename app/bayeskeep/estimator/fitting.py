@@ -63,7 +63,7 @@ def fitted(spec: Spec, recipe: Recipe, taught: Taught) -> Model:
     if spec.traits.adaptive:
         model.learn(taught.inputs, taught.labels, taught.weights)
         return model
-    if recipe.kind or taught.size < FEWEST_TO_TUNE:
+    if not spec.calibrated or taught.size < FEWEST_TO_TUNE:
         return Model(spec, _counted(spec, taught))
     choice = _choose_for_counts(spec, recipe, taught) if _holds_counts(taught.inputs) else None
     choice = choice or _choose(spec, recipe, taught)

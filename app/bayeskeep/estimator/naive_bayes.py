@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from bayeskeep import tags
 from bayeskeep.errors import Invalid
 from bayeskeep.estimator import data
 from bayeskeep.estimator.fitting import Taught, fitted, general_spec
@@ -139,8 +140,20 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """For a model with tags, an array of lists."""
         scores = self._scores(X)
+        if scores.info.spec.tagging:
+            return np.fromiter(map(tags.shown, scores.predictions()), object)
         return np.array(scores.info.classes)[scores.winners()]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With tags, an input is right if all its tags are."""
+        if not self._model.spec.tagging:
+            return float(super().score(X, y, sample_weight))
+        right = [
+            a == b for a, b in zip(self._scores(X).predictions(), data.tags_of(y, True) or (), strict=True)
+        ]
+        return float(np.average(right, weights=sample_weight))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """By input and class, in the order of `classes_`."""
@@ -225,7 +238,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores
 
     def _taught(self, X: Any, y: Any, sample_weight: Any, input: Input, reset: bool) -> Taught:
-        inputs, labels = data.inputs_of(self, X, input, reset), data.labels_of(y)
+        inputs, traits = (
+            data.inputs_of(self, X, input, reset),
+            self._traits if reset else self._model.spec.traits,
+        )
+        tagged = data.tags_of(y, traits.multilabel) if reset or traits.multilabel else None
+        labels = data.labels_of(y) if tagged is None else tagged
         if size_of(inputs) != len(labels):
             raise Invalid(f"X has {size_of(inputs)} inputs but y has {len(labels)} labels: give one for each")
         counts_only = input == "numbers" and self._traits.refuses_negatives
@@ -245,7 +263,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         marked = data.categories_of(X) if self._traits.takes_any_column else {}
         named = Vectorizer.parse(self.vectorizer) if self.vectorizer else None
         vectorizer = {"name": named.family, **named.model_dump(exclude_unset=True)} if named else {}
-        return Recipe(self.kind, vectorizer | options or None, settings, {**marked, **(self.columns or {})})
+        return Recipe(
+            self.kind,
+            vectorizer | options or None,
+            settings,
+            {**marked, **(self.columns or {})},
+            multilabel=any(map(tags.is_packed, labels[:1])),
+        )
 
 
 def _priors(priors: Mapping[Label, float] | Sequence[float], labels: Sequence[Label]) -> list[dict[str, Any]]:

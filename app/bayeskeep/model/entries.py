@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayeskeep import tags
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.tally import Tally
@@ -17,6 +18,7 @@ from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS, Held
 from bayeskeep.model.identity import mark_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.quality import Outcome
+from bayeskeep.spec import Label
 
 
 class Entry(NamedTuple):
@@ -45,6 +47,8 @@ class Entry(NamedTuple):
 
 def counts_of(tally: Tally) -> bytes:
     """The label is kept apart from one example's counts, since a class can be renamed."""
+    if tags.EVERY in tally.labels:
+        tally = tally.spread(lambda label: [label] * (label == tags.EVERY))
     return tallies.encode(replace(tally, labels=[0]))
 
 
@@ -65,7 +69,7 @@ def tally_of(model: Model, entries: Sequence[Entry]) -> Tally:
     return Tally.join([
         *(part.times(amounts).tally(model.spec) for part in (parts_for(model, kept) if kept else ())),
         *(
-            replace(tallies.decode(entry.counts)[0], labels=[entry.held.label])
+            _as_label(entry.counts, entry.held.label)
             for entry in entries
             if entry.counts is not None and entry.held.label is not None
         ),
@@ -94,6 +98,11 @@ def addition(model: Model, entries: Sequence[Entry]) -> Change:
     guards.check_addition(model.counts, tally)
     now = len(model.holdings.evictions)
     return Change(tally, held=[(e.key, e.held._replace(evictions=now, predicted=None)) for e in entries])
+
+
+def _as_label(counts: bytes, label: Label) -> Tally:
+    tally = replace(tallies.decode(counts)[0], labels=[label])
+    return tally.spread(tags.classes_of) if tags.is_packed(label) else tally
 
 
 def _surviving(model: Model, entries: Iterable[Entry]) -> Iterator[Tally]:

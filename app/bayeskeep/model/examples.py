@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeskeep import limits
+from bayeskeep import limits, tags
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64
 from bayeskeep.arrays.strings import Strings
@@ -16,7 +16,7 @@ from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, Reader, size_of
 from bayeskeep.features.table import Columns
-from bayeskeep.model.labels import check_labels
+from bayeskeep.model.labels import check_labels, taught_as
 from bayeskeep.spec import Label, Spec
 
 LIGHTEST = 2.0**-32  # a lighter example would add no counts, so it is skipped like one of weight 0
@@ -43,13 +43,14 @@ class LabelledBatch:
         return replace(self, weights=self.weights * amounts[list(self.places)])
 
     def tally(self, spec: Spec) -> Tally:
-        return Tally.of(KINDS[spec.kind].counted(self.batch), self.labels, self.weights)
+        tally = Tally.of(KINDS[spec.kind].counted(self.batch), self.labels, self.weights)
+        return tally.spread(tags.classes_of) if spec.traits.multilabel else tally
 
 
 def parts_of(
     reader: Reader, known: Columns, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
 ) -> Iterator[LabelledBatch]:
-    size = size_of(inputs)
+    size, labels = size_of(inputs), taught_as(reader.spec, labels)
     for name, values in (("labels", labels), ("weights", weights)):
         if values is not None and len(values) != size:
             raise Invalid(f"there are {size} inputs but {len(values)} {name}: send one for each input")

@@ -29,6 +29,8 @@ def explain(
     `keep` can make each into something smaller, before the next is made.
     """
     batches = list(_within_limits(model, model.batches(inputs)))
+    if model.spec.tagging:
+        return _explain_tags(model, inputs, batches, top, keep)
     contests: list[tuple[I64, list[str], F64, F64] | None] = []
     leaned_on: list[list[neighbours.Neighbour]] = []
     with model.lock:
@@ -60,6 +62,40 @@ def explain(
             "remainder": margin - sum(part["weight"] for side in sides.values() for part in side),
             "prior": float(prior), **({"neighbours": near} if model.spec.encoder else {}),
         }))  # fmt: skip
+    return scores, found
+
+
+def _explain_tags(
+    model: Model, inputs: Inputs, batches: list[Batch], top: int, keep: Callable[[dict[str, Any]], Any]
+) -> tuple[Scores, list[Any]]:
+    """A tag has no rival: its margin is its log odds. `tags` has each that was given, the likeliest first."""
+    with model.lock:
+        scores, order = model.scores_of(batches), model.counts.order
+        if not scores.info.learned:
+            return scores, [None] * len(scores.lengths)
+        singles = (batch.take(np.array([i])) for batch in batches for i in range(batch.bags.size))
+        given = []
+        for one, joint, tagged in zip(singles, scores.joint, scores.tagged(), strict=True):
+            budget.check()
+            ranked = np.argsort(-joint, kind="stable")[: max(int(tagged.sum()), 1)]
+            names, parts = model.kind.parts(one)
+            given.append(
+                (ranked, tagged.any(), names, parts[:, order[ranked]].T, model.kind.prior_of(one)[order])
+            )
+    found = []
+    for value, joint, (ranked, any_given, names, parts, prior) in zip(
+        inputs, scores.joint, given, strict=True
+    ):
+        budget.check()
+        each = []
+        for place, weights in zip(ranked.tolist(), parts, strict=True):
+            sides = _strongest(model, value, dict(zip(names, weights.tolist(), strict=True)), top)
+            margin, shown = float(joint[place]), sum(p["weight"] for side in sides.values() for p in side)
+            each.append({
+                "winner": scores.info.classes[place], "runner_up": None, "margin": margin, **sides,
+                "remainder": margin - shown, "prior": float(prior[place]),
+            })  # fmt: skip
+        found.append(keep(each[0] | {"tags": each if any_given else []}))
     return scores, found
 
 

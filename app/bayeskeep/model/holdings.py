@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeskeep import tags
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.arrays.vocabulary import grown
 from bayeskeep.spec import Label
@@ -114,7 +115,10 @@ class Holdings:
 
     def renamed(self, old: Label, new: Label) -> "Holdings":
         def rename(held: Held) -> Held:
-            label, predicted = (new if each == old else each for each in (held.label, held.predicted))
+            label, predicted = (
+                each if each is None else tags.renamed(each, old, new)
+                for each in (held.label, held.predicted)
+            )
             return held._replace(label=label, predicted=predicted)
 
         return self.copy([*map(rename, self.ways)])

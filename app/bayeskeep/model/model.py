@@ -26,11 +26,11 @@ from bayeskeep.model.examples import LabelledBatch, features_in, parts_of
 from bayeskeep.model.ham_scores import HamScores, StoredHamScores
 from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.identity import input_hashes, mark_of
-from bayeskeep.model.labels import check_labels
+from bayeskeep.model.labels import check_labels, flattened, taught_as
 from bayeskeep.model.lock import ReadWriteLock
 from bayeskeep.model.quality import Outcome, Quality, StoredQuality
 from bayeskeep.model.remarks import remarks
-from bayeskeep.model.scores import RevisionInfo, Scores
+from bayeskeep.model.scores import RevisionInfo, Scores, may_be_untagged
 from bayeskeep.spec import Frozen, Label, Spec
 
 FEW_EXAMPLES = 5
@@ -87,7 +87,9 @@ class Model:
         self.counts = counts if isinstance(counts, Counts) else Counts(spec, counts)
         self.counts.declare(metadata.declared)
         self.holdings = holdings or Holdings()
-        self.calibration = metadata.calibration or (default_calibration(spec) if spec.calibrated else None)
+        self.calibration = metadata.calibration or (
+            default_calibration(spec) if spec.calibrated and not spec.tagging else None
+        )
         self.quality = Quality(metadata.quality)
         self.ham_scores = HamScores.of(metadata.ham_scores)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
@@ -175,6 +177,7 @@ class Model:
                 judges,
                 self.spec,
                 self.ham_scores,
+                may_be_untagged(counts),
             )
         return self._info
 
@@ -248,7 +251,8 @@ class Model:
     def check_classes(self, labels: Sequence[Label], closed: bool = False) -> list[Label]:
         """Which of these labels would be new classes. Refuses any that cannot be."""
         check_labels(labels, self.counts.labels)
-        new = sorted({label for label in labels if label not in self.counts.slots})
+        named = flattened(labels) if self.spec.traits.multilabel else labels
+        new = sorted({label for label in named if label not in self.counts.slots})
         if new and (closed or self.spec.settings.class_prior):
             raise Invalid(
                 f"label {new[0]!r} is not a class of this model, whose classes are closed: "
@@ -268,7 +272,7 @@ class Model:
     ) -> None:
         """Learn in memory alone. A served model learns through `service`, which stores each change first."""
         with self._teaching:
-            self.check_classes([*labels, *classes])
+            self.check_classes([*taught_as(self.spec, labels), *classes])
             added = learning.addition(self, self.parts(inputs, labels, weights), correct=correct)
             self.apply(Change(added.tally, classes))
 
@@ -358,7 +362,7 @@ class Model:
             warnings.append(
                 "This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`."
             )
-        elif len(examples) == 1:
+        elif len(examples) == 1 and not self.spec.tagging:
             warnings.append(f"The only class is {self.counts.labels[0]!r}, so that is always the answer.")
         elif min(examples) < FEW_EXAMPLES:
             few = [label for label, n in zip(self.counts.labels, examples, strict=True) if n < FEW_EXAMPLES]

@@ -4,6 +4,7 @@ import random
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -43,12 +44,12 @@ def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
         if not scores.info.learned:
             continue
         classes = scores.info.classes
-        found.predicted.update(zip(part.places, [classes[w] for w in scores.winners().tolist()], strict=True))
+        found.predicted.update(zip(part.places, cast(list[Label], scores.predictions()), strict=True))
         if scores.spam_odds is not None and SPAM in classes:
             spam = scores.info.examples[classes.index(SPAM)]
             scored = zip(part.places, part.labels, scores.spam_odds.tolist(), strict=True)
             found.ham += [(place, odds, spam) for place, label, odds in scored if label == HAM]
-        if model.spec.calibrated:
+        if model.spec.calibrated and not model.spec.tagging:
             places = {label: place for place, label in enumerate(classes)}
             truth = np.array([places.get(label, -1) for label in part.labels])
             found.evidence.append(HeldOutScores.of(scores.joint, truth, scores.lengths))

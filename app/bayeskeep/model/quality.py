@@ -1,13 +1,16 @@
 """A model's running record: each example is scored before it is learned."""
 
+import heapq
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bayeskeep import tags
 from bayeskeep.spec import Frozen, Label
 
 WINDOW = 1000  # the recent examples: enough to know an accuracy to about two points
 _STRETCHES = 100  # the history has at most this many, of equal length
+_SHOWN_SETS = 200
 _NO_MARK = -1
 
 Pair = tuple[Label, Label]
@@ -80,10 +83,13 @@ class Quality:
 
     def stored(self, names: Mapping[Label, Label] | None = None) -> StoredQuality:
         """The record as plain data, with any classes renamed."""
-        name: Any = (names or {}).get
+
+        def name(label: Any) -> Label:
+            return tags.changed(label, lambda tag: names.get(tag, tag)) if names else label
+
         return StoredQuality(
-            confusion=[(name(a, a), name(b, b), count) for (a, b), count in self.confusion.items()],
-            recent=[(name(a, a), name(b, b)) for a, b, _ in self.recent],
+            confusion=[(name(a), name(b), count) for (a, b), count in self.confusion.items()],
+            recent=[(name(a), name(b)) for a, b, _ in self.recent],
             marks=[outcome.mark for outcome in self.recent],
             history=[(scored, right) for scored, right in self.history],
         )
@@ -116,9 +122,13 @@ def _report(confusion: Iterable[tuple[tuple[Label, Any], int]]) -> dict[str, Any
     cells = sorted(confusion)
     scored = sum(count for _, count in cells)
     right = sum(count for (label, predicted), count in cells if label == predicted)
+    if cells and tags.is_packed(cells[0][0][0]):  # there can be as many pairs of sets as examples
+        cells = sorted(heapq.nlargest(_SHOWN_SETS, cells, key=lambda cell: cell[1]))
     return {
         "scored": scored,
         "right": right,
         "accuracy": right / scored if scored else None,
-        "confusion": [{"label": a, "predicted": b, "count": count} for (a, b), count in cells],
+        "confusion": [
+            {"label": tags.shown(a), "predicted": tags.shown(b), "count": count} for (a, b), count in cells
+        ],
     }

@@ -57,8 +57,7 @@ def unsure(model: Model, groups: Iterable[Sequence[Entry]]) -> Ranking:
             except BadExample as error:  # the model has changed its columns since this was handed in
                 del readable[error.index]
         found.add(readable, scores)
-        best = np.sort(np.pad(scores.probabilities(), ((0, 0), (0, 2))), axis=1)[:, -2:]
-        margins.append(best[:, 1] - best[:, 0])
+        margins.append(_margin(scores))
     margin = np.concatenate(margins)
     order = np.random.default_rng(0).permutation(
         len(margin)
@@ -70,6 +69,14 @@ def unsure(model: Model, groups: Iterable[Sequence[Entry]]) -> Ranking:
     return found.in_order(order[margin[order].argsort(kind="stable")])
 
 
+def _margin(scores: Scores) -> F64:
+    """Between the two best classes; with tags, between the threshold and the tag nearest to it."""
+    if tagging := scores.info.spec.tagging:
+        return 2 * abs(scores.probabilities() - tagging.threshold).min(axis=1, initial=1)  # type: ignore[no-any-return]
+    best = np.sort(np.pad(scores.probabilities(), ((0, 0), (0, 2))), axis=1)[:, -2:]
+    return best[:, 1] - best[:, 0]
+
+
 def _doubt(scores: Scores, labels: Sequence[Label | None]) -> F64:
     """How many classes come before the label, and the log odds of the best other one against it.
 
@@ -77,6 +84,9 @@ def _doubt(scores: Scores, labels: Sequence[Label | None]) -> F64:
     """
     if not scores.info.learned:
         return np.zeros(len(labels))
+    if scores.info.spec.tagging:  # the log odds against the tag that is most surely wrong or missing
+        truth = scores.truth([label for label in labels if label is not None])
+        return np.minimum(np.where(truth, -scores.joint, scores.joint).max(axis=1), 700)  # type: ignore[no-any-return]
     places: dict[Label | None, int] = {label: place for place, label in enumerate(scores.info.classes)}
     logs = np.pad(np.maximum(scores.log_probabilities(), -700), ((0, 0), (0, 1)), constant_values=-700)
     own = np.arange(len(labels)), [places.get(label, -1) for label in labels]

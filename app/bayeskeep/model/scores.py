@@ -1,12 +1,15 @@
 """A batch's scores at one revision, and the answers that follow from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bayeskeep import limits, tags
 from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.bayes.counts import Counts
 from bayeskeep.model.calibration import Calibration
 from bayeskeep.model.ham_scores import HamScores
 from bayeskeep.model.verdicts import Judgement, Thresholds, judge, thresholds_for
@@ -26,6 +29,15 @@ class RevisionInfo(NamedTuple):
     gives_verdicts: bool
     spec: Spec
     ham_scores: HamScores
+    may_be_untagged: bool
+
+
+def may_be_untagged(counts: Counts) -> bool:
+    """Unless a fiftieth of its examples have no tag, a model with tags always gives its best one."""
+    return (
+        tags.UNTAGGED in counts.slots
+        and 50 * counts.examples[counts.slots[tags.UNTAGGED]] >= counts.total_examples
+    )
 
 
 class Scores(NamedTuple):
@@ -63,13 +75,37 @@ class Scores(NamedTuple):
         if not self.info.learned:
             return [None] * len(self.lengths)
         classes = self.info.classes
+        if self.info.spec.tagging:
+            return [
+                tags.pack(classes[at] for at in row.nonzero()[0][: limits.TAGS].tolist())
+                for row in self.tagged()
+            ]
         return [classes[winner] for winner in self.winners().tolist()]
+
+    def tagged(self) -> NDArray[np.bool_]:
+        """For a model with tags: which of them each input is given."""
+        assert self.info.spec.tagging is not None
+        threshold, joint = self.info.spec.tagging.threshold, self.joint
+        chosen: NDArray[np.bool_] = joint >= np.log(threshold / (1 - threshold))
+        if not self.info.may_be_untagged:
+            chosen[np.arange(len(joint)), joint.argmax(axis=1)] = True
+        return chosen
+
+    def truth(self, labels: Sequence[Label]) -> NDArray[np.bool_]:
+        """By input and class: whether its label names that class."""
+        places = {label: place for place, label in enumerate(self.info.classes)}
+        named = np.zeros((len(labels), len(places) + 1), bool)
+        for row, label in zip(named, labels, strict=True):
+            row[[places.get(tag, -1) for tag in tags.unpack(label)]] = True
+        return named[:, :-1]
 
     def log_probabilities(self, raw: bool = False) -> F64x2:
         """Minus infinity for a class that has no examples. With nothing learned, all classes are alike."""
         if not self.info.learned:
             return np.full(self.likelihoods.shape, -np.log(max(len(self.info.classes), 1)))
         joint = self.joint
+        if self.info.spec.tagging:  # log odds, each of its own tag
+            return -np.logaddexp(0, -joint)
         best = np.arange(len(joint)), joint.argmax(axis=1)
         logits = joint - joint[best][:, None]
         if self.info.calibration and not raw:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeskeep import tags
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.bayes.moments import NO_MOMENTS, Moments
 from bayeskeep.bayes.tally import UNIT, Tally
@@ -23,24 +24,30 @@ def top_features(model: Model, top: int) -> list[dict[str, Any]]:
     # Neither a pair of columns nor a piece of a word.
     plain = (first != ord(FIELD)) & (first != fragments.MARK)
     counts = tally.amounts / UNIT
-    everywhere = np.bincount(tally.rows, counts)[tally.rows]
+    # With tags, one class has every example, and the others overlap.
+    whole = np.array([not model.spec.tagging or label == tags.EVERY for label in tally.labels], bool)
+    everywhere = np.bincount(tally.rows, counts * whole[tally.classes])[tally.rows]
     sizes = (
         np.array(tally.weights, float) if model.counts.cells.fields else np.bincount(tally.classes, counts)
     )
     if model.counts.cells.fields:
         sizes /= 2.0**64
-    own, others = sizes[tally.classes], np.maximum(sizes.sum() - sizes[tally.classes], 1e-9)
+    own, others = sizes[tally.classes], np.maximum(sizes[whole].sum() - sizes[tally.classes], 1e-9)
     # The others' share is drawn towards the overall one, so a word seen once is not infinitely telling.
-    elsewhere = (everywhere - counts + 0.05 * everywhere * others / sizes.sum()) / (1.05 * others)
+    elsewhere = (everywhere - counts + 0.05 * everywhere * others / sizes[whole].sum()) / (1.05 * others)
     weights = counts / own * np.log(counts / own / elsewhere)
     by_class = np.argsort(tally.classes, kind="stable")
     bounds = tally.classes[by_class].searchsorted(np.arange(len(tally.labels) + 1))
     answer = []
     for owner, label in enumerate(tally.labels):
+        if label in tags.HIDDEN:
+            continue
         cells = by_class[bounds[owner] : bounds[owner + 1]]
         cells = cells[plain[cells]]
         best = cells[np.argsort(-weights[cells], kind="stable")[:top]]
-        found = _telling_numbers(tally, owner) if model.spec.traits.sums_values else []
+        found = (
+            _telling_numbers(tally, owner) if model.spec.traits.sums_values and not model.spec.tagging else []
+        )
         for name, weight in zip(
             tally.features.take(tally.rows[best]).texts(), weights[best].tolist(), strict=True
         ):

@@ -127,7 +127,7 @@ def check_thresholds(spec: Spec, chosen: Thresholds) -> None:
 
 def gives_verdicts(spec: Spec, classes: Sequence[Label]) -> bool:
     """Also while one of the two is still to come."""
-    return {*classes} <= {HAM, SPAM} and (bool(classes) or spec.input == "mail")
+    return not spec.tagging and {*classes} <= {HAM, SPAM} and (bool(classes) or spec.input == "mail")
 
 
 def why_none(classes: Sequence[Label]) -> list[str]:

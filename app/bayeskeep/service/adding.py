@@ -10,6 +10,7 @@ from bayeskeep.datasets import Example, Source, label_warnings
 from bayeskeep.errors import TooLarge
 from bayeskeep.model import verdicts
 from bayeskeep.model.identity import input_hashes, own_ids
+from bayeskeep.model.labels import flattened, taught_as
 from bayeskeep.model.model import Model
 from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.service.service import Service
@@ -43,7 +44,7 @@ def add(
     ids = [row.id or "" for row in rows] if rows and rows[0].id is not None else None
     with placed(rows):
         result = service.teach(Lesson(name, [row.input for row in rows], labels, ids=ids))
-    warnings = [*(result.warnings or ()), *label_warnings([*model.counts.labels, *labels])]
+    warnings = [*(result.warnings or ()), *label_warnings([*model.counts.labels, *flattened(labels)])]
     result = replace(result, ids=None, verdicts=None, erased_ids=None, warnings=warnings)
     return result.as_dict() | passed_over | {"notes": source.notes}
 
@@ -53,7 +54,7 @@ def rehearse(service: Service, name: str, source: Source) -> dict[str, Any]:
     live = service.live(name)
     model, classes = live.model, live.model.counts.labels
     sifted = _sift(service, name, _labelled(model, _read(service, name, source)))
-    labels = _labels(sifted.new)
+    labels = flattened(_labels(sifted.new))
     model.check_classes(labels, live.policy.closed_classes)
     warnings = verdicts.check_lesson(model.spec, classes, labels, ())
     return {
@@ -93,7 +94,7 @@ def _read(service: Service, name: str, source: Source, meter: Meter = unmetered)
 
 def _labelled(model: Model, rows: list[Example]) -> list[Example]:
     """With labels of the model's type."""
-    labels = labels_of(rows, model.counts.labels)
+    labels = taught_as(model.spec, labels_of(rows, model.counts.labels))
     return [row._replace(label=label) for row, label in zip(rows, labels, strict=True)]
 
 

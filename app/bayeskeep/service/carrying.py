@@ -109,6 +109,11 @@ def _superseded(mine: HeldEntries, lessons: list[Entry], by_content: bool) -> li
 
 
 def _add(giver: Giver, taker: Model, found: list[Entry]) -> None:
+    if giver.spec and giver.spec.traits.multilabel != taker.spec.traits.multilabel and found:
+        raise Conflict(
+            "the lessons cannot be carried over between a model with tags and one without",
+            "incompatible_spec",
+        )
     counted = [entry for entry in found if entry.counts is not None]
     if counted:
         columns, theirs = entries.tally_of(taker, counted).columns, taker.counts.columns

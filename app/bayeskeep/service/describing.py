@@ -27,7 +27,7 @@ def describe(live: Live) -> dict[str, Any]:
     model, head = live.model, live.head
     with model.lock:
         counts, info, kept = model.counts, model.info, model.holdings.count(is_kept)
-        examples = sum(info.examples)
+        examples = counts.total_examples
         outgrown = (
             model.spec.calibrated
             and not model.spec.traits.adaptive
@@ -47,6 +47,7 @@ def describe(live: Live) -> dict[str, Any]:
                 for name, type_ in counts.columns.items()
                 if type_ != WIDTH
             },
+            "multilabel": model.spec.traits.multilabel,
             "width": width_of(counts.columns),
             "headings": model.headings and model.headings.model_dump(),
             "classes": info.classes,

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayeskeep import budget, limits
+from bayeskeep import budget, limits, tags
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.tally import UNIT
@@ -73,7 +73,8 @@ class Examples:
             places = {key: at for at, key in enumerate(ranked.keys[start : start + limit].tolist(), start)}
             found, looked = self._page_of(live, list(places), damaged, query.order == "unsure")
             examples = [
-                shown(entry) | {"predicted": ranked.predicted[at], "confidence": float(ranked.confidence[at])}
+                shown(entry)
+                | {"predicted": tags.shown(ranked.predicted[at]), "confidence": float(ranked.confidence[at])}
                 for entry in found
                 for at in [places[entry.key]]
             ]
@@ -132,7 +133,9 @@ class Examples:
             entry, keys = held.with_ids([id]).get(id), held.ledger.keys_with_ids(tx, [id]).copy()
         if entry is None or entry.held.label is None:
             raise NotFound(f"model {name!r} holds no example with the id {id!r:.300}", "id_not_found")
-        tally = entries.tally_of(live.model, [entry])
+        tally = entries.tally_of(
+            live.model, [entry.holding(label=tags.UNTAGGED) if live.model.spec.tagging else entry]
+        )
         names = [readable(feature).replace(FIELD, "=") for feature in tally.features.take(tally.rows).texts()]
         features = dict(zip(names, (tally.amounts / UNIT).tolist(), strict=True))
         if live.model.spec.traits.sums_values:
@@ -195,8 +198,14 @@ class Examples:
         predicted = query.label if unsure and query.predicted is None else query.predicted
         if predicted is None:
             return ranked
-        places = [place for place, answer in enumerate(ranked.predicted) if answer == predicted]
-        return Ranking(ranked.keys[places], [predicted] * len(places), ranked.confidence[places])
+        places = [
+            place
+            for place, answer in enumerate(ranked.predicted)
+            if answer is not None and predicted in tags.unpack(answer)
+        ]
+        return Ranking(
+            ranked.keys[places], [ranked.predicted[place] for place in places], ranked.confidence[places]
+        )
 
     def _suspects(self, live: Live, query: Query) -> Ranking:
         """A copy is ranked, so the entries are read as it holds them, whatever is taught meanwhile."""
@@ -252,7 +261,11 @@ class Examples:
 def _wanted(query: Query) -> Wanted:
     def wanted(held: Held) -> bool:
         listed = held.kept or (query.unkept and not query.is_ranked)
-        return listed and held.label is not None and (query.label is None or held.label == query.label)
+        return (
+            listed
+            and held.label is not None
+            and (query.label is None or query.label in tags.unpack(held.label))
+        )
 
     return wanted
 
@@ -262,7 +275,7 @@ def shown(entry: Entry) -> dict[str, Any]:
         "id": entry.id,
         "generated_id": serial_in(entry.id) is not None,
         "input": _as_json(entry.input),
-        "label": entry.held.label,
+        "label": tags.shown(entry.held.label),
         "weight": entry.weight,
         "amount": entry.held.amount,
         "correction": entry.held.corrected,

@@ -1,10 +1,10 @@
 """Creating, adjusting and deleting live models."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from bayeskeep import limits
+from bayeskeep import limits, tags
 from bayeskeep.bayes import guards
 from bayeskeep.config import Config
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
@@ -118,6 +118,8 @@ class Models:
             _require_class(name, model, old)
             if old == new:
                 raise Invalid("the new label is the same as the old one")
+            if model.spec.tagging and new in model.counts.slots:
+                model = _without_overlap(change, old, new)
             change.replace_model(model.relabelled(old, new))
             change.head.lessons += 1
             if tenants.exist(change):
@@ -125,12 +127,13 @@ class Models:
         self._upkeep.after_change(name, tidy=True)
 
     def drop_class(self, name: str, label: Label) -> None:
-        """With all its examples, kept or not."""
+        """With all its examples, kept or not. Of a model with tags, the examples stay and lose that tag."""
         with changing(self._cache, name) as change:
             _require_class(name, change.live.model, label)
             model = change.live.model.copy()
             for keys in pages(model.holdings.keys(lambda held: held.label == label)):
                 model.apply(entries.removal(model, change.held.at(keys), keys.tolist()))
+            _retag(change, model, lambda named: label in named, label)
             model.apply(Change(-guards.whole_class(model.counts, label)))
             model.quality.forget({label})
             snapshot = model.snapshot()
@@ -148,6 +151,32 @@ def begin_model(change: ModelTransaction, spec: Spec, keep_examples: bool) -> No
     change.head.policy = {"keep_examples": keep_examples}
     if spec.input == "mail":
         change.head.policy["verdicts"] = {"max_ham_flagged": verdicts.MAIL_HAM_FLAGGED}
+
+
+def _without_overlap(change: ModelTransaction, old: Label, new: Label) -> Model:
+    """Before two tags are merged, an example that has both must lose one, or it would count twice."""
+    model = change.live.model.copy()
+    if missing := model.counts.total_examples - model.holdings.count():
+        raise Conflict(
+            f"merging tags needs to know each example's, and {missing:,} of model {change.name!r} have no id "
+            "and are not kept: merge them in the file, and train again",
+            "examples_not_kept",
+        )
+    _retag(change, model, lambda named: old in named and new in named, old)
+    return model
+
+
+def _retag(
+    change: ModelTransaction, copy: Model, chosen: Callable[[Sequence[Label]], bool], tag: Label
+) -> None:
+    """The examples whose tags are `chosen` lose one."""
+    for keys in pages(
+        copy.holdings.keys(lambda held: tags.is_packed(held.label) and chosen(tags.shown(held.label)))
+    ):
+        found = change.held.at(keys)
+        copy.apply(entries.removal(copy, found))
+        less = [entry.holding(label=tags.renamed(entry.held.label or "", tag, None)) for entry in found]
+        copy.apply(entries.addition(copy, less))
 
 
 def _require_class(name: str, model: Model, label: Label) -> None:

@@ -11,6 +11,7 @@ from bayeskeep.model.entries import Entry, counts_of
 from bayeskeep.model.examples import one_by_one
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.identity import feature_hashes, input_hashes, mark_of
+from bayeskeep.model.labels import flattened
 from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import Assessment, OnlineCalibrator, assess
 from bayeskeep.model.quality import Outcome
@@ -23,7 +24,7 @@ def kept(model: Model, examples: Iterable[Example]) -> Iterator[Entry]:
     sizes: Counter[Label] = Counter()
     for chunk in chunks(examples):
         labels, inputs = labels_of(chunk, model.counts.labels), [example.input for example in chunk]
-        sizes.update(labels)
+        sizes.update(flattened(labels))
         for example, label, content in zip(chunk, labels, input_hashes(model.spec, inputs), strict=True):
             yield Entry(0, example.id or "", Held(label, kept=True), 1.0, 0, content, example.input)
     if sizes != Counter(model.counts.class_examples()):

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bayeskeep import limits
+from bayeskeep import limits, tags
 from bayeskeep.datasets import Example
 from bayeskeep.errors import Conflict, Invalid, TooLarge
 from bayeskeep.features import mail
-from bayeskeep.model.labels import label_text
+from bayeskeep.model.labels import label_text, taught_as
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label
+from bayeskeep.training import tag_evaluation
 from bayeskeep.training.stream import chunks, labels_of, placed
 
 BINS = 15
@@ -46,7 +47,7 @@ class _Evaluation:
         self._mistakes: list[dict[str, Any]] = []
 
     def add(self, chunk: Sequence[Example]) -> None:
-        labels = labels_of(chunk, self._model.counts.labels)
+        labels = taught_as(self._model.spec, labels_of(chunk, self._model.counts.labels))
         self._labels.update(labels)
         if len(self._labels) > limits.BATCH:
             raise TooLarge(f"there are over {limits.BATCH:,} different labels: check the label column")
@@ -55,15 +56,18 @@ class _Evaluation:
         predictions, confidence = scores.predictions(), scores.probabilities().max(axis=1)
         self.confusion.update(zip(labels, predictions, strict=True))
         right = np.array([label == predicted for label, predicted in zip(labels, predictions, strict=True)])
-        bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
-        self._bins += [np.bincount(bins, weights, BINS) for weights in (None, confidence, right)]
+        said, true = (
+            tag_evaluation.reliability(scores, labels) if self._model.spec.tagging else (confidence, right)
+        )
+        bins = np.minimum((said * BINS).astype(int), BINS - 1)
+        self._bins += [np.bincount(bins, weights, BINS) for weights in (None, said, true)]
         wrong = [
             {
                 "where": chunk[i].where,
                 "id": chunk[i].id,
                 "input": chunk[i].input,
-                "label": labels[i],
-                "predicted": predictions[i],
+                "label": tags.shown(labels[i]),
+                "predicted": tags.shown(predictions[i]),
                 "confidence": float(confidence[i]),
             }
             for i in np.flatnonzero(~right).tolist()
@@ -75,15 +79,12 @@ class _Evaluation:
             mistake["input"] = excerpt(mistake["input"])
 
     def report(self) -> dict[str, Any]:
-        examples, right = self.confusion.total(), int(self._bins[2].sum())
-        support: Counter[Label] = Counter()
-        predicted: Counter[Label] = Counter()
-        for (label, guess), count in self.confusion.items():
-            support[label] += count
-            predicted[guess] += count
+        examples = self.confusion.total()
+        right = sum(count for (label, guess), count in self.confusion.items() if label == guess)
+        support, predicted, found = tag_evaluation.by_class(self.confusion)
         per_class = {}
         for label in sorted(support.keys() | predicted.keys()):
-            hits = self.confusion[label, label]
+            hits = found[label]
             per_class[label_text(label)] = {
                 "precision": hits / max(predicted[label], 1),
                 "recall": hits / max(support[label], 1),
@@ -94,11 +95,15 @@ class _Evaluation:
             "accuracy": right / examples,
             "examples": examples,
             "right": right,
-            "macro_f1": sum(each["f1"] for each in per_class.values()) / len(per_class),
-            "calibration_error": float(abs(self._bins[1] - self._bins[2]).sum()) / examples,
+            "macro_f1": sum(each["f1"] for each in per_class.values()) / max(len(per_class), 1),
+            "micro_f1": 2 * found.total() / max(support.total() + predicted.total(), 1),
+            "calibration_error": float(
+                abs(self._bins[1] - self._bins[2]).sum() / max(self._bins[0].sum(), 1)
+            ),
             "per_class": per_class,
             "confusion": [
-                {"label": a, "predicted": b, "count": n} for (a, b), n in sorted(self.confusion.items())
+                {"label": tags.shown(a), "predicted": tags.shown(b), "count": n}
+                for (a, b), n in sorted(self.confusion.items())
             ],
             "reliability": [
                 {"examples": int(count), "confidence": confidence / count, "accuracy": hits / count}

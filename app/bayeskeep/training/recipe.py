@@ -35,6 +35,7 @@ class Recipe:
     seed: int | None = None
     jobs: int = 1
     cluster: str | None = None
+    multilabel: bool = False
 
     @property
     def sharded(self) -> bool:
@@ -58,7 +59,14 @@ class Recipe:
         )
         tuned = self.kind is None
         return resolve(
-            input, kind, vectorizer, dict(self.settings), dict(columns), tuned=tuned, before=self.before
+            input,
+            kind,
+            vectorizer,
+            dict(self.settings),
+            dict(columns),
+            tuned=tuned,
+            multilabel=self.multilabel,
+            before=self.before,
         )
 
     @classmethod

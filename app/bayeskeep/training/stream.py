@@ -19,6 +19,7 @@ from bayeskeep.model.labels import check_labels, convert
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, Spec
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.traits import TRAITS
 
 
 class Examples(Protocol):
@@ -91,12 +92,15 @@ def options_for(model: Model, options: ReadOptions) -> ReadOptions:
         input=model.spec.input,
         known_columns=columns if model.spec.input == "table" and columns else None,
         main_column=model.spec.main_column,
+        multilabel=model.spec.traits.multilabel,
         plain=model.spec.cells != "natural/1",
     )
 
 
 def options_to_train(options: ReadOptions, recipe: Recipe, before: Model | None) -> ReadOptions:
     """A named kind reads files plainly. A model that is retrained keeps its input, and its way of reading."""
+    if (recipe.kind and TRAITS[recipe.kind].multilabel) or (before and before.spec.traits.multilabel):
+        options = replace(options, multilabel=True)
     if before is None or before.demonstration:
         return replace(options, plain=recipe.kind is not None)
     natural = before.spec.cells == "natural/1" and recipe.kind is None

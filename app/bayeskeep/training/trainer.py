@@ -111,7 +111,9 @@ def _check_classes(model: Model, recipe: Recipe) -> None:
     labels, priors = model.counts.labels, model.spec.settings.class_prior
     if priors and len(labels) > len(priors):
         raise Invalid(f"class_prior must name every class in the files: {labels!r:.300}")
-    if len(labels) == 1 and not (recipe.spec or recipe.kind or model.spec.input == "mail"):
+    if len(labels) == 1 and not (
+        recipe.spec or recipe.kind or model.spec.input == "mail" or model.spec.tagging
+    ):
         raise Invalid(
             f"every example has the label {labels[0]!r}, and a model needs two classes to choose between: "
             "check which column holds the labels, or add examples of another class",

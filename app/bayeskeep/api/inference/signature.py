@@ -36,7 +36,7 @@ def described_outputs(model: Model) -> Metadata:
         info = model.info
     labels = datatype_of(_labels(info.classes))
     outputs = [
-        _described("predict", labels, -1),
+        _described("predict", "BOOL", -1, -1) if model.spec.tagging else _described("predict", labels, -1),
         _described("predict_proba", "FP64", -1, -1),
         _described("classes", labels, -1),
     ]
@@ -88,7 +88,7 @@ def answer(prediction: Prediction) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise not_ready(prediction.target)
     classes = _labels(info.classes)
     outputs = {
-        "predict": classes[scores.winners()],
+        "predict": scores.tagged() if info.spec.tagging else classes[scores.winners()],
         "predict_proba": _probabilities(scores),
         "classes": classes,
     }

@@ -10,6 +10,7 @@ from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.kinds.mixed import Mixed
 from bayeskeep.bayes.kinds.multinomial import Multinomial
 from bayeskeep.bayes.kinds.stacked import Stacked
+from bayeskeep.bayes.kinds.tagger import Tagger
 from bayeskeep.bayes.kinds.weighted import Weighted
 
 KINDS: dict[str, type[Kind]] = {
@@ -22,6 +23,7 @@ KINDS: dict[str, type[Kind]] = {
     "aode": Aode,
     "weighted": Weighted,
     "stacked": Stacked,
+    "tagger": Tagger,
     "filter": Filter,
 }
 

@@ -93,6 +93,8 @@ def check_tenant(live: Live, tenant: str) -> None:
 
 def obstacle_to_tenants(model: Model) -> str | None:
     """What a model has that tenants do not work with, if anything."""
+    if model.spec.tagging:
+        return "tags"
     return "an encoder" if model.spec.encoder else None
 
 

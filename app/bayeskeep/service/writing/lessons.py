@@ -8,6 +8,7 @@ from bayeskeep import limits
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.model.identity import check_ids, input_hashes, own_ids
+from bayeskeep.model.labels import taught_as
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label
 from bayeskeep.store.receipts import IdempotencyKey
@@ -27,7 +28,7 @@ class Request:
 
     model: str
     inputs: Sequence[Any] = ()
-    labels: Sequence[Label] = ()
+    labels: Sequence[Any] = ()  # for a model with tags, lists until they are packed
     weights: Sequence[float] | None = None
     ids: Sequence[str] | None = None
     idempotency: IdempotencyKey | None = None
@@ -38,6 +39,7 @@ class Request:
         """Before the model is locked; and again only if it reads differently by then."""
         if self._read is None or self._read[0] is not model.spec or self._read[1] is not model.counts.columns:
             spec, columns = model.spec, model.counts.columns
+            self.labels = taught_as(spec, self.labels)
             self._read = spec, columns, self._read_by(model)
         return self._read[2]
 
@@ -115,7 +117,7 @@ class Result:
     ids: list[str | None] | None = None
     unknown_ids: list[str] | None = None
     erased_ids: list[str] | None = None
-    predictions: list[Label | None] | None = None
+    predictions: list[Any] | None = None
     amounts: list[int] | None = None
     verdicts: list[str] | None = None
     warnings: list[str] | None = None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import count
 
-from bayeskeep import limits
+from bayeskeep import limits, tags
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.model import entries, learning, verdicts
 from bayeskeep.model.change import Change
@@ -32,7 +32,7 @@ def plan_lesson(change: Learner, lesson: Lesson, moved: Sequence[tuple[Entry, En
 
 def plan_relabelling(change: Learner, request: Relabelling) -> Plan:
     """A lesson of the same examples, each under its own id and time, with the new label."""
-    (label,), ids = request.labels, list(dict.fromkeys(request.read(change.live.model).ids or ()))
+    ids, (label,) = list(dict.fromkeys(request.read(change.live.model).ids or ())), request.labels
     change.live.model.check_classes([label], change.live.policy.closed_classes)
     found = {entry.id: entry._replace(key=key_of(int(time.time()), 0)) for entry in waiting_with(change, ids)}
     found |= {id: entry for id, entry in change.held.with_ids(ids).items() if entry.held.label is not None}
@@ -96,8 +96,8 @@ class _Planner:
             ]
             result.replaced = (result.replaced or 0) + len(moved)
         declared = [label for label in dict.fromkeys(lesson.classes) if label not in model.counts.declared]
-        result.learned = sum(tally.examples)
-        result.new_classes = sorted({x for x in (*tally.labels, *declared) if x not in model.counts.slots})
+        result.learned = tally.size
+        result.new_classes = sorted({*tally.labels, *declared}.difference(model.counts.slots, tags.HIDDEN))
         outcomes = [
             Outcome(lesson.labels[place], predicted, mark_of(self.contents[place]))
             for place, predicted in assessment.predicted.items()
@@ -203,7 +203,7 @@ class _Planner:
         labels = [label for part in parts for label in part.labels]
         if self.lesson.correct:
             answers = dict(zip([p for part in parts for p in part.places], scores.predictions(), strict=True))
-            result.predictions = [answers.get(place) for place in range(len(self.lesson.inputs))]
+            result.predictions = [tags.shown(answers.get(place)) for place in range(len(self.lesson.inputs))]
             result.amounts = [amounts.get(place, 0) for place in range(len(self.lesson.inputs))]
             if wrong := sum(map(operator.ne, answers.values(), labels)):
                 self.warnings.append(

@@ -13,6 +13,7 @@ from bayeskeep.model.examples import LabelledBatch, only
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.identity import feature_hashes
 from bayeskeep.model.labels import check_labels
+from bayeskeep.service.reading.held import not_kept
 from bayeskeep.service.writing.lessons import Result, Unlearning
 from bayeskeep.service.writing.plan import Plan, tombstones, waiting_with
 from bayeskeep.service.writing.tenant_transaction import Learner
@@ -103,12 +104,14 @@ def _with_anonymous(
     """Examples of which the ledger knows nothing come off the counts, if the class has any such."""
     model = change.live.model
     more, sizes = model.removal(parts, request.inputs), model.counts.class_examples()
+    if not not_kept(model):
+        raise guards.never_taught("the model holds no such example")
     for label, count in Counter(label for part in parts for label in part.labels).items():
 
         def in_class(held: Held, label: Label = label) -> bool:
             return held.kept and held.label == label
 
-        if (kept := model.holdings.count(in_class)) and count > sizes.get(label, 0) - kept:
+        if (kept := model.holdings.count(in_class)) and count > sizes.get(label, count + kept) - kept:
             raise guards.never_taught(f"class {label!r} holds no such example")
     tally = Tally.join([removal.tally, more.tally])
     if removal.tally.labels:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeskeep import tags
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets.names import quoted
@@ -19,7 +20,7 @@ from bayeskeep.model.online_calibration import YOUNG
 from bayeskeep.spec import Encoder, Input, Label, Spec
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.stream import Examples, labels_of, placed
-from bayeskeep.training.tuning import sampling, tables, text
+from bayeskeep.training.tuning import sampling, tables, tagging, text
 from bayeskeep.training.tuning.folds import Estimate, cross_validate
 from bayeskeep.training.tuning.rows import stacked
 from bayeskeep.training.tuning.start import as_the_files_were_read, starting_spec, tidied, without_text
@@ -30,6 +31,7 @@ FEWEST = 30  # with fewer examples, a search would follow noise
 _TOO_FEW = f"tuned nothing, and cannot say what accuracy to expect: that takes {FEWEST} distinct examples"
 _UNREAD = "the model does not read"
 _LONG_TEXT = 64  # words; fragments help only shorter texts
+_TAGGED_CHARACTERS = 8_000_000  # a rare tag needs a larger sample than a class does
 _WIDEST = 300  # columns
 _EVIDENCE = 30_000_000  # rows · columns · classes
 
@@ -58,10 +60,15 @@ def choose(
     """
     if recipe.spec:
         return Choice(recipe.spec)
+    tagged = tags.is_packed(next(examples.examples()).label)
     if recipe.encoder:
+        if tagged:
+            raise Invalid("a model with tags cannot have an encoder: leave the encoder out")
         recipe.resolved(input, recipe.kind, {}).with_encoder(recipe.encoder)  # refused before any work
         words = choose(examples, input, numeric, replace(recipe, encoder=None), known_labels, count, hints)
         return _with_meaning(words, recipe.encoder, examples, count)
+    if tagged:
+        return _for_tags(examples, input, numeric, replace(recipe, multilabel=True), count, hints)
     if input in ("numbers", "table") and (recipe.kind is None or _needs_columns(TRAITS[recipe.kind])):
         return _for_rows(examples, input, numeric, recipe, known_labels, hints)
     texts = {name: each for name, each in hints.columns.items() if each.type == "text"} if hints else {}
@@ -104,9 +111,7 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
     assert spec.vectorizer
     sample, copies = sampling.distinct_texts(examples.examples())
     texts = [str(example.input) for example in sample]
-    free = not recipe.features_from and "fragments" not in (recipe.vectorizer or {})
-    if free and texts and median(len(each.split()) for each in texts) > _LONG_TEXT:
-        spec = spec.replace(vectorizer=spec.vectorizer.replace(fragments=False))
+    spec = _fragments_if_short(spec, recipe, texts)
     if len(sample) < FEWEST or spec.settings.class_prior:
         return Choice(spec, [_TOO_FEW] * (len(sample) < FEWEST))
     counts = count(spec)
@@ -125,6 +130,48 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
         best.accuracy, len(best.truth), HeldOutScores.of(best.scores, best.truth, left_out.lengths)
     )
     return _chosen(best.spec, f"alpha {settings.alpha:.2g}{detail}", estimate, "leave-one-out", counts)
+
+
+def _for_tags(
+    examples: Examples,
+    input: Input,
+    numeric: Mapping[str, bool],
+    recipe: Recipe,
+    count: Callable[[Spec], Counts],
+    hints: Hints | None,
+) -> Choice:
+    spec = recipe.resolved(input, recipe.kind, {})
+    sample, copies = sampling.distinct_texts(examples.examples(), characters=_TAGGED_CHARACTERS)
+    inputs = [example.input for example in sample]
+    if input == "table":
+        with placed(sample):
+            rows = _rows(inputs, input, hints.main_column if hints else None)
+            spec = starting_spec(input, rows, numeric or dict.fromkeys(rows[0], True), recipe, hints)
+            spec = spec.replace(columns=tables.with_edges(spec.columns, tidied(spec, rows)))
+    else:
+        spec = _fragments_if_short(spec, recipe, [*map(str, inputs)])
+    if len(sample) < FEWEST:
+        return Choice(spec, [_TOO_FEW])
+    counts = count(spec)
+    if not counts.labels:
+        return Choice(spec, counts=counts)
+    tuned = tagging.tune(counts, inputs, labels_of(sample, counts.labels), copies)
+    counts.spec = tuned.spec
+    assert tuned.spec.tagging is not None
+    notes = [
+        f"chose {spec.kind}, which gives each tag from a probability of {tuned.spec.tagging.threshold:g}",
+        f"expect a micro F1 of about {tuned.micro_f1:.2f}, and every tag right in {tuned.accuracy:.1%} of "
+        f"inputs, by leave-one-out on {tuned.examples:,} examples",
+    ]
+    return Choice(tuned.spec, notes, None, tuned.accuracy, counts)
+
+
+def _fragments_if_short(spec: Spec, recipe: Recipe, texts: Sequence[str]) -> Spec:
+    assert spec.vectorizer
+    free = not recipe.features_from and "fragments" not in (recipe.vectorizer or {})
+    if free and texts and median(len(each.split()) for each in texts) > _LONG_TEXT:
+        return spec.replace(vectorizer=spec.vectorizer.replace(fragments=False))
+    return spec
 
 
 def _for_rows(

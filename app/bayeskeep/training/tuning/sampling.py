@@ -13,7 +13,9 @@ _CHARACTERS = 3_000_000
 _CELLS = 600_000
 
 
-def distinct_texts(examples: Iterable[Example], most: int = 16_000) -> tuple[list[Example], list[int]]:
+def distinct_texts(
+    examples: Iterable[Example], most: int = 16_000, characters: int = _CHARACTERS
+) -> tuple[list[Example], list[int]]:
     """The examples with the lowest hashes, lowest first, and how many copies of each there are."""
     heap: list[tuple[int, Example]] = []
     copies: Counter[int] = Counter()
@@ -27,7 +29,7 @@ def distinct_texts(examples: Iterable[Example], most: int = 16_000) -> tuple[lis
         if copies[key] == 1:
             heapq.heappush(heap, (key, example))
             size += len(str(example.input))
-        while len(heap) > most or (size > _CHARACTERS and len(heap) > 200):
+        while len(heap) > most or (size > characters and len(heap) > 200):
             bar, dropped = heapq.heappop(heap)
             size -= len(str(dropped.input))
             del copies[bar]

@@ -21,6 +21,8 @@ def starting_spec(
     kind = recipe.kind or ("stacked" if has_text and input == "table" else "mixed")
     if kept and not recipe.kind:
         kind = kept.kind if kept.traits.takes_any_column or kept.traits.pairs_columns else "mixed"
+    if recipe.multilabel:
+        kind = recipe.resolved(input, recipe.kind, {}).kind
     if TRAITS[kind].pairs_columns:
         declared |= {name: Column(type="category") for name, each in declared.items() if each.type == "text"}
         declared = with_edges(declared, tidied(recipe.resolved(input, kind, {}), rows, declared))
