@@ -18,6 +18,9 @@ export function bytes(size) {
 
 export const date = (iso) => new Date(iso).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 
+/** A class, or a list of tags. */
+export const labelText = (value) => (Array.isArray(value) ? value.join(", ") || "no tags" : String(value));
+
 export function clip(text, length) {
   const characters = [...text.slice(0, 2 * length + 2)];
   return characters.length > length ? `${characters.slice(0, length).join("")}…` : text;

@@ -12,6 +12,7 @@ export const CONTROLS = {
   decimal: "Decimal mark",
   header: "First row",
   quote: "Quotes",
+  label_separator: "Between several tags",
   skip_unlabelled: "Skip rows with no label",
 };
 

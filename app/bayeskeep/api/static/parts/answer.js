@@ -22,7 +22,9 @@ export function answerView({ predictions: [winner], top, verdicts, spam_scores: 
       verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]]),
     ),
     h("ol.bars", { "aria-label": "Probabilities" }, ranked.map(bar)),
-    others > 0 && hint(`${count(others, "other class", "other classes")}: ${probability(rest)} in all.`),
+    others > 0 &&
+      !model.multilabel &&
+      hint(`${count(others, "other class", "other classes")}: ${probability(rest)} in all.`),
     verdicts?.[0] === "unsure" && hint(whyUnsure(scores[0], model.verdicts)),
   ];
 }
@@ -31,6 +33,14 @@ const whyUnsure = (score, { spam_above: spam, ham_below: ham, min_examples: exam
   `A verdict is stricter than a prediction, and goes by a score that ignores how much of each class ` +
   `was taught. Here that is ${score.toFixed(3)}: spam needs over ` +
   `${spam.toFixed(3)} and ham under ${ham.toFixed(3)}, with ${examples} examples of each.`;
+
+/** A tag has no runner-up. */
+export const sideName = ({ winner, runner_up: rival }, side) =>
+  side === "for"
+    ? ["For ", label(winner)]
+    : rival === null
+      ? ["Against ", label(winner)]
+      : ["For ", label(rival)];
 
 /** Of a model with an encoder. A read key is not shown their inputs. */
 function neighbourList(neighbours = [], model) {
@@ -51,17 +61,21 @@ export function evidenceView(explanation, model) {
       h("span.figure", signed(Math.abs(part.weight), 2)),
       meter(Math.abs(part.weight) / strongest),
     );
-  const side = (name, favoured) =>
+  const side = (name) =>
     h(
       `div.stack.${name}`,
-      h("h3", "For ", label(favoured)),
+      h("h3", sideName(explanation, name)),
       explanation[name].length
         ? h("ol.bars.slim", explanation[name].slice(0, FEATURES_LISTED).map(line))
         : hint("Nothing."),
     );
   return [
-    h("div.sides", side("for", explanation.winner), side("against", explanation.runner_up)),
+    h("div.sides", side("for"), side("against")),
     neighbourList(explanation.neighbours, model),
-    hint("What each adds to one class's score over the other's."),
+    hint(
+      model.multilabel
+        ? "What each adds to the score of the likeliest tag."
+        : "What each adds to one class's score over the other's.",
+    ),
   ];
 }

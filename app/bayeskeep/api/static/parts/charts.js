@@ -1,7 +1,7 @@
 // Accuracy over time, and the confusion matrix.
 
 import { h, svg } from "../dom.js";
-import { count, number, percent } from "../format.js";
+import { count, labelText, number, percent } from "../format.js";
 import { browser, hint, label, scroller, table } from "./widgets.js";
 
 const LARGEST_TABLE = 10; // classes; more are drawn as a map
@@ -113,21 +113,30 @@ function matrixMap(classes, cells) {
       },
       svg("title", `${cell.label}, taken for ${cell.predicted}: ${number(cell.count)}`),
     );
-  const worst = cells.filter(({ kind }) => kind === "wrong").sort((a, b) => b.count - a.count);
-  const mistake = (cell) => [label(cell.label), label(cell.predicted), counted(cell)];
   const about = `Confusion matrix of ${size} classes. Its mistakes are listed below.`;
   return [
     hint(
       "A row for each true class, a column for each prediction. The diagonal is right, and every mistake is listed below.",
     ),
     svg("svg.map", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": about }, cells.map(square)),
-    worst.length > 0 &&
-      browser(worst, {
+    mistakeList(cells),
+  ];
+}
+
+/** The commonest first. */
+export function mistakeList(cells) {
+  const wrong = cells.filter((cell) => labelText(cell.label) !== labelText(cell.predicted));
+  const row = (cell) => [label(cell.label), label(cell.predicted), counted(cell)];
+  return (
+    wrong.length > 0 &&
+    browser(
+      wrong.sort((a, b) => b.count - a.count),
+      {
         size: MIX_UPS,
         nameOf: (cell) => `${cell.label}\n${cell.predicted}`,
         search: "Find the mistakes of a class",
-        draw: (shown) =>
-          table("Mistakes", ["True class", "Taken for", "Times"], shown.map(mistake), "mistakes"),
-      }),
-  ];
+        draw: (shown) => table("Mistakes", ["True class", "Taken for", "Times"], shown.map(row), "mistakes"),
+      },
+    )
+  );
 }

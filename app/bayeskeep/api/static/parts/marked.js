@@ -1,7 +1,7 @@
 // A text box with the evidence marked in it. The marks are drawn on a copy of the text that lies behind the box.
 
 import { fill, h } from "../dom.js";
-import { label } from "./widgets.js";
+import { sideName } from "./answer.js";
 
 export function markedBox(attributes) {
   const copy = h("div.copy", { "aria-hidden": "true", dir: "auto" });
@@ -62,10 +62,9 @@ function runs(characters, weights) {
   return nodes;
 }
 
-export const legend = ({ winner, runner_up }) =>
+export const legend = (explanation) =>
   h(
     "p.legend",
-    h("mark.for", "for ", label(winner)),
-    h("mark.against", "for ", label(runner_up)),
+    ["for", "against"].map((side) => h(`mark.${side}`, sideName(explanation, side))),
     "Deeper colour is stronger evidence.",
   );

@@ -2,9 +2,10 @@
 
 import { modelPath, perform } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count } from "../format.js";
+import { count, labelText } from "../format.js";
 import { classBox } from "./classes.js";
 import { ask } from "./dialog.js";
+import { tagPicker } from "./tags.js";
 import { button, field, warnings } from "./widgets.js";
 
 /** `changed` gets the examples that are gone. Relabelled ones are changed in place. `undone` follows an undo. */
@@ -65,22 +66,33 @@ export function mending(model, changed, undone) {
     const moved = before.filter(({ id }) => !unknown.has(id));
     const lost = unknown.size ? ` The model no longer holds ${count(unknown.size, "other")}.` : "";
     report(
-      `Relabelled ${some(moved)} as “${label}”.${lost}`,
+      `Relabelled ${some(moved)} as “${labelText(label)}”.${lost}`,
       () => inGroups(moved, relabelling),
       answers[0].warnings,
     );
     await changed(examples.filter(({ id }) => unknown.has(id)));
   }
 
-  function relabel(examples) {
+  function newClass() {
     const { box, known, chosen } = classBox(model);
+    return { element: [field("New class", box), known], chosen };
+  }
+
+  function tagsOf(examples) {
+    const picker = tagPicker(model);
+    picker.set(examples.length === 1 ? examples[0].label : []);
+    return picker;
+  }
+
+  function relabel(examples) {
+    const { element, chosen } = model.multilabel ? tagsOf(examples) : newClass();
     async function run() {
       const label = await chosen();
       if (label !== undefined) await relabelAs(examples, label);
     }
     return ask({
       title: `Relabel ${some(examples)}`,
-      content: [field("New class", box), known],
+      content: element,
       confirm: "Relabel",
       run,
     });

@@ -27,6 +27,7 @@ const RARE = {
   separator: Object.entries({ ",": "Comma", ";": "Semicolon", tab: "Tab", "|": "Bar", space: "Space" }),
   decimal: Object.entries({ ".": "Point, as in 3,750.5", ",": "Comma, as in 3.750,5" }),
   header: Object.entries({ true: "Names the columns", false: "Is an example" }),
+  label_separator: Object.entries({ ",": "Comma", ";": "Semicolon", "|": "Bar", " ": "Space" }),
   quote: Object.entries({ double: "Double", single: "Single", none: "None" }),
 };
 const RETYPED = { category_columns: "A category", ignore_columns: "Leave out" };

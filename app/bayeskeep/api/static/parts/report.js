@@ -3,7 +3,7 @@
 import { call, modelPath } from "../api.js";
 import { h } from "../dom.js";
 import { clip, count, number, percent, probability } from "../format.js";
-import { confusionMatrix } from "./charts.js";
+import { confusionMatrix, mistakeList } from "./charts.js";
 import { browser, card, facts, hint, label, meter, table } from "./widgets.js";
 
 /** Each class of a confusion matrix, in order. A share with nothing under it is null. */
@@ -12,9 +12,10 @@ export function perClass(confusion) {
   const of = (name) =>
     classes.get(name) ?? classes.set(name, { label: name, support: 0, predicted: 0, right: 0 }).get(name);
   for (const cell of confusion) {
-    of(cell.label).support += cell.count;
-    of(cell.predicted).predicted += cell.count;
-    if (cell.label === cell.predicted) of(cell.label).right += cell.count;
+    const [labels, predictions] = [[cell.label].flat(), [cell.predicted].flat()]; // either may be a list of tags
+    for (const each of labels) of(each).support += cell.count;
+    for (const each of predictions) of(each).predicted += cell.count;
+    for (const each of labels) if (predictions.includes(each)) of(each).right += cell.count;
   }
   return [...classes.values()]
     .map((each) => ({
@@ -50,7 +51,9 @@ export function breakdown(confusion, examplesOf) {
     table("Precision and recall", ["Class", "Precision", "Recall", "Examples"], shown.map(row), "figures");
   return h(
     "div.pair",
-    card("Confusion matrix", confusionMatrix(classes, confusion, examplesOf)),
+    Array.isArray(confusion[0]?.label)
+      ? card("Mistakes", mistakeList(confusion) || hint("There are none."))
+      : card("Confusion matrix", confusionMatrix(classes, confusion, examplesOf)),
     card(
       "Each class, weakest first",
       hint(

@@ -5,9 +5,10 @@
 
 import { call, modelPath, pageOf, perform } from "../api.js";
 import { fill, h } from "../dom.js";
-import { clip, date, oneLine } from "../format.js";
+import { clip, date, labelText, oneLine } from "../format.js";
 import { recall, remember } from "../memory.js";
 import { classChooser } from "./classes.js";
+import { tagChooser } from "./tags.js";
 import { button, hint, label, link, toast, warnings } from "./widgets.js";
 
 const OURS = "console-";
@@ -24,7 +25,7 @@ function idOf(content) {
 /** `changed` is called after each lesson. */
 export async function teacher(page, model, editor, changed) {
   const [history, help, remarks] = [h("ul.lessons", { "aria-label": "Lessons" }), hint(), h("div.stack")];
-  const chooser = classChooser(model, teach, { verb: "Teach" });
+  const chooser = (model.multilabel ? tagChooser : classChooser)(model, teach, { verb: "Teach" });
   // By id: what an input was, where the store does not keep it; and any label that a message had before.
   const memory = `lessons ${model.name} ${model.tenant ?? ""}`;
   const noted = new Map(recall(memory, []));
@@ -45,8 +46,9 @@ export async function teacher(page, model, editor, changed) {
       noted.set(id, { summary: example.summary, before: mail && answer.replaced ? other : undefined });
     await update();
     fill(remarks, warnings(answer.warnings));
-    if (!answer.learned) toast(`The model has already learned this as “${chosen}”.`, "info");
-    else toast(`Learned as “${chosen}”${answer.replaced ? ", in place of its earlier label" : ""}.`);
+    if (!answer.learned) toast(`The model has already learned this as “${labelText(chosen)}”.`, "info");
+    else
+      toast(`Learned as “${labelText(chosen)}”${answer.replaced ? ", in place of its earlier label" : ""}.`);
   }
 
   /** A message that had another label before it came to this page gets that label back. */
@@ -96,10 +98,12 @@ export async function teacher(page, model, editor, changed) {
   }
 
   function offer(result) {
-    const shown = chooser.offer(result?.top?.[0].map((each) => each.label) ?? []);
-    help.textContent = shown.length
-      ? "Click the class it belongs to. The model learns it at once."
-      : "Write an example, then name its class.";
+    const shown = chooser.offer(result?.top?.[0].map((each) => each.label) ?? [], result?.predictions[0]);
+    help.textContent = model.multilabel
+      ? "Tick the tags that it should have."
+      : shown.length
+        ? "Click the class it belongs to. The model learns it at once."
+        : "Write an example, then name its class.";
   }
 
   await drawLessons();

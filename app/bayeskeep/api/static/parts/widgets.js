@@ -1,18 +1,18 @@
 // The small pieces that every view is made of.
 
 import { fill, h, newId } from "../dom.js";
-import { number, sentence } from "../format.js";
+import { labelText, number, sentence } from "../format.js";
 import { reworded } from "../wording.js";
 
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 
 export const hint = (...content) => h("p.hint", content);
 
-/** A class's name. It may be a number or a boolean, may read from right to left, and wraps at underscores. */
+/** A class's name, or a list of tags. It may be a number or a boolean, may read from right to left, and wraps at underscores. */
 export const label = (value) =>
   h(
     "bdi",
-    String(value)
+    labelText(value)
       .split(/(?<=_)/)
       .map((piece, index) => [index > 0 && h("wbr"), piece]),
   );

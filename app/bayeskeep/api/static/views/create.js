@@ -14,6 +14,7 @@ import { newClasses } from "../parts/report.js";
 import {
   button,
   card,
+  checkbox,
   emptyState,
   field,
   form,
@@ -63,15 +64,21 @@ export function createFrom(file) {
 export const createEmpty = () =>
   button("New empty model", async () => {
     const [name, input] = [nameField(), select(Object.entries(INPUTS))];
+    const tags = checkbox("An example can have several tags");
     const made = await ask({
       title: "New empty model",
       content: [
         hint("It learns from the examples you teach it, one by one."),
         name.element,
         field("Kind of input", input),
+        tags.element,
       ],
       confirm: "Create",
-      run: () => perform({ path: "models", json: { name: name.input.value, input: input.value } }),
+      run: () =>
+        perform({
+          path: "models",
+          json: { name: name.input.value, input: input.value, multilabel: tags.box.checked || undefined },
+        }),
     });
     if (made) location.hash = pageOf(name.input.value);
   });

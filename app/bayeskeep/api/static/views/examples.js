@@ -2,7 +2,7 @@
 
 import { call, download, may, modelPath, pageOf } from "../api.js";
 import { fill, h, keepingFocus } from "../dom.js";
-import { count, date, number, probability } from "../format.js";
+import { count, date, labelText, number, probability } from "../format.js";
 import { inputView } from "../parts/inputs.js";
 import { mending } from "../parts/mending.js";
 import {
@@ -145,9 +145,9 @@ export function examplesView(page, model) {
     const onchange = ({ target }) =>
       drawBar(target.checked ? selected.add(example) : selected.delete(example));
     const action = (text, step, name) => button(text, step, { class: "small quiet", name: `${name} ${id}` });
-    const disputed = predicted != null && predicted !== example.label;
+    const disputed = predicted != null && labelText(predicted) !== labelText(example.label);
     const details = [
-      disputed && `The model would choose another class, at ${probability(confidence)}`,
+      disputed && `The model would answer otherwise, at ${probability(confidence)}`,
       similarity && `${Math.round(100 * similarity)}% alike`,
       example.correction && "A correction",
       !disputed && date(example.time),

@@ -11,6 +11,7 @@ import { inputView } from "../parts/inputs.js";
 import { filePreview, uploadOf } from "../parts/preview.js";
 import { outgrownNotice } from "../parts/rebuilding.js";
 import { recentAccuracy } from "../parts/report.js";
+import { tagChooser } from "../parts/tags.js";
 import { button, card, emptyState, facts, form, hint, label, link, toast } from "../parts/widgets.js";
 import { notKept } from "./examples.js";
 
@@ -48,7 +49,11 @@ async function desk(page, model, steps, changed) {
     h("div.row"),
     h("div.row.spread"),
   ];
-  const chooser = classChooser(model, (chosen) => once(() => give(chosen)), { verb: "Label", keys: true });
+  const chooser = (model.multilabel ? tagChooser : classChooser)(
+    model,
+    (chosen) => once(() => give(chosen)),
+    { verb: "Label", keys: true },
+  );
   const skipped = new Set();
   let [queue, offered, busy] = [[], [], false];
   let current, guess;
@@ -81,7 +86,7 @@ async function desk(page, model, steps, changed) {
     const json = { model: model.name, inputs: [queue[0]?.input], top_k: 5 };
     const answer =
       queue.length && model.examples ? await call({ path: "predict", json, signal: page.signal }) : {};
-    draw(answer.top?.[0] ?? []);
+    draw(answer.top?.[0] ?? [], answer.predictions?.[0]);
     changed();
   }
 
@@ -126,19 +131,27 @@ async function desk(page, model, steps, changed) {
       "aria-keyshortcuts": key,
     });
 
-  function draw(ranked) {
-    [current, guess] = [queue[0], ranked[0]];
-    offered = chooser.offer(ranked.map((each) => each.label));
+  function draw(ranked, predicted) {
+    [current, guess] = [queue[0], ranked[0] && { ...ranked[0], label: predicted }];
+    offered = chooser.offer(
+      ranked.map((each) => each.label),
+      predicted,
+    );
     chooser.element.hidden = !current;
     const again =
       skipped.size > 0 && button("Go through the skipped ones", () => once(() => skipped.clear()));
     fill(
       shown,
-      h("div.row.spread", h("h2", "Which class is this?"), hint(`${number(model.waiting_examples)} waiting`)),
+      h(
+        "div.row.spread",
+        h("h2", model.multilabel ? "Which tags does this have?" : "Which class is this?"),
+        hint(`${number(model.waiting_examples)} waiting`),
+      ),
       current
         ? h("div.specimen", inputView(current.input, model, SHOWN))
         : emptyState(again ? "Only the ones you skipped are left." : "Every input has its label.", again),
       guess &&
+        !model.multilabel &&
         hint(
           "The model's guess is ",
           h("strong", label(guess.label)),

@@ -59,7 +59,7 @@ const describe = (model) =>
   [
     INPUTS[model.input],
     model.kind,
-    count(model.classes.length, "class", "classes"),
+    model.multilabel ? count(model.classes.length, "tag") : count(model.classes.length, "class", "classes"),
     count(model.examples, "example"),
     model.live_version
       ? `version ${model.live_version} is live`
