@@ -5,6 +5,8 @@ import json
 import shutil
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.datasets import dataset, texts_and_labels
@@ -29,6 +31,14 @@ found: dict[str, list[float]] = defaultdict(list)
 def note(name: str, value: float) -> None:
     found[name].append(value)
     print(f"{name}: {value:.6g}", flush=True)
+
+
+@contextmanager
+def copy_of(store: Path) -> Iterator[contenders.Contender]:
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(store, copy, dirs_exist_ok=True)
+        with contenders.bayeskeep(Path(copy)).running() as server:
+            yield server
 
 
 with tempfile.TemporaryDirectory() as temporary:
@@ -58,12 +68,15 @@ with tempfile.TemporaryDirectory() as temporary:
                     "memory": server.megabytes(),
                 }.items():
                     note(f"{name} {what}", value)
-        with contenders.bayeskeep(shutil.copytree(folder / "classic", folder / "taught")).running() as server:
-            with taught(server, lessons, rate=200, freeze_after=asked.seconds / 2):
+        for name, route, after in (("classic", "versions", asked.seconds / 2), ("tuned", "rebuild", 0)):
+            with (
+                copy_of(folder / name) as server,
+                taught(server, lessons, 200, f"/models/news/{route}", after),
+            ):
                 load = wrk(server.url + server.path, [server.body(text) for text in tests], asked.seconds)
-            note("taught p99", load.p99)
-            note("lessons rate", wrk(f"{server.url}/partial_fit", lessons, asked.seconds).rate)
-        shutil.rmtree(folder / "taught")
+            note(f"{name} taught p99", load.p99)
+            with copy_of(folder / name) as server:
+                note(f"{name} lessons rate", wrk(f"{server.url}/partial_fit", lessons, asked.seconds).rate)
         for library in ("bayeskeep", "scikit-learn", "fasttext"):
             timings = in_process(library, posts)
             predictions = timings.pop("predictions")

@@ -60,8 +60,8 @@ def wrk(url: str, bodies: list[dict], seconds: int) -> Load:
 
 
 @contextmanager
-def taught(server: Contender, lessons: list[dict], rate: int, freeze_after: float) -> Iterator[None]:
-    """Meanwhile, lessons arrive at a steady rate and one version is frozen."""
+def taught(server: Contender, lessons: list[dict], rate: int, route: str, after: float) -> Iterator[None]:
+    """Meanwhile, lessons arrive at a steady rate, and `route` is called once."""
     done, started, statuses = threading.Event(), time.perf_counter(), []
     teachers = 16  # enough that slow answers do not slow the arrivals
 
@@ -77,12 +77,12 @@ def taught(server: Contender, lessons: list[dict], rate: int, freeze_after: floa
                 post(connection, "/partial_fit", lessons[turn % len(lessons)])
                 turn += teachers
 
-    def freeze() -> None:
+    def call() -> None:
         with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
-            post(connection, "/models/news/versions", {})
+            post(connection, route, {})
 
     threads = [
-        threading.Timer(freeze_after, freeze),
+        threading.Timer(after, call),
         *(threading.Thread(target=teach, args=(n,)) for n in range(teachers)),
     ]
     for thread in threads:
@@ -94,6 +94,6 @@ def taught(server: Contender, lessons: list[dict], rate: int, freeze_after: floa
         expected = rate * (time.perf_counter() - started)
         for thread in threads:
             thread.join()
-    assert set(statuses) == {200, 201} and len(statuses) > 0.95 * expected, (
+    assert set(statuses) in ({200, 201}, {200, 202}) and len(statuses) > 0.95 * expected, (
         f"{len(statuses)} lessons of {expected:.0f}"
     )

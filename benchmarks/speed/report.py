@@ -75,18 +75,29 @@ def write(found: Found, rounds: int, seconds: int) -> None:
                 for name, title in LIBRARIES.items()
             ),
         ),
-        f"Bayeskeep takes {spread(found['lessons rate'], ',.0f')} durable one-post lessons a second "
-        "over HTTP. "
+        f"Over HTTP, the classic model takes {spread(found['classic lessons rate'], ',.0f')} durable "
+        f"one-post lessons a second, and the tuned one {spread(found['tuned lessons rate'], ',.0f')}. "
         f"scikit-learn's `partial_fit` takes {spread(found['scikit-learn lessons'], ',.0f')} in memory.",
         table(
-            ["Ratio, round by round", "Times"],
+            ["The tuned model, round by round", "Times"],
+            ["Requests a second, against MLServer", ratio("tuned rate", "mlserver rate")],
+            [
+                "p99 while 200 lessons a second arrive and a rebuild runs, against p99 without",
+                ratio("tuned taught p99", "tuned p99"),
+            ],
+            [
+                "Durable lessons a second, against `partial_fit` in memory",
+                ratio("tuned lessons rate", "scikit-learn lessons"),
+            ],
+        ),
+        table(
+            ["The classic model, round by round", "Times"],
             ["Requests a second, against MLServer", ratio("classic rate", "mlserver rate")],
             ["… against the route over scikit-learn", ratio("classic rate", "pipeline rate")],
             ["… against the route that does nothing", ratio("classic rate", "nothing rate")],
-            ["… of the tuned model, against the classic one", ratio("tuned rate", "classic rate")],
             [
                 "p99 while 200 lessons a second arrive and a version is frozen, against p99 without",
-                ratio("taught p99", "classic p99"),
+                ratio("classic taught p99", "classic p99"),
             ],
             [
                 "Speed of batch prediction, against scikit-learn",
@@ -95,7 +106,7 @@ def write(found: Found, rounds: int, seconds: int) -> None:
             ["Speed of training, against scikit-learn", ratio("scikit-learn train", "bayeskeep train")],
             [
                 "Durable lessons a second, against `partial_fit` in memory",
-                ratio("lessons rate", "scikit-learn lessons"),
+                ratio("classic lessons rate", "scikit-learn lessons"),
             ],
             ["Time to first answer, against MLServer", ratio("classic startup", "mlserver startup")],
             ["Bytes a second, Chinese against English: long texts", ratio("long Chinese", "long English")],
