@@ -74,7 +74,8 @@ def test_a_models_life(tmp_path):
     assert (row["note"], row["prediction"]) == ("'=1+1", "'=car")
 
     assert json.loads(run(store, "models", "erase", "m", "2").stdout)["versions_holding"] == [1, 2, 3]
-    assert as_json(store, "train", "m", rows, "--id-column", "key", "--no-activate")["classes"] == ["fruit"]
+    flags = "--id-column", "key", "--no-activate", "--kind", "multinomial"  # a named kind may have one class
+    assert as_json(store, "train", "m", rows, *flags)["classes"] == ["fruit"]
     run(store, "models", "export", "m", tmp_path)
     run(store, "backup", tmp_path / "backup")
     run(tmp_path / "restored", "restore", tmp_path / "backup")

@@ -355,9 +355,11 @@ class Calls:
         version: int | str,
         *,
         lessons_from: int | str | None = None,
-        **carrying: Unpack[Carrying],
+        keep_lessons: bool | None = None,
+        keep_lessons_after: int | None = None,
     ) -> Steps[answers.Activated]:
         """Make a version the live model."""
+        carrying = Carrying(keep_lessons=keep_lessons, keep_lessons_after=keep_lessons_after)
         body = encoded(_given(version=version, lessons_from=lessons_from, **carrying))
         return self._change(name, Request("POST", _path(name, "activate"), body, repeatable=False))
 
