@@ -231,3 +231,11 @@ def test_a_retry_gets_the_same_generated_ids(service, open_service):
     first = teach(service, APPLE, CAR, idempotency=key, correct=True)
     assert teach(open_service(), APPLE, CAR, idempotency=key, correct=True) == first
     assert held(service) == fresh(APPLE, CAR)
+
+
+def test_a_new_class_that_is_spelled_like_another_is_warned_of_once(service):
+    service.models.create("spelling", resolve("text"))
+    assert service.teach(Lesson("spelling", ["refund"], ["billing"])).warnings is None
+    (warning,) = service.teach(Lesson("spelling", ["invoice"], ["Billing "])).warnings
+    assert "differ only in case" in warning
+    assert service.teach(Lesson("spelling", ["login"], ["access"])).warnings is None

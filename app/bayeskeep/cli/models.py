@@ -157,7 +157,10 @@ def delete(client: "Client", model: str, version: str | None, yes: bool) -> None
 @with_client
 def erase(client: "Client", model: str, ids: tuple[str, ...], **how: Any) -> None:
     """Remove every trace of the examples with these ids, for good."""
-    terminal.print_json(client.erase(model, [terminal.printable(id) for id in ids], **how))
+    done = client.erase(model, [terminal.printable(id) for id in ids], **how)
+    terminal.print_json(done)
+    if left := sorted({*done["versions_holding"]} - {*done["versions_deleted"]}):
+        terminal.warn([f"the versions {left} still hold these examples: --delete-versions deletes them"])
 
 
 @models.command()

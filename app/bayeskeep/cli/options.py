@@ -66,7 +66,11 @@ inputs = stacked(  # as `inputs.read` takes them
     tenant,
 )
 ids = click.option("--id", "ids", multiple=True, help="An id of your own. Repeat it, once for each input.")
-activate = click.option("--activate/--no-activate", default=True, help="Whether the new version goes live.")
+activate = click.option(
+    "--activate/--no-activate",
+    default=True,
+    help="Whether the new version goes live. A first version always does.",
+)
 keep_examples = click.option(
     "--keep-examples/--no-keep-examples",
     default=None,

@@ -62,7 +62,7 @@ def _print_lesson(result: Mapping[str, Any]) -> None:
     else:
         said = f"Taught {result['model']} {counted(result['learned'], 'example')}"
     if "replaced" in result:
-        said += f", {result['replaced']:,} of them corrections; {result['unchanged']:,} were known"
+        said += f"; {result['replaced']:,} replaced an earlier one, and {result['unchanged']:,} were known"
     terminal.say(f"{said}. It is at revision {result['revision']}.")
     for field, title in _LISTS.items():
         if values := result.get(field):

@@ -34,8 +34,8 @@ _LOST_AFTER = 30  # seconds without a report: the worker that had the job is gon
 _INTERRUPTED = {
     "state": "failed",
     "code": "interrupted",
-    "error": "this job was stopped, perhaps for want of memory. Unless the model has a new version or lesson "
-    "from it, it changed nothing: start it again",
+    "error": "this job was stopped: its server went down, or it ran out of memory. Unless the model has a "
+    "new version or lesson from it, it changed nothing: start it again",
 }
 
 

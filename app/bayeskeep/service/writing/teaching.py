@@ -9,6 +9,7 @@ from itertools import count
 
 from bayeskeep import limits, tags
 from bayeskeep.bayes.tally import Tally
+from bayeskeep.datasets import label_warnings
 from bayeskeep.model import entries, learning, verdicts
 from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
@@ -98,6 +99,13 @@ class _Planner:
         declared = [label for label in dict.fromkeys(lesson.classes) if label not in model.counts.declared]
         result.learned = tally.size
         result.new_classes = sorted({*tally.labels, *declared}.difference(model.counts.slots, tags.HIDDEN))
+        if result.new_classes:
+            told = label_warnings(model.counts.labels)
+            self.warnings += [
+                each
+                for each in label_warnings([*model.counts.labels, *result.new_classes])
+                if each not in told
+            ]
         outcomes = [
             Outcome(lesson.labels[place], predicted, mark_of(self.contents[place]))
             for place, predicted in assessment.predicted.items()
