@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from bayeskeep import tags
 from bayeskeep.datasets import ReadOptions, open_source, wants_mark, write_predictions
 from bayeskeep.errors import Invalid
 from tests.files.test_formats import parquet, workbook
@@ -108,9 +109,8 @@ def test_a_list_of_one_label_is_that_label(read, content):
 @pytest.mark.parametrize(
     "content", ["__label__a __label__b one, two\n", lines({"text": "x", "label": ["a", "b"]})]
 )
-def test_several_labels_are_refused(read, content):
-    with pytest.raises(Invalid, match=' 1 has several labels, "a", "b"'):
-        read(content)
+def test_several_labels_are_tags(read, content):
+    assert [tags.shown(label) for _, label in read(content)] == [["a", "b"]]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import typing
 from unittest import mock
 
 import click
+from sklearn.base import ClassifierMixin
 
 import bayeskeep
 from bayeskeep.api import create_app
@@ -158,7 +159,7 @@ def metrics(exposition):
 def python():
     surface = Surface()
 
-    def signature(where, function):
+    def signature(where, function, inherited=()):
         surface.offers.add(where)
         if inspect.iscoroutinefunction(function):
             surface.add(where, "is awaited")
@@ -169,7 +170,7 @@ def python():
                     for name in typing.get_type_hints(options):
                         surface.add(surface.add(where, name), "can be named")
                 continue
-            line = surface.add(where, each.name, each.default is each.empty)
+            line = surface.add(where, each.name, each.default is each.empty and each.name not in inherited)
             if each.kind is not each.KEYWORD_ONLY:
                 surface.add(line, f"is argument {index + 1}")
             if each.kind is not each.POSITIONAL_ONLY:
@@ -193,7 +194,9 @@ def python():
             surface.offers.add(f"{where}.{name}")
             # What scikit-learn and Python supply keeps its name, but its signature is theirs to change.
             if callable(member) and (getattr(member, "__module__", None) or "").startswith("bayeskeep"):
-                signature(f"{where}.{name}", member)
+                theirs = getattr(ClassifierMixin, name, None) if issubclass(thing, ClassifierMixin) else None
+                inherited = inspect.signature(theirs).parameters if inspect.isfunction(theirs) else ()
+                signature(f"{where}.{name}", member, inherited)
     return surface
 
 

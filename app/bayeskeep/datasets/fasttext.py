@@ -15,7 +15,7 @@ START = re.compile(rb"\s*+(?:__label__[^\s,;|]+(?: |\xc2\xa0)|[^\t\r\n]*?[^\s,;|
 
 @dataclass(frozen=True, kw_only=True)
 class FastText(Table):
-    lists_labels = True
+    lists_labels: bool = True
 
     encoding: str
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 from bayeskeep.datasets.files import MIB, File
 from bayeskeep.datasets.source import Progress, Share
@@ -24,7 +24,7 @@ class Table:
     unnamed: frozenset[str] = frozenset()  # columns that a header leaves blank
     decimal: str | None = "."  # how "1.234" reads when nothing else in the file says
     notes: list[str] = field(default_factory=list)
-    lists_labels: ClassVar[bool] = False  # only a row with several labels has them in a list
+    lists_labels: bool = False  # only a row with several labels has them in a list
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:

@@ -27,11 +27,10 @@ def top_features(model: Model, top: int) -> list[dict[str, Any]]:
     # With tags, one class has every example, and the others overlap.
     whole = np.array([not model.spec.tagging or label == tags.EVERY for label in tally.labels], bool)
     everywhere = np.bincount(tally.rows, counts * whole[tally.classes])[tally.rows]
-    sizes = (
-        np.array(tally.weights, float) if model.counts.cells.fields else np.bincount(tally.classes, counts)
-    )
     if model.counts.cells.fields:
-        sizes /= 2.0**64
+        sizes = np.array(tally.weights, float) / 2.0**64
+    else:
+        sizes = np.bincount(tally.classes, counts, len(tally.labels)).astype(float)
     own, others = sizes[tally.classes], np.maximum(sizes[whole].sum() - sizes[tally.classes], 1e-9)
     # The others' share is drawn towards the overall one, so a word seen once is not infinitely telling.
     elsewhere = (everywhere - counts + 0.05 * everywhere * others / sizes[whole].sum()) / (1.05 * others)

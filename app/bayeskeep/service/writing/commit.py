@@ -83,7 +83,8 @@ def _plan(change: Learner, request: Request) -> Plan:
     if not change.live.policy.learning:
         raise Conflict(
             f"learning is switched off for model {change.name!r}: "
-            f"""switch it on with PATCH /models/{change.name} {{"learning": true}}""",
+            f"switch it on with `bayeskeep models policy {change.name} --learning`, "
+            f"""or PATCH /models/{change.name} {{"learning": true}}""",
             "learning_off",
         )
     if isinstance(request, Lesson):
