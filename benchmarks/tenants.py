@@ -6,6 +6,7 @@ python -m benchmarks.tenants [--tenants 100000]
 import argparse
 import os
 import random
+import shutil
 import tempfile
 import time
 from collections import deque
@@ -70,12 +71,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tenants", type=int, default=100_000)
     tenants = parser.parse_args().tenants
-    with tempfile.TemporaryDirectory() as store:
+    with tempfile.TemporaryDirectory() as store, tempfile.TemporaryDirectory() as bare:
         run(store, "train", "m", dataset("banking77/train.jsonl.gz"))
-        none, started = measure(store, tenants), time.perf_counter()
+        shutil.copytree(store, bare, dirs_exist_ok=True)
+        started = time.perf_counter()
         fill(store, tenants)
         print(f"Taught {tenants:,} tenants in {time.perf_counter() - started:.0f} s.")
-        many = measure(store, tenants)
+        none, many = measure(bare, tenants), measure(store, tenants)
     print(f"| | No tenants | {tenants:,} |")
     for name in none:
         print(f"| {name} | {none[name]:.2f} | {many[name]:.2f} |")
