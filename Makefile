@@ -1,11 +1,15 @@
 PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-# pip compiles thousands of modules that are never imported. In CI, Python compiles just the others, once.
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# uv is much faster, but ignores pip's settings, so only CI uses it. Python then compiles the modules that it imports.
 unexport PYTHONDONTWRITEBYTECODE
-PIP := $(BIN)/python -m pip install --quiet $(if $(CI),--no-compile) --constraint constraints.txt
+ifdef CI
+PIP := $(PIP) uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+endif
 # Importing the server compiles its kernels, which are cached from then on.
 COMPILE := echo "Compiling kernels (once)..." && $(BIN)/python -c "import bayeskeep.server.worker"
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Tests often wait for a server, so three keep two cores busy.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 .PHONY: run test test-slow lint check install starters lock
 

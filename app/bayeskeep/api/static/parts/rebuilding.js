@@ -22,7 +22,9 @@ export async function rebuildCard(page, model, jobs) {
   const { versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal });
   const rebuilt = versions.findLast(({ carries }) => carries?.what === "changes");
   const current = rebuilt && rebuilt.revision >= model.activated_revision;
-  return card("Rebuild", current ? await outcome(page, model, rebuilt) : await offer(page, model, job));
+  // The job may have ended since the model was read.
+  const fresh = { ...model, versions: versions.map(({ version }) => version) };
+  return card("Rebuild", current ? await outcome(page, fresh, rebuilt) : await offer(page, model, job));
 }
 
 async function offer(page, model, job) {
