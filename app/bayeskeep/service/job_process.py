@@ -16,9 +16,11 @@ from bayeskeep import budget, logs
 from bayeskeep.errors import BayeskeepError
 
 _NEWS_EVERY = 0.2  # seconds
+_NEWS = os.fdopen(os.dup(1), "wb")
 
 
 def main() -> None:
+    os.dup2(2, 1)  # what a library prints goes to the log, and not among the news
     os.nice(19)
     config, work = pickle.load(sys.stdin.buffer)
     logs.configure(config.log_level)
@@ -45,8 +47,8 @@ def _end_with_the_server() -> None:
 
 
 def _say(**news: Any) -> None:
-    sys.stdout.buffer.write(orjson.dumps(news) + b"\n")
-    sys.stdout.buffer.flush()
+    _NEWS.write(orjson.dumps(news) + b"\n")
+    _NEWS.flush()
 
 
 @contextmanager
