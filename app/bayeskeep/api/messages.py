@@ -9,7 +9,8 @@ from bayeskeep.api.route import needs, new_router
 from bayeskeep.features.mail import reading
 
 router = new_router("Data")
-_MESSAGE = {"required": True, "content": {"message/rfc822": {"schema": {"type": "string"}}}}
+_TYPES = ("message/rfc822", "application/octet-stream")
+_MESSAGE = {"required": True, "content": {type_: {"schema": {"type": "string"}} for type_ in _TYPES}}
 
 
 class Message(BaseModel):
