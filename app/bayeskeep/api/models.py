@@ -132,6 +132,10 @@ class ModelInfo(Policy):
     threshold: Expectation | None = Field(description="For a model that gives verdicts.")
     quality: Quality = Field(description="From scoring each example before it was learned.")
     warnings: list[str]
+    cells: str | None = None
+    main_column: str | None = None
+    mix: dict[str, Any] | None = None
+    tagging: dict[str, Any] | None = None
 
 
 class DamagedModel(Error):
