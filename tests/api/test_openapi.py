@@ -10,8 +10,9 @@ from tests.servers import Server, wait_until
 
 # A revision that never comes is a wait and then a 503, by design.
 # Uploads come faster than jobs end, and a full queue answers 503. Any fault behind a 503 shows in the log.
-SETTINGS = """[checks.not_a_server_error]
-expected-statuses = ["2xx", "3xx", "4xx", "503"]
+SETTINGS = """[[operations]]
+include-operation-id = ["train", "rebuild"]
+checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "503"]
 [parameters]
 "body.min_revision" = 0
 """

@@ -218,7 +218,7 @@ def model_files(random, server):
     yield contents, arrays
     try:
         header |= {"model": contents, "checksum": file._checksum(contents, arrays)}
-    except TypeError:  # JSON cannot hold it
+    except (TypeError, KeyError):  # JSON cannot hold it, or it has no totals
         return
     inputs = [each.encode() if name == "mail" else each for each in seeds.MODELS[name][1]]
     with suppress(BayeskeepError):

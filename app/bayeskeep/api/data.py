@@ -12,7 +12,6 @@ from bayeskeep.api.answers import Json
 from bayeskeep.api.bodies import Ids, Inputs, Labels, Revision, VersionName, as_batch, examples, for_inputs
 from bayeskeep.api.context import context
 from bayeskeep.api.jobs import Job, start
-from bayeskeep.api.lessons import Waiting
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.api.uploads import FILE_BODY, Reading
 from bayeskeep.api.versions import Carrying
@@ -133,6 +132,14 @@ class Rehearsal(BaseModel):
     warnings: list[str]
 
 
+class WaitingFile(BaseModel):
+    model: str
+    revision: int
+    waiting: int = Field(description="How many examples now wait for a label.")
+    unchanged: int = Field(description="How many rows were passed over, since the model has learned them.")
+    notes: list[str] = Field(description="How the file was read.")
+
+
 @router.post("/preview", response_model=Preview, openapi_extra=needs("read") | FILE_BODY)
 async def preview_file(request: Request, asked: Annotated[Previewing, Query()]) -> Response:
     """How a data file would be read. Nothing is kept."""
@@ -155,7 +162,9 @@ async def preview_add(name: str, request: Request, asked: Annotated[Reading, Que
     )
 
 
-@router.post("/models/{name}/examples_file", response_model=Waiting, openapi_extra=needs("teach") | FILE_BODY)
+@router.post(
+    "/models/{name}/examples_file", response_model=WaitingFile, openapi_extra=needs("teach") | FILE_BODY
+)
 async def add_unlabelled_file(name: str, request: Request, asked: Annotated[Reading, Query()]) -> Response:
     """Keep a file's inputs until they are labelled. Those that the model has are passed over."""
     shared, options = context(request), await _options(request, name, asked, labelled=False)

@@ -15,7 +15,20 @@ from bayeskeep.model.model import Headings
 from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Expectation, Thresholds
 from bayeskeep.service.records import NAME, Policy
-from bayeskeep.spec import Column, Encoder, Input, Kind, Label, Meaning, Settings, Vectorizer, resolve
+from bayeskeep.spec import (
+    CellReading,
+    Column,
+    Encoder,
+    Input,
+    Kind,
+    Label,
+    Meaning,
+    Mix,
+    Settings,
+    Tagging,
+    Vectorizer,
+    resolve,
+)
 
 router = new_router("Models")
 
@@ -132,10 +145,10 @@ class ModelInfo(Policy):
     threshold: Expectation | None = Field(description="For a model that gives verdicts.")
     quality: Quality = Field(description="From scoring each example before it was learned.")
     warnings: list[str]
-    cells: str | None = None
+    cells: CellReading = "exact"
     main_column: str | None = None
-    mix: dict[str, Any] | None = None
-    tagging: dict[str, Any] | None = None
+    mix: Mix | None = None
+    tagging: Tagging | None = None
 
 
 class DamagedModel(Error):
