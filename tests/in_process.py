@@ -14,7 +14,8 @@ from tests.servers import wait_until
 @contextmanager
 def serving(app, **settings):
     """Yields a client, which sends the key `k`."""
-    server = uvicorn.Server(uvicorn.Config(app, http=HttpProtocol, ws="none", log_config=None, **settings))
+    settings = {"http": HttpProtocol, "ws": "none", "log_config": None, "proxy_headers": False, **settings}
+    server = uvicorn.Server(uvicorn.Config(app, **settings))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -24,6 +24,29 @@ def test_requests_that_arrive_together_get_their_own_answers_and_errors(server):
     assert "inputs[1]" in alone[7]["error"]
 
 
+def test_lessons_that_arrive_together_get_their_own_results_and_errors(server, name):
+    server.post("/models", name=name, input="text")
+    server.post("/partial_fit", model=name, inputs=["red apple", "blue car"], labels=["fruit", "thing"])
+    bodies = [
+        {"model": name, "inputs": f"red apple {n}", "labels": ("fruit", "thing")[n % 4 == 0]}
+        for n in range(40)
+    ]
+    bodies[7]["inputs"] = [3]
+
+    async def together():
+        async with httpx.AsyncClient(base_url=server.url, trust_env=False) as client:
+            return await asyncio.gather(*(client.post("/partial_fit", json=body) for body in bodies))
+
+    answers = [response.json() for response in asyncio.run(together())]
+    assert "inputs[0]" in answers.pop(7)["error"]
+    del bodies[7]
+    for body, answer in zip(bodies, answers, strict=True):
+        example = server.get(f"/models/{name}/examples/{answer['ids'][0]}")
+        assert (example["input"], example["label"]) == (body["inputs"], body["labels"])
+        assert body["inputs"].split()[-1] in example["features"]
+    assert server.get(f"/models/{name}")["quality"]["all_time"]["scored"] == 39
+
+
 def test_pipelined_answers_keep_their_order_and_the_last_is_sent_before_the_close(tmp_path):
     def request(size, connection):
         body = json.dumps({"inputs": ["lunch"] * size})

@@ -28,6 +28,7 @@ from bayeskeep.api.access import Access
 from bayeskeep.api.context import Context
 from bayeskeep.api.metrics import Metrics
 from bayeskeep.api.middleware import RequestMiddleware
+from bayeskeep.api.shortcut import Shortcut
 from bayeskeep.config import Config
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service
@@ -72,6 +73,8 @@ def create_app(
                 service.start()
             running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
             app.state.metrics = running[0].metrics
+            if len(app.user_middleware) == 1:  # any other would be passed over
+                app.state.shortcut = Shortcut(running[0], app.routes)
             with running[0].metrics.drift.flushing():
                 async with beside(async_service):
                     yield

@@ -9,6 +9,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from bayeskeep.api import drift
+from bayeskeep.service.reading.prediction import Prediction
 from bayeskeep.service.service import Service
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
@@ -34,7 +35,6 @@ class Metrics:
             )
         }
         self.drift = drift.Drift(self._own)
-        self.note = self.drift.note
         self._series: dict[tuple[str, int | str], Any] = {}  # finding a series by its labels is slow
 
     def observe(self, route: str, status: int, seconds: float) -> None:
@@ -46,6 +46,11 @@ class Metrics:
         if (series := self._series.get((what, model))) is None:
             series = self._series[what, model] = self._counters[what].labels(model)
         series.inc(amount)
+
+    def note(self, prediction: Prediction) -> None:
+        """Any thread may call it."""
+        self.count("predictions", prediction.target.name, len(prediction.labels))
+        self.drift.note(prediction)
 
     def exposition(self) -> bytes:
         return generate_latest(self)

@@ -27,6 +27,12 @@ from bayeskeep.errors import BayeskeepError
 log = logging.getLogger(__name__)
 
 _USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
+_WORKER, _NUMBERS = secrets.token_hex(6).encode(), itertools.count()
+
+
+def request_id(headers: dict[bytes, bytes]) -> bytes:
+    given = headers.get(b"x-request-id")
+    return given if given and _USABLE_ID.fullmatch(given) else b"%s-%x" % (_WORKER, next(_NUMBERS))
 
 
 def _give_memory_back() -> None:
@@ -39,7 +45,6 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, context: Callable[[], Context], routes: Iterable[BaseRoute]) -> None:
         self._app, self._context = app, context
         self._hot = {route.path: route for route in routes if isinstance(route, Route) and route.is_hot}
-        self._worker, self._numbers = secrets.token_hex(6).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,9 +55,7 @@ class RequestMiddleware:
         headers = scope["bayeskeep.headers"] = dict(scope["headers"])
         mine = scope["bayeskeep.budget"] = budget.Budget(shared.async_service.memory)
         outer = budget.current.set(mine)
-        id = headers.get(b"x-request-id")
-        if id is None or not _USABLE_ID.fullmatch(id):
-            id = b"%s-%x" % (self._worker, next(self._numbers))
+        id = request_id(headers)
 
         def stamped(message: Message) -> Awaitable[None]:
             nonlocal status

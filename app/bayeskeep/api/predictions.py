@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import orjson
@@ -36,7 +37,8 @@ _READ = needs("read") | {"requestBody": {"content": {"message/rfc822": {"schema"
 _EXPLAINING = 16  # times the work of a prediction
 
 Answer = dict[str, Any]
-Tables = dict[str, Callable[[Scores], Any]]  # the fields that can have a number for each input and class
+# The fields that can have a number for each input and class. Each takes the scores, and `raw`.
+Tables = dict[str, Callable[[Scores, bool], Any]]
 
 
 class Question(Body):
@@ -126,19 +128,26 @@ class Explanations(Predictions):
 @router.post("/predict", response_model=Predictions, openapi_extra=_READ)
 async def predict(body: Question, request: Request) -> Response:
     """The likeliest class of each input."""
-    return await _ask(body, request, {})
+    return await _ask(body, request, TABLES[predict])
 
 
 @router.post("/predict_proba", response_model=Probabilities, openapi_extra=_READ)
 async def predict_proba(body: Question, request: Request) -> Response:
     """The probability of every class."""
-    return await _ask(body, request, {"probabilities": lambda scores: scores.probabilities(body.raw)})
+    return await _ask(body, request, TABLES[predict_proba])
 
 
 @router.post("/predict_log_proba", response_model=LogProbabilities, openapi_extra=_READ)
 async def predict_log_proba(body: Question, request: Request) -> Response:
     """The natural logarithm of every class's probability."""
-    return await _ask(body, request, {"log_probabilities": lambda scores: scores.log_probabilities(body.raw)})
+    return await _ask(body, request, TABLES[predict_log_proba])
+
+
+TABLES: dict[Callable[..., Any], Tables] = {
+    predict: {},
+    predict_proba: {"probabilities": Scores.probabilities},
+    predict_log_proba: {"log_probabilities": Scores.log_probabilities},
+}
 
 
 @router.post("/explain", operation_id="explain", response_model=Explanations, openapi_extra=_READ)
@@ -157,22 +166,16 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 
     def work() -> Response:
         scores, found = explain(target.model, inputs, body.top, packed)
-        return _respond(shared, body, {}, predicted(target, inputs, scores), explanations=found)
+        return respond(shared, body, {}, predicted(target, inputs, scores), explanations=found)
 
     size = _EXPLAINING * len(request.scope["bayeskeep.body"])
-    response = await shared.async_service.compute(target, len(inputs), size, work)
-    shared.metrics.count("predictions", target.name, len(inputs))
-    return response
+    return await shared.async_service.compute(target, len(inputs), size, work)
 
 
 async def _ask(body: Question, request: Request, tables: Tables) -> Response:
     shared, size = context(request), len(request.scope["bayeskeep.body"])
     target, inputs = await _find(body, shared)
-    response = await shared.async_service.predict(
-        target, inputs, size, partial(_respond, shared, body, tables)
-    )
-    shared.metrics.count("predictions", target.name, len(inputs))
-    return response
+    return await shared.async_service.predict(target, inputs, size, partial(respond, shared, body, tables))
 
 
 async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
@@ -181,24 +184,22 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
     return target, as_batch(body.inputs, target.model.spec.input)
 
 
-def _respond(
-    shared: Context, body: Question, tables: Tables, prediction: Prediction, **more: Any
-) -> Response:
+def respond(shared: Context, body: Question, tables: Tables, prediction: Prediction, **more: Any) -> Response:
     shared.metrics.note(prediction)
     answer, scores = _answer(body, prediction) | more, prediction.scores
     if tables:
         answer["classes"] = scores.info.classes
     if body.top_k:
-        tables = {"top": partial(_top, body.top_k, body.raw), **tables}
+        tables = {"top": partial(_top, body.top_k), **tables}
     if tables and scores.likelihoods.size > SLICE:
-        sliced = {name: map(table, scores.slices(SLICE)) for name, table in tables.items()}
+        sliced = {name: map(table, scores.slices(SLICE), repeat(body.raw)) for name, table in tables.items()}
         return Streamed(in_pieces(answer | sliced))
     for name, table in tables.items():
-        answer[name] = table(scores)
+        answer[name] = table(scores, body.raw)
     return Json(answer)
 
 
-def _top(count: int, raw: bool, scores: Scores) -> list[list[Answer]]:
+def _top(count: int, scores: Scores, raw: bool) -> list[list[Answer]]:
     return [
         [{"label": label, "probability": probability} for label, probability in ranked]
         for ranked in scores.top(count, raw)

@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 from bayeskeep import budget, limits
 from bayeskeep.api import parsing
 from bayeskeep.api.answers import Error
-from bayeskeep.api.context import context, header, read_body
+from bayeskeep.api.context import context, read_body
 from bayeskeep.config import Role
 from bayeskeep.errors import Invalid
 
@@ -32,7 +32,11 @@ def needs(role: Role | None) -> dict[str, Any]:
 
 
 def carries_message(request: Request) -> bool:
-    return header(request, b"content-type").lower().startswith("message/rfc822")
+    return is_message(request.scope["bayeskeep.headers"])
+
+
+def is_message(headers: dict[bytes, bytes]) -> bool:
+    return headers.get(b"content-type", b"").lower().startswith(b"message/rfc822")
 
 
 class Route(APIRoute):

@@ -97,7 +97,7 @@ class Cells:
             )
             if done == len(amounts):
                 return Touched(rows, slots, before, amounts)
-            room = self.used + 2 * len(self._whole) + 1024
+            room = (self.used or len(amounts) * 5 // 4) + 2 * len(self._whole) + 1024
             self.slots, self.counts = grown(self.slots, room), grown(self.counts, room)
 
     def excerpt(self, features: Strings) -> "Cells":
@@ -216,11 +216,12 @@ def _add(
             if size & (size - 1) == 0:
                 if used + max(2 * size, 1) > len(slots):
                     return i, used, filled
-                for cell in range(size):
-                    slots[used + cell], counts[used + cell] = slots[start + cell], counts[start + cell]
-                place, end = place - start + used, used + size
-                heads[row, START] = used
-                used += max(2 * size, 1)
+                if not (size and end == used):  # the last row grows where it is, so loading leaves no holes
+                    for cell in range(size):
+                        slots[used + cell], counts[used + cell] = slots[start + cell], counts[start + cell]
+                    start, place, end = used, place - start + used, used + size
+                    heads[row, START] = start
+                used = start + max(2 * size, 1)
             for cell in range(end, place, -1):
                 slots[cell], counts[cell] = slots[cell - 1], counts[cell - 1]
             before[i], slots[place], counts[place] = 0, slot, amount

@@ -50,7 +50,6 @@ class MailFilter:
 
         ruling, answer = await self.async_service.compute(target, 1, len(message), judge)
         self.meter.count("mail_flagged" if ruling.is_spam else "mail_passed", self.name)
-        self.meter.count("predictions", self.name)
         return answer
 
     async def learn(self, message: bytes, label: str) -> Result:

@@ -20,6 +20,8 @@ from bayeskeep.model.model import Model
 from bayeskeep.model.quality import Outcome
 from bayeskeep.spec import Label
 
+_NOTHING = Tally()
+
 
 class Entry(NamedTuple):
     """An example as one model holds it. It has its `input`; or, if that is not kept, its `counts`."""
@@ -88,7 +90,7 @@ def removal(model: Model, entries: Sequence[Entry], keys: Sequence[int] | None =
         if entry.held.label is not None and entry.held.predicted is not None
     ]
     released = [entry.key for entry in entries] if keys is None else keys
-    return Change(-tally if tally else Tally(), retracted=retracted, released=released)
+    return Change(-tally if tally else _NOTHING, retracted=retracted, released=released)
 
 
 def addition(model: Model, entries: Sequence[Entry]) -> Change:

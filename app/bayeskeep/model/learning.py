@@ -110,5 +110,7 @@ def _weigh_corrections(
 
 def with_removal(change: Change, removal: Change) -> Change:
     """One change that does both."""
+    if not (removal.tally.labels or removal.retracted or removal.released):
+        return change
     tally = Tally.join([removal.tally, change.tally]) if removal.tally.labels else change.tally
     return replace(change, tally=tally, retracted=removal.retracted, released=removal.released)

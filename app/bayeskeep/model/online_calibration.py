@@ -59,7 +59,9 @@ def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
 def _scored(model: Model, parts: Sequence[LabelledBatch]) -> Iterator[tuple[LabelledBatch, Scores]]:
     size = sum(len(part.labels) for part in parts)
     if not model.spec.calibrated or size < max(_LARGE_LESSON, model.counts.total_examples):
-        yield from ((part, model.scores_of([part.batch])) for part in parts)
+        for part in parts:
+            current = part.scores and part.scores.info is model.info
+            yield part, part.scores if part.scores and current else model.scores_of([part.batch])
         return
     # The lesson outweighs the model, whose scores would say little of what it is about to become.
     # So a copy learns it in rounds, each a fair sample of it, and scores each round first.

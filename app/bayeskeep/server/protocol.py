@@ -1,18 +1,21 @@
 """uvicorn's HTTP protocol, with limits on every wait and on the header, and with `Upgrade` ignored.
 
+It also offers requests to the app's `Shortcut`, before it starts a task for them.
+
 uvicorn has no settings for these, so this reaches into its private parts, and pyproject.toml bounds its
 version. Its other parser, h11, needs no mending for `Upgrade`, but is slower: see docs/architecture.md.
 """
 
 import asyncio
 from itertools import chain
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import httptools
 import orjson
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from bayeskeep import limits
+from bayeskeep.api.shortcut import Shortcut, Taker
 from bayeskeep.server.coalesced_writes import CoalescingTransport
 
 Awaited = Literal["header", "body", "request", "reader"]
@@ -30,6 +33,8 @@ class HttpProtocol(HttpToolsProtocol):
         self._seen: object = None
         self._waited = 0.0
         self._answering = self.cycle
+        self._shortcut: Shortcut | None = getattr(getattr(self.app, "state", None), "shortcut", None)
+        self._taker: Taker | None = None  # while the shortcut waits for a body
         self._look()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -57,6 +62,8 @@ class HttpProtocol(HttpToolsProtocol):
                 else:
                     self._refuse(400, "bad_request", "this is not a valid HTTP/1.1 request")
                 return
+        if self._taker and self.cycle.body:  # the app times a body that comes in pieces
+            self.go_the_usual_way()
         if self._fields > limits.HEAD_BYTES or len(self.headers or ()) > limits.HEAD_FIELDS:
             self._refuse_header()
         elif len(self.pipeline) > _PIPELINED:
@@ -77,6 +84,30 @@ class HttpProtocol(HttpToolsProtocol):
         self._bodies += 1
         HttpToolsProtocol.on_body(self, body)
 
+    def on_message_complete(self) -> None:
+        HttpToolsProtocol.on_message_complete(self)
+        if take := self._taker:
+            self._taker = None
+            take(bytes(self.cycle.body), self)
+
+    def answer(self, fields: list[tuple[bytes, bytes]], body: bytes | memoryview) -> None:
+        """For the shortcut, which only ever succeeds."""
+        cycle = self._offered
+        cycle.response_started = cycle.response_complete = True
+        if cycle.disconnected:
+            return
+        fields = [*cycle.default_headers, *fields, *[(b"connection", b"close")] * (not cycle.keep_alive)]
+        self.transport.write(
+            b"%s%s\r\n\r\n%s" % (STATUS_LINE[200], b"\r\n".join(map(b": ".join, fields)), body)
+        )
+        if not cycle.keep_alive:
+            self.transport.close()
+        self.on_response_complete()
+
+    def go_the_usual_way(self) -> None:
+        self._taker = None
+        HttpToolsProtocol._start_asgi_task(self, self._offered, self.app)
+
     def on_response_complete(self) -> None:
         """As uvicorn's, without its timer for an idle connection: `_look` sees to that."""
         self.server_state.total_requests += 1
@@ -84,7 +115,14 @@ class HttpProtocol(HttpToolsProtocol):
             self.flow.resume_reading()
             if self.pipeline:
                 self._answering, app = self.pipeline.pop()
-                self._start_asgi_task(self._answering, app)
+                HttpToolsProtocol._start_asgi_task(self, self._answering, app)
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        plain = app is self.app and not (cycle.waiting_for_100_continue or self.flow.write_paused)
+        self._offered = cycle
+        self._taker = self._shortcut.taker(cycle.scope) if self._shortcut and plain else None
+        if not self._taker:
+            HttpToolsProtocol._start_asgi_task(self, cycle, app)
 
     def _should_upgrade(self) -> bool:
         """The parser skips the body of any request with `Upgrade`. This keeps uvicorn from starting on it."""

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI
 
-from bayeskeep import logs
+from bayeskeep import limits, logs
 from bayeskeep.api import create_app
 from bayeskeep.config import Config
 from bayeskeep.mailserver import spamd
@@ -20,7 +20,7 @@ from bayeskeep.service.asynchronous import AsyncService
 
 log = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def create(listening: Listening) -> FastAPI:
@@ -30,6 +30,9 @@ def create(listening: Listening) -> FastAPI:
     # glibc gives each thread a heap of its own, and each would keep the room of a model that it once loaded.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
+        # Left alone, it puts arrays of up to 32 MiB in the heap, where they leave holes once they are freed.
+        mallopt(_M_MMAP_THRESHOLD, 4 * limits.MiB)
+        mallopt(_M_TRIM_THRESHOLD, 8 * limits.MiB)
 
     @asynccontextmanager
     async def serving(async_service: AsyncService) -> AsyncIterator[None]:

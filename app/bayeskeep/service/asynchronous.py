@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from bayeskeep import budget, limits
 from bayeskeep.errors import TooLarge, Unavailable
 from bayeskeep.model.model import Model
+from bayeskeep.model.scores import Scores
 from bayeskeep.service.computing import ComputePool
-from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher
+from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher, Then
 from bayeskeep.service.reading.encoding import SMALL, EncodingBatcher
 from bayeskeep.service.reading.live import Live
 from bayeskeep.service.reading.prediction import Prediction, predict
@@ -22,19 +23,24 @@ Result = TypeVar("Result")
 
 REVISION_WAIT = 3.0  # seconds
 # Work below this takes under a millisecond or so, less than handing it to a thread would disturb the loop.
-_QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
+QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
 _SCORE_BYTES, _FEATURE_BYTES = 16, 64  # of memory for each score, and for each byte of the inputs in hand
 
 
 def _is_quick(model: Model, inputs: int, size: int) -> bool:
-    small = size <= _QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+    small = size <= QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
     return small and model.spec.encoder is None
+
+
+def _settle(future: asyncio.Future[Result], result: Result) -> None:
+    if not future.cancelled():
+        future.set_result(result)
 
 
 class AsyncService:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self._pool, self._encoding = MicroBatcher(), EncodingBatcher()
+        self._batcher, self._encoding = MicroBatcher(), EncodingBatcher()
         self._checked: set[str] = set()  # models found up to date in this turn of the loop
         # Apart, so that calls stuck on the store cannot hold up predictions.
         self._computing = ComputePool()
@@ -57,22 +63,32 @@ class AsyncService:
             mine.model = name
         if min_revision is not None:
             await self._reach(name, min_revision)
-        live = self._current(name)
-        target = live and self.service.target_at_hand(live, version, tenant)
+        target = self.target_at_hand(name, version, None, tenant)
         return target or await self.call(self.service.target, name, version, tenant)
+
+    def target_at_hand(
+        self, name: str, version: int | str | None, min_revision: int | None, tenant: str | None
+    ) -> Target | None:
+        """None if finding it would take a wait."""
+        live = self._current(name)
+        if live is None or live.head.revision < (min_revision or 0):
+            return None
+        return self.service.target_at_hand(live, version, tenant)
+
+    def score_soon(self, model: Model, inputs: list[Any], size: int, then: Then) -> bool:
+        """Whether the inputs are few enough to join the next batch on the loop. If so, they have."""
+        if joins := bool(inputs) and _is_quick(model, len(inputs), size):
+            self._batcher.add(model, inputs, then)
+        return joins
 
     async def predict(
         self, target: Target, inputs: list[Any], size: int, finish: Callable[[Prediction], Result]
     ) -> Result:
         """Predict for inputs that came in `size` bytes, and make something of the answer."""
-        model = target.model
-        if (
-            inputs
-            and _is_quick(model, len(inputs), size)
-            and (scores := await self._pool.score(model, inputs))
-        ):
+        model, scored = target.model, asyncio.Future[Scores | None]()
+        if self.score_soon(model, inputs, size, partial(_settle, scored)) and (scores := await scored):
             return finish(predict(target, inputs, scores))
-        joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= _QUICK_BYTES
+        joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= QUICK_BYTES
         if joins and (scores := await self._encoding.score(model, inputs)) and model.lock.readable(PATIENCE):
             return finish(predict(target, inputs, scores))
         return await self.compute(target, len(inputs), size, lambda: finish(predict(target, inputs)))
@@ -105,7 +121,7 @@ class AsyncService:
 
     async def teach(self, request: lessons.Request, size: int) -> lessons.Result:
         """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
-        if size > _QUICK_BYTES:
+        if size > QUICK_BYTES:
             target = await self.target(request.model, tenant=request.tenant)
 
             def read() -> None:

@@ -125,11 +125,9 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
     options = asked.parameters or Parameters()
     target = await shared.async_service.target(name, version, options.min_revision, options.tenant)
     size = signature.count_inputs(target.model, tensors)
-    response = await shared.async_service.compute(
+    return await shared.async_service.compute(
         target, size, len(body), partial(_respond, shared.metrics, target, asked, tensors)
     )
-    shared.metrics.count("predictions", name, size)
-    return response
 
 
 def _respond(metrics: Metrics, target: Target, asked: Inference, tensors: dict[str, Tensor]) -> Response:

@@ -14,7 +14,7 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64, U16, F64x2, U32x2, inline, kernel
 from bayeskeep.arrays.intrinsics import prefetch
 from bayeskeep.arrays.vocabulary import AHEAD, grown
-from bayeskeep.bayes.cells import FIELD_OF, HEAD, START, Touched, span
+from bayeskeep.bayes.cells import FIELD_OF, HEAD, Touched, span
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.kind import Kind
 
@@ -73,8 +73,11 @@ def _accumulate(
                 far, near = max(rows[i + 2 * AHEAD], 0), max(rows[i + AHEAD], 0)
                 prefetch(heads, HEAD * far)
                 prefetch(factors, far)
-                prefetch(slots, heads[near, START])
-                prefetch(weights, heads[near, START])
+                first, last = span(heads, near)
+                prefetch(slots, first)
+                prefetch(weights, first)
+                prefetch(weights, (first + last) >> 1)
+                prefetch(weights, last - 1)
             row, value = rows[i], values[i]
             start, end = span(heads, row) if row >= 0 else (0, 0)
             if start == end:

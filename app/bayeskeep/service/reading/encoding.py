@@ -13,12 +13,12 @@ from typing import Any
 from bayeskeep import budget, limits
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.reading.batching import Pending
 
 SMALL = 8  # inputs of a request that may join a batch
 _BATCH = 64  # inputs. More would only keep the first waiting
 _THREADS = 32  # models that encode at once
 
+Pending = asyncio.Future[Scores | None]
 Waiting = deque[tuple[list[Any], Pending]]
 
 

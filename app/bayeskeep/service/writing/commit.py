@@ -7,6 +7,7 @@ request is safe by default.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 from bayeskeep.bayes import guards
 from bayeskeep.errors import BayeskeepError, Conflict
@@ -54,7 +55,7 @@ class Commit:
             return error if alone or not isinstance(error, BayeskeepError) else None
         size = guards.size_of(plan.change.tally) if plan.change else 0.0
         plain = tenant is None and self._has_fixed_amounts(request) and self._only_adds(plan)
-        if not alone and not (plain and self._added + size <= guards.headroom(self._model.counts)):
+        if not alone and not (plain and self._added + size <= self._headroom):
             return None
         result = plan.carry_out(learner)
         if key:
@@ -63,6 +64,10 @@ class Commit:
         self._names |= names
         self._tenants |= set() if tenant is None else {tenant}
         return result
+
+    @cached_property
+    def _headroom(self) -> float:
+        return guards.headroom(self._model.counts)
 
     def _has_fixed_amounts(self, request: Request) -> bool:
         return type(request) is Lesson and not request.correct and not self._model.spec.traits.adaptive

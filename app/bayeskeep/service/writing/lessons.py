@@ -1,12 +1,12 @@
 """What can be asked of a model's queue, and what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid, TooLarge
-from bayeskeep.model.examples import LabelledBatch
+from bayeskeep.model.examples import LabelledBatch, one_by_one
 from bayeskeep.model.identity import check_ids, input_hashes, own_ids
 from bayeskeep.model.labels import taught_as
 from bayeskeep.model.model import Model
@@ -58,14 +58,34 @@ class Lesson(Request):
     correct: bool = False
     times: Sequence[int] | None = None  # in seconds since 1970
 
-    def _read_by(self, model: Model) -> Read:
+    @staticmethod
+    def read_together(model: Model, requests: Iterable[Request]) -> None:
+        """Reading and scoring one text costs mostly the calls, which a batch pays once."""
+        singles = [
+            each
+            for each in requests
+            if isinstance(each, Lesson)
+            and (each._read, each.weights, each.correct) == (None, None, False)
+            and len(each.inputs) == len(each.labels) == 1
+        ]
+        if len(singles) < 2 or model.spec.input != "text":
+            return
+        spec, columns = model.spec, model.counts.columns
+        parts = model.parts([each.inputs[0] for each in singles], [each.labels[0] for each in singles], None)
+        with model.lock:
+            scores = model.scores_of(part.batch for part in parts).parts([1] * len(singles))
+        for lesson, one, own in zip(singles, one_by_one(parts), scores, strict=True):
+            read = lesson._read_by(model, [replace(one, places=range(1), scores=own)])
+            lesson.labels, lesson._read = one.labels, (spec, columns, read)
+
+    def _read_by(self, model: Model, parts: list[LabelledBatch] | None = None) -> Read:
         ids = own_ids(model.spec, self.inputs) if self.ids is None else self.ids
         check_ids(ids or ())
         self._one_each("ids", ids)
         self._one_each("times", self.times)
         if self.correct and len(self.inputs) > limits.CORRECTED:
             raise TooLarge(f"a request can hold {limits.CORRECTED:,} corrections: send fewer at a time")
-        parts = model.parts(self.inputs, self.labels, self.weights)
+        parts = parts or model.parts(self.inputs, self.labels, self.weights)
         return Read(parts, ids, input_hashes(model.spec, self.inputs))
 
 

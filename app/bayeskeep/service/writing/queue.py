@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from bayeskeep import limits
 from bayeskeep.errors import Unavailable
+from bayeskeep.model.model import Model
 from bayeskeep.service.reading.cache import ModelCache
 from bayeskeep.service.writing.commit import Commit
-from bayeskeep.service.writing.lessons import Request, Result
+from bayeskeep.service.writing.lessons import Lesson, Request, Result
 from bayeskeep.service.writing.transaction import changing
 from bayeskeep.service.writing.upkeep import Upkeep
 
@@ -28,6 +29,15 @@ class _Queue(NamedTuple):
     waiting: deque[Queued]
     arrived: threading.Condition
     thread: threading.Thread
+
+
+def _read(model: Model, requests: list[Request]) -> None:
+    """Before the model is locked. Any fault is raised again, and reported, under the lock."""
+    with suppress(Exception):
+        Lesson.read_together(model, requests)
+    for request in requests:
+        with suppress(Exception):
+            request.read(model)
 
 
 class LessonQueues:
@@ -67,9 +77,7 @@ class LessonQueues:
     def _run(self, name: str) -> None:
         while (group := self._next_group(name)) is not None:
             if live := self._cache.models.get(name):
-                for queued in (each for each in group if each.request.tenant is None):
-                    with suppress(Exception):  # raised again, and reported, under the lock
-                        queued.request.read(live.model)
+                _read(live.model, [each.request for each in group if each.request.tenant is None])
             while group:
                 with self._writers:
                     self._commit(name, group)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # its parts load when they are first used
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from bayeskeep import tags
 from bayeskeep.arrays.compiled import F64, F64x2
@@ -89,7 +89,7 @@ def _fit(x: Terms, truth: NDArray[np.bool_], offset: F64x2, pull: float) -> tupl
     weights, rate = np.zeros((len(x), x.shape[2])), np.ones((len(x), 1))
     odds, loss = judge(weights)
     for _ in range(25):
-        shares = expit(odds)
+        shares = scipy.special.expit(odds)
         slope = ((truth - shares)[:, None, :] @ x)[:, 0] - pull * weights
         curve = (x * (shares * (1 - shares))[:, :, None]).transpose(0, 2, 1) @ x + pull * np.eye(x.shape[2])
         step = np.linalg.solve(curve, slope[:, :, None])[:, :, 0]

@@ -1,0 +1,84 @@
+"""Small predictions, answered from the socket's own callback with no task and no ASGI.
+
+Those layers take as long as all the rest of a small request. This takes only what will plainly succeed.
+Anything else, and any fault, goes the usual way, which gives every error. Both ways share each step.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Protocol
+
+from starlette.routing import BaseRoute
+
+from bayeskeep.api import predictions
+from bayeskeep.api.bodies import as_batch
+from bayeskeep.api.context import Context
+from bayeskeep.api.middleware import log, request_id
+from bayeskeep.api.route import Route, is_message
+from bayeskeep.model.scores import Scores
+from bayeskeep.service.asynchronous import QUICK_BYTES
+from bayeskeep.service.reading.prediction import predict
+
+Headers = dict[bytes, bytes]
+
+
+class Connection(Protocol):
+    def answer(self, fields: list[tuple[bytes, bytes]], body: bytes | memoryview) -> None: ...
+
+    def go_the_usual_way(self) -> None: ...
+
+
+Taker = Callable[[bytes, Connection], None]
+
+
+class Shortcut:
+    def __init__(self, shared: Context, routes: Iterable[BaseRoute]) -> None:
+        self._shared = shared
+        self._routes = {
+            route.path: route
+            for route in routes
+            if isinstance(route, Route) and route.is_hot and route.endpoint in predictions.TABLES
+        }
+
+    def taker(self, scope: Any) -> Taker | None:
+        """What to call with this request's body, once it is whole; or None if it goes the usual way."""
+        route = self._routes.get(scope["path"])
+        if route is None or scope["method"] != "POST" or scope["query_string"]:
+            return None
+        headers = dict(scope["headers"])
+        length = headers.get(b"content-length", b"")
+        if not (len(length) < 9 and length.isdigit() and int(length) <= QUICK_BYTES):
+            return None
+        if is_message(headers) or log.isEnabledFor(logging.DEBUG):
+            return None
+        return partial(self._take, route, headers, (scope["client"] or ("",))[0])
+
+    def _take(self, route: Route, headers: Headers, peer: str, raw: bytes, connection: Connection) -> None:
+        shared, started = self._shared, time.perf_counter()
+
+        def answer(scores: Scores | None) -> None:
+            try:
+                assert scores and target
+                tables, prediction = predictions.TABLES[route.endpoint], predict(target, inputs, scores)
+                response = predictions.respond(shared, question, tables, prediction)
+            except Exception:
+                connection.go_the_usual_way()
+                return
+            connection.answer([*response.raw_headers, (b"x-request-id", request_id(headers))], response.body)
+            shared.metrics.observe(route.path, 200, time.perf_counter() - started)
+
+        try:
+            shared.access.require(route.role or "read", headers, peer)
+            question = predictions.Question.model_validate_json(raw)
+            name = shared.config.default_model if question.model is None else question.model
+            target = shared.async_service.target_at_hand(
+                name, question.version, question.min_revision, question.tenant
+            )
+            inputs = as_batch(question.inputs, target.model.spec.input) if target else []
+            if target and shared.async_service.score_soon(target.model, inputs, len(raw), answer):
+                return
+        except Exception:
+            pass
+        connection.go_the_usual_way()
