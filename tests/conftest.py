@@ -1,3 +1,4 @@
+import gc
 import itertools
 from pathlib import Path
 
@@ -16,6 +17,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent in _SLOW_FOLDERS:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_configure():
+    Server.forks = True
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would walk all the libraries
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ import psycopg
 from click.testing import CliRunner
 
 from bayeskeep.cli import main
+from tests.forking import Forked
 
 BAYESKEEP = [sys.executable, "-m", "bayeskeep"]
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
@@ -96,10 +97,12 @@ def run(store, *arguments, input=None, check=True, process=False, **settings):
 class Server:
     """`with Server(store, "--workers", 2, admin_key="k") as server: server.http.post(...)`."""
 
+    forks = False  # for a quicker start, in tests. A benchmark starts its servers as a user does
+
     def __init__(self, store, *arguments, program=BAYESKEEP, **settings):
         self.store, self.port, self._settings = store, free_port(), settings
         self.url = f"http://127.0.0.1:{self.port}"
-        self._command = [*program, "serve", "--port", str(self.port), *map(str, arguments)]
+        self._program, self._arguments = program, ["serve", "--port", str(self.port), *map(str, arguments)]
         self._workers = int(arguments[arguments.index("--workers") + 1]) if "--workers" in arguments else 1
         self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115 (closed on exit)
         key = settings.get("admin_key", "").partition(",")[0]
@@ -126,7 +129,11 @@ class Server:
     def start(self):
         ready = self.log.count("is ready at") + self._workers
         env = environment(self.store, **self._settings)
-        self.process = subprocess.Popen(self._command, env=env, stderr=self._log, start_new_session=True)
+        if self.forks and self._program is BAYESKEEP and self._workers == 1:
+            self.process = Forked(self._arguments, env, self._log.name)
+        else:
+            command = [*self._program, *self._arguments]
+            self.process = subprocess.Popen(command, env=env, stderr=self._log, start_new_session=True)
 
         def answers():
             assert self.process.poll() is None, self.log

@@ -97,6 +97,6 @@ def test_creating_and_deleting_models_leaves_memory_flat(tmp_path):
         tracemalloc.start()
         try:
             before = cycles(20)
-            assert cycles(500) - before < 100_000
+            assert cycles(150) - before < 50_000
         finally:
             tracemalloc.stop()

@@ -2,9 +2,12 @@
 
 import asyncio
 import io
+import itertools
+import re
+import secrets
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 from fastapi import Request
@@ -19,6 +22,8 @@ from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.service.asynchronous import AsyncService
 from bayeskeep.service.service import Service
 
+_USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
+
 
 @dataclass
 class Context:
@@ -27,6 +32,14 @@ class Context:
     async_service: AsyncService
     access: Access
     metrics: Metrics
+    _worker: bytes = field(default_factory=lambda: secrets.token_hex(6).encode())
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    def request_id(self, headers: dict[bytes, bytes]) -> bytes:
+        given = headers.get(b"x-request-id")
+        return (
+            given if given and _USABLE_ID.fullmatch(given) else b"%s-%x" % (self._worker, next(self._numbers))
+        )
 
 
 def context(request: Request) -> Context:

@@ -6,10 +6,7 @@ A hot route is called from here, past FastAPI's router, which takes longer than 
 import asyncio
 import ctypes
 import gc
-import itertools
 import logging
-import re
-import secrets
 import sys
 import threading
 import time
@@ -25,14 +22,6 @@ from bayeskeep.api.route import Route
 from bayeskeep.errors import BayeskeepError
 
 log = logging.getLogger(__name__)
-
-_USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
-_WORKER, _NUMBERS = secrets.token_hex(6).encode(), itertools.count()
-
-
-def request_id(headers: dict[bytes, bytes]) -> bytes:
-    given = headers.get(b"x-request-id")
-    return given if given and _USABLE_ID.fullmatch(given) else b"%s-%x" % (_WORKER, next(_NUMBERS))
 
 
 def _give_memory_back() -> None:
@@ -55,7 +44,7 @@ class RequestMiddleware:
         headers = scope["bayeskeep.headers"] = dict(scope["headers"])
         mine = scope["bayeskeep.budget"] = budget.Budget(shared.async_service.memory)
         outer = budget.current.set(mine)
-        id = request_id(headers)
+        id = shared.request_id(headers)
 
         def stamped(message: Message) -> Awaitable[None]:
             nonlocal status

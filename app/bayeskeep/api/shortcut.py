@@ -15,7 +15,7 @@ from starlette.routing import BaseRoute
 from bayeskeep.api import predictions
 from bayeskeep.api.bodies import as_batch
 from bayeskeep.api.context import Context
-from bayeskeep.api.middleware import log, request_id
+from bayeskeep.api.middleware import log
 from bayeskeep.api.route import Route, is_message
 from bayeskeep.model.scores import Scores
 from bayeskeep.service.asynchronous import QUICK_BYTES
@@ -66,7 +66,9 @@ class Shortcut:
             except Exception:
                 connection.go_the_usual_way()
                 return
-            connection.answer([*response.raw_headers, (b"x-request-id", request_id(headers))], response.body)
+            connection.answer(
+                [*response.raw_headers, (b"x-request-id", shared.request_id(headers))], response.body
+            )
             shared.metrics.observe(route.path, 200, time.perf_counter() - started)
 
         try:
