@@ -1,6 +1,6 @@
 """What do tenants cost? The default text model on banking77, with 20 of its rows for each tenant.
 
-python -m benchmarks.tenants [--tenants 100000]
+python -m benchmarks.tenants [--tenants 100000] [--folder FOLDER]
 """
 
 import argparse
@@ -70,15 +70,18 @@ def measure(store: str, tenants: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tenants", type=int, default=100_000)
-    tenants = parser.parse_args().tenants
-    with tempfile.TemporaryDirectory() as store, tempfile.TemporaryDirectory() as bare:
-        run(store, "train", "m", dataset("banking77/train.jsonl.gz"))
-        shutil.copytree(store, bare, dirs_exist_ok=True)
-        started = time.perf_counter()
-        fill(store, tenants)
-        print(f"Taught {tenants:,} tenants in {time.perf_counter() - started:.0f} s.")
-        none, many = measure(bare, tenants), measure(store, tenants)
-    print(f"| | No tenants | {tenants:,} |")
+    parser.add_argument("--folder", type=Path, help="Keep the stores here, or use those that are here.")
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        bare, store = ((asked.folder or Path(temporary)) / name for name in ("none", str(asked.tenants)))
+        if not store.exists():
+            run(bare, "train", "m", dataset("banking77/train.jsonl.gz"))
+            shutil.copytree(bare, store)
+            started = time.perf_counter()
+            fill(str(store), asked.tenants)
+            print(f"Taught {asked.tenants:,} tenants in {time.perf_counter() - started:.0f} s.", flush=True)
+        none, many = (measure(str(each), asked.tenants) for each in (bare, store))
+    print(f"| | No tenants | {asked.tenants:,} |")
     for name in none:
         print(f"| {name} | {none[name]:.2f} | {many[name]:.2f} |")
 

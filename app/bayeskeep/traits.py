@@ -103,6 +103,7 @@ TRAITS: Mapping[Kind, Traits] = {
         ("number", "bins", "category", "text"),
         vectorizer=_SCALED_WORDS,
         by_column=True,
+        takes_encoder=True,
         multilabel=True,
     ),
     "filter": Traits(("mail",), alpha=10.0, adaptive=True, scores_spam_odds=True, uses_prior=False),

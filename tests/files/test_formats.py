@@ -3,6 +3,9 @@ import io
 import json
 import pickle
 import zipfile
+from datetime import datetime
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import openpyxl
 import pyarrow
@@ -68,6 +71,21 @@ def test_shards_hold_every_example_once_under_its_own_line(source, form, n):
     assert sorted(e[:4] for shard in shards for e in shard.examples()) == sorted(
         e[:4] for e in whole.examples()
     )
+
+
+def test_parquet_keeps_uuids_and_time_zones_and_reads_past_one_batch(source):
+    time, ids = (
+        datetime(2026, 3, 1, 0, 30, tzinfo=ZoneInfo("Europe/Paris")),
+        [UUID(int=n) for n in range(2500)],
+    )
+    saved = io.BytesIO()
+    columns = {"id": pyarrow.array([id.bytes for id in ids], pyarrow.uuid()), "at": [time] * len(ids)}
+    pyarrow.parquet.write_table(
+        pyarrow.table(columns | {"label": ["a"] * len(ids)}), saved, row_group_size=1000
+    )
+    examples = list(source(saved.getvalue(), id_column="id").examples())
+    assert [example.id for example in examples] == [*map(str, ids)]
+    assert examples[-1].input["at"].startswith("2026-03-01")
 
 
 def test_a_byte_range_may_end_anywhere_in_a_line(source):

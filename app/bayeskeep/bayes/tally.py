@@ -131,16 +131,22 @@ class Tally:
             for place in by_owner.get(owner, ()):
                 moments[name, place] = moments.get((name, place), NO_MOMENTS).plus(sums)
         sizes = np.bincount(np.array([owner for owner, _ in pairs], np.int64), minlength=len(self.labels))
-        times = sizes[self.classes]
-        cells = np.arange(len(times)).repeat(times)
-        # Each copy of a cell goes to the next of its owner's pairs.
-        which = (
-            np.arange(len(cells)) + ((sizes.cumsum() - sizes)[self.classes] - (times.cumsum() - times))[cells]
-        )
-        classes = np.array([index[target] for _, target in pairs], np.uint16)[which]
+        places = np.array([index[target] for _, target in pairs], np.uint16)
+
+        def copied(owners: U16) -> tuple[I64, U16]:
+            """Each copy's source and class. It goes to the next of its owner's pairs."""
+            times = sizes[owners]
+            sources = np.arange(len(times)).repeat(times)
+            firsts = (sizes.cumsum() - sizes)[owners] - (times.cumsum() - times)
+            return sources, places[np.arange(len(sources)) + firsts[sources]]
+
+        if vectors := self.vectors:
+            sources, classes = copied(vectors.classes)
+            vectors = vectors.take(sources)._replace(classes=classes)
+        cells, classes = copied(self.classes)
         return replace(
             self, labels=list(index), examples=examples, weights=weights, moments=moments,
-            rows=self.rows[cells], classes=classes, amounts=self.amounts[cells],
+            rows=self.rows[cells], classes=classes, amounts=self.amounts[cells], vectors=vectors,
         )  # fmt: skip
 
     def __neg__(self) -> "Tally":

@@ -23,8 +23,7 @@ from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
 Ask = Callable[..., Any]  # it takes the name of a method in `unpacker.py`, and its arguments
 
 _PROGRAM = str(Path(__file__).with_name("unpacker.py"))
-# Each of these would otherwise set aside memory that counts against the cap.
-_FRUGAL = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
+_FRUGAL = {"RUST_BACKTRACE": "0"}  # a backtrace would take memory that counts against the cap
 _FAULT = {
     "workbook": "cannot be read as a workbook ({}): save it again, or as CSV",
     "parquet": "cannot be read as Parquet ({}): export it again",

@@ -15,6 +15,8 @@ from typing import IO, Any, cast
 from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, File, bounded_lines, bounded_read, oversized
 from bayeskeep.datasets.source import Example, Progress, Share
 from bayeskeep.errors import Invalid
+from bayeskeep.features.mail.mime import BLANK_LINE
+from bayeskeep.zstd import zstd
 
 MAILDIR_PARTS = ("cur", "new")
 
@@ -27,7 +29,6 @@ _ESCAPED = re.compile(rb">+From ")
 _FIELD = re.compile(rb"[!-9;-~]+:")
 # News posts and notes also open with "From:" and "Subject:", so those two are not enough.
 _MAIL_FIELD = re.compile(rb"(?im)^(?:received|return-path|delivered-to|mime-version|content-type|to):")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _HEAD_BYTES = 1 << 16
 
 _TRASHED = re.compile(r"[:;!]2,[A-Za-z]*T[A-Za-z]*$")  # Windows allows no colon in a file's name
@@ -53,7 +54,7 @@ def is_mail(name: str, start: bytes) -> bool:
     first, _, rest = start.partition(b"\n")
     if name.lower().endswith(".eml") or _separates(first + b"\n", rest):
         return True
-    fields = _BLANK_LINE.split(start[:8192], maxsplit=1)[0]
+    fields = BLANK_LINE.split(start[:8192], maxsplit=1)[0]
     return bool(_FIELD.match(fields) and _MAIL_FIELD.search(fields))
 
 
@@ -71,19 +72,17 @@ def unpacked(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     if not packed:
         yield stream
         return
-    openers: dict[str | None, Any] = {"gzip": gzip.open, "zstd": _zstd, "bzip2": bz2.open, "xz": lzma.open}
+    openers: dict[str | None, Any] = {
+        "gzip": gzip.open,
+        "zstd": zstd.open,
+        "bzip2": bz2.open,
+        "xz": lzma.open,
+    }
     try:
         with io.BufferedReader(openers[packed.lastgroup](stream)) as content:
             yield content
-    except (OSError, EOFError, lzma.LZMAError) as error:
+    except (OSError, EOFError, lzma.LZMAError, zstd.ZstdError) as error:
         raise Invalid(f"{name} is damaged or cut short ({error}): restore it, or move it out") from None
-
-
-def _zstd(stream: IO[bytes]) -> Any:
-    """Arrow's reader notices a stream that is cut short, which zstandard's does not."""
-    import pyarrow
-
-    return pyarrow.CompressedInputStream(stream, "zstd")
 
 
 def messages(stream: IO[bytes], name: str) -> Iterator[tuple[str, bytes]]:
@@ -139,7 +138,7 @@ def _without_gap(message: bytearray) -> bytes:
 
 def _is_deleted(message: bytes) -> bool:
     """Thunderbird puts its own fields on top, so a later one is the sender's or an older copy's."""
-    head = _BLANK_LINE.split(message[:_HEAD_BYTES], maxsplit=1)[0]
+    head = BLANK_LINE.split(message[:_HEAD_BYTES], maxsplit=1)[0]
     flagged = (
         (found := field.search(head)) and int(found[1], 16) & bit for field, bit in _DELETED_BITS.items()
     )

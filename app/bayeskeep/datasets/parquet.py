@@ -13,14 +13,16 @@ from bayeskeep.datasets.tables import Row, Table
 class Parquet(Table):
     def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
         with confined(self.file, "parquet") as ask:
-            size, total, done = self.file.size, ask("start", self.columns), 0
-            while batch := ask("more", share.number, share.of):
-                count, mine = batch
+            done = read = 0
+            while batch := ask("more", self.columns, share.number, share.of):
+                count, mine, place = batch
                 for index, row in enumerate(mine):
                     yield done + share.number + index * share.of + 1, row
-                if progress and total:
-                    progress(size * (done + count) // total - size * done // total)
-                done += count
+                if progress and place > read:
+                    progress(place - read)
+                done, read = done + count, max(read, place)
+            if progress:
+                progress(self.file.size - read)
 
 
 def open_parquet(file: File) -> Table:

@@ -4,14 +4,17 @@
 """
 
 import gzip
+import os
 import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 BATCH_ROWS, BATCH_CELLS = 1024, 100_000
+_NO_MEMORY = "PyObject pointer is null"  # how a Rust library says that Python had no room for a value
 
 
 class Workbook:
@@ -43,24 +46,24 @@ class Workbook:
 
 class Parquet:
     def __init__(self, stream: Any) -> None:
-        import pyarrow.parquet
+        from arro3.io import read_parquet
 
-        self._reader = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        self._stream, self._batches = stream, read_parquet(stream, batch_size=BATCH_ROWS)
 
     def names(self) -> list[str]:
-        return list(self._reader.schema_arrow.names)
+        return self._batches.schema.names
 
-    def start(self, columns: list[str]) -> int:
-        """How many rows there are."""
-        self._batches = self._reader.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)
-        return int(self._reader.metadata.num_rows)
-
-    def more(self, first: int, step: int) -> tuple[int, list[dict[str, Any]]] | None:
-        """The size of the next batch, and every `step`th row of it."""
+    def more(self, columns: list[str], first: int, step: int) -> tuple[int, list[dict[str, Any]], int] | None:
+        """The size of the next batch, every `step`th row of it, and how far into the file it lay."""
         batch = next(self._batches, None)
-        return (
-            None if batch is None else (len(batch), (batch[first::step] if step > 1 else batch).to_pylist())
-        )
+        if batch is None:
+            return None
+        rows: list[dict[str, Any]] = [{} for _ in range(first, batch.num_rows, step)]
+        for name in columns:
+            is_uuid = batch.field(name).metadata_str.get("ARROW:extension:name") == "arrow.uuid"
+            for row, value in zip(rows, batch[name].to_pylist()[first::step], strict=True):
+                row[name] = UUID(bytes=value) if is_uuid and value else value
+        return batch.num_rows, rows, os.lseek(self._stream.fileno(), 0, os.SEEK_CUR)
 
 
 def main(format: str, path: str, packing: str, memory: str) -> None:
@@ -79,7 +82,7 @@ def main(format: str, path: str, packing: str, memory: str) -> None:
             except MemoryError:
                 answer = pickle.dumps(("memory", None))
             except BaseException as error:  # a panic in Rust is not an Exception
-                answer = pickle.dumps(("fault", str(error)[:300]))
+                answer = pickle.dumps(("memory" if _NO_MEMORY in str(error) else "fault", str(error)[:300]))
             sys.stdout.buffer.write(answer)
             sys.stdout.buffer.flush()
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import zstandard
 
 from bayeskeep.errors import Conflict, Damaged
 from bayeskeep.model.formats import changes
@@ -17,6 +16,7 @@ from bayeskeep.store import files, heads, journal, models, versions
 from bayeskeep.store.database import Transaction
 from bayeskeep.store.heads import Head
 from bayeskeep.store.ledger import Ledger, pages
+from bayeskeep.zstd import zstd
 
 
 class Remains(NamedTuple):
@@ -69,7 +69,7 @@ def salvage(tx: Transaction, name: str) -> Remains:
 def _spec(tx: Transaction, head: Head) -> tuple[Spec | None, dict[str, Any] | None]:
     """From the first of its files that can be read."""
     for file in (head.sidecar, head.file, *files.listed(tx, head.name)):
-        with suppress(Damaged, zstandard.ZstdError):
+        with suppress(Damaged, zstd.ZstdError):
             return models.get_sidecar(tx, head.name, file, "a file")[1:]
         with suppress(Damaged):
             model = models.get(tx, head.name, file, None, "a file")

@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 import orjson
-import zstandard
 
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.identity import input_bytes
+from bayeskeep.zstd import zstd
 
 _NOTHING, _COUNTS, _TEXT, _BYTES, _JSON = range(5)
 _WORTH_PACKING = 256  # bytes
@@ -24,14 +24,14 @@ def encode(entry: Entry) -> bytes:
     line = orjson.dumps(
         [entry.id, entry.held.label, entry.weight, int(entry.held.corrected), form, int(packed)]
     )
-    return b"\n".join([line, zstandard.compress(body, 1) if packed else body])
+    return b"\n".join([line, zstd.compress(body, 1) if packed else body])
 
 
 def decode(data: bytes, key: int, revision: int, content: int) -> Entry:
     """Held as it was taught."""
     line, _, body = data.partition(b"\n")
     id, label, weight, corrected, form, packed = orjson.loads(line)
-    body = zstandard.decompress(body) if packed else body
+    body = zstd.decompress(body) if packed else body
     input: Any = None
     if form == _TEXT:
         input = body.decode("utf-8", "surrogatepass")

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-import zstandard
 
 from bayeskeep.model.holdings import Held, Holdings
 from bayeskeep.spec import Spec
+from bayeskeep.zstd import zstd
 
 
 class Sidecar(NamedTuple):
@@ -31,11 +31,11 @@ def encode(holdings: Holdings, spec: Spec | None, named: dict[str, Any] | None) 
     }
     steps = np.diff(keys, prepend=0).astype("<i8")  # mostly 1, which packs to almost nothing
     line = orjson.dumps(header, default=list)
-    return zstandard.compress(b"".join([line, b"\n", steps.data, codes.astype("<i4").data]), 1)
+    return zstd.compress(b"".join([line, b"\n", steps.data, codes.astype("<i4").data]), 1)
 
 
 def decode(data: bytes) -> Sidecar:
-    line, _, arrays = zstandard.decompress(data).partition(b"\n")
+    line, _, arrays = zstd.decompress(data).partition(b"\n")
     header, size = orjson.loads(line), len(arrays) // 12
     holdings = Holdings(
         np.frombuffer(arrays, "<i8", size).cumsum(),
