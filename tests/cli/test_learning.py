@@ -142,3 +142,9 @@ def test_a_tenants_lessons_are_its_own(command, model):
     command("models", "erase-tenant", model, ann[1])
     assert command("models", "tenants", model, "--json")["tenants"] == []
     assert command("examples", "list", model, "--json")["total"] == 7
+
+
+def test_a_whole_lesson_is_taken_back_by_its_revision(command, model):
+    revision = command("teach", model, "lost card", "new card", "--label", "cards", "--json")["revision"]
+    assert command("unlearn", model, "--lesson", revision, "--json")["unlearned"] == 2
+    assert command("models", "show", model, "--json")["classes"] == ["access", "billing"]

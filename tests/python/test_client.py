@@ -218,3 +218,20 @@ def test_the_asynchronous_client_pages_and_exports(server, client, name):
 
     inputs, exported = asyncio.run(main())
     assert inputs == ["three", "two", "one"] and exported.endswith(b",two,b\r\n")
+
+
+def test_files_are_previewed_and_kept_for_labelling_and_a_lesson_is_taken_back_whole(client, name, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("text,label\nred apple pie,fruit\nblue car door,thing\n")
+    revision = client.partial_fit(name, ["red apple pie", "green pear"], ["fruit"] * 2)["revision"]
+    preview = client.preview_add(name, rows)
+    assert (preview["new"], preview["known"], preview["new_classes"]) == (1, 1, ["thing"])
+    assert client.add_unlabelled_file(name, rows, text_column="text")["waiting"] == 1
+    assert (
+        client.lesson(name, revision)["examples"] == client.unlearn_lesson(name, revision)["unlearned"] == 2
+    )
+    assert client.model(name)["examples"] == 0
+
+
+def test_a_message_is_read_as_a_mail_program_shows_it(client):
+    shown = client.read_message(b"Subject: =?utf-8?q?Caf=C3=A9?=\nContent-Type: text/html\n\n<p>Hello</p>")
+    assert (shown["subject"], shown["text"].strip()) == ("Café", "Hello")

@@ -74,6 +74,12 @@ correct = _teaching(
 @click.option(
     "--label", multiple=True, help="Unlearn inputs that were taught as this class, in place of ids."
 )
+@click.option(
+    "--lesson",
+    type=click.IntRange(1, 2**62),
+    metavar="REVISION",
+    help="Take back what is left of the lesson that ended at this revision, such as an added file.",
+)
 @_weight
 @options.as_json
 @with_client
@@ -83,6 +89,7 @@ def unlearn(
     texts: tuple[str, ...],
     paths: tuple[Path, ...],
     label: tuple[str, ...],
+    lesson: int | None,
     weight: float | None,
     as_json: bool,
     tenant: str | None,
@@ -92,7 +99,11 @@ def unlearn(
 
     With --label or --file, take back the examples themselves, as they were given to `teach`.
     """
-    if not label and not paths:
+    if lesson is not None:
+        if texts or paths or label or tenant:
+            raise click.UsageError("--lesson takes no ids, inputs, label or tenant")
+        done = client.unlearn_lesson(name, lesson)
+    elif not label and not paths:
         done = client.unlearn(name, ids=inputs.ids(texts), tenant=tenant)
     else:
         examples, labels = _labelled(client, name, texts, paths, label, reading)

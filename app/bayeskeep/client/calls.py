@@ -173,6 +173,22 @@ class Calls:
             _path(model, "examples"), model, {"inputs": listed_inputs(inputs), "ids": ids}, {"tenant": tenant}
         )
 
+    def add_unlabelled_file(
+        self, /, model: str, path: str | PathLike[str], **options: Any
+    ) -> Steps[dict[str, Any]]:
+        """The same with a data file. Inputs that the model has already are passed over."""
+        return self._change(model, _with_file(_path(model, "examples_file"), path, options))
+
+    def lesson(self, model: str, revision: int) -> Steps[dict[str, Any]]:
+        """How many examples are left of the lesson that was answered with this revision."""
+        return self._json(Request("GET", _path(model, "lessons", str(revision))))
+
+    def unlearn_lesson(self, model: str, revision: int) -> Steps[answers.Unlearned]:
+        """Take back what is left of that lesson, such as an added file."""
+        return self._change(
+            model, Request("DELETE", _path(model, "lessons", str(revision)), repeatable=False)
+        )
+
     def erase(
         self, model: str, ids: Ids, *, delete_versions: bool = False, tenant: str | None = None
     ) -> Steps[dict[str, Any]]:
@@ -251,12 +267,21 @@ class Calls:
         self, /, model: str, path: str | PathLike[str], **options: Any
     ) -> Steps[dict[str, Any]]:
         """The same with a data file. The options are `versions` and the flags of `bayeskeep evaluate`."""
-        query = {"filename": Path(path).name, **options}
-        return self._json(Request("POST", _path(model, "evaluate_file"), Path(path), query))
+        return self._json(_with_file(_path(model, "evaluate_file"), path, options))
 
     def preview(self, /, path: str | PathLike[str], **options: Any) -> Steps[dict[str, Any]]:
         """How a data file would be read, given the reading flags of `bayeskeep train`."""
-        return self._json(Request("POST", "/preview", Path(path), {"filename": Path(path).name, **options}))
+        return self._json(_with_file("/preview", path, options))
+
+    def preview_add(self, /, model: str, path: str | PathLike[str], **options: Any) -> Steps[dict[str, Any]]:
+        """What `train` would change with `mode="add"` and `only_new`. Nothing is learned."""
+        return self._json(_with_file(_path(model, "preview_add"), path, options))
+
+    def read_message(self, message: bytes) -> Steps[dict[str, str]]:
+        """A mail message's subject and text, as the server reads them."""
+        return self._json(
+            Request("POST", "/read_message", message, headers={"Content-Type": "message/rfc822"})
+        )
 
     def read_options(self, name: str, version: int | str | None = None) -> Steps[dict[str, Any]]:
         """How to read a file as the model's training files were read."""
@@ -483,6 +508,10 @@ _JOB_ERRORS: dict[str, type[errors.BayeskeepError]] = {
 
 def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _with_file(route: str, path: str | PathLike[str], options: Mapping[str, Any]) -> Request:
+    return Request("POST", route, Path(path), {"filename": Path(path).name, **options})
 
 
 def _segment(text: str | int) -> str:

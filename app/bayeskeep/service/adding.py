@@ -44,9 +44,7 @@ def add(
     ids = [row.id or "" for row in rows] if rows and rows[0].id is not None else None
     with placed(rows):
         result = service.teach(Lesson(name, [row.input for row in rows], labels, ids=ids))
-    alike = label_warnings([*model.counts.labels, *flattened(labels)])
-    warnings = list(dict.fromkeys([*(result.warnings or ()), *alike]))
-    result = replace(result, ids=None, verdicts=None, erased_ids=None, warnings=warnings)
+    result = replace(result, ids=None, verdicts=None, erased_ids=None, warnings=result.warnings or [])
     return result.as_dict() | passed_over | {"notes": source.notes}
 
 

@@ -213,7 +213,15 @@ class _Planner:
             answers = dict(zip([p for part in parts for p in part.places], scores.predictions(), strict=True))
             result.predictions = [tags.shown(answers.get(place)) for place in range(len(self.lesson.inputs))]
             result.amounts = [amounts.get(place, 0) for place in range(len(self.lesson.inputs))]
-            if wrong := sum(map(operator.ne, answers.values(), labels)):
+            missed = [
+                label for answer, label in zip(answers.values(), labels, strict=True) if answer != label
+            ]
+            if untagged := missed.count(tags.UNTAGGED) * (not scores.info.may_be_untagged):
+                self.warnings.append(
+                    f"{untagged} of these still get a tag. A model always gives its best tag until a "
+                    "fiftieth of its examples have none: teach it more of those."
+                )
+            if wrong := len(missed) - untagged:
                 self.warnings.append(
                     f"The answer to {wrong} of these is still not the label taught, and learning it "
                     f"{limits.CORRECTION:,} times over would not change that. It has no features, or "

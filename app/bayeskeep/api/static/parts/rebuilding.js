@@ -42,6 +42,7 @@ async function offer(page, model, job) {
   const now = model.encoder?.name ?? "none";
   const encoder = select([["none", "None: go by the words"], ...names.map((name) => [name, name])], now);
   const meaning = "An encoder also reads what a text means. It helps most with few examples, and is slower.";
+  const readsText = model.input === "text" || Object.values(model.columns).some(({ type }) => type === "text");
   const start = () =>
     perform({
       path: modelPath(model.name, "rebuild"),
@@ -50,7 +51,7 @@ async function offer(page, model, job) {
   const grown = "It has outgrown its tuning, so this is likely to improve it.";
   return [
     hint(ABOUT),
-    names.length > 0 && model.input === "text" && h("div.fields", field("Encoder", encoder, meaning)),
+    names.length > 0 && readsText && h("div.fields", field("Encoder", encoder, meaning)),
     model.outgrown && notice("info", grown),
     job?.state === "failed" && notice("error", `The last rebuild failed: ${reworded(job.error)}`),
     h("div", button("Rebuild", start, { class: model.outgrown && "primary" })),
