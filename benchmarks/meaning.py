@@ -1,4 +1,4 @@
-"""python -m benchmarks.meaning [accuracy|others|scope|speed|neighbours]…: models with an encoder."""
+"""python -m benchmarks.meaning [accuracy|others|tags|scope|speed|neighbours]…: models with an encoder."""
 
 import argparse
 import json
@@ -29,6 +29,7 @@ from bayeskeep.service.service import Service
 from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import Encoder, resolve
 from bayeskeep.store import encoders
+from bayeskeep.tags import pack
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
@@ -84,7 +85,8 @@ class Bench:
     def taught(self, rows: Rows, encoder: bool = True) -> Model:
         """From empty, in lessons such as /partial_fit makes: of 20 examples, or of a fiftieth of them."""
         with self.service() as service:
-            service.models.create("m", resolve("text").with_encoder(self.encoder if encoder else None))
+            spec = resolve("text", multilabel=isinstance(rows[0][1], list))
+            service.models.create("m", spec.with_encoder(self.encoder if encoder else None))
             for start in range(0, len(rows), size := max(20, len(rows) // 50)):
                 service.teach(Lesson("m", *map(list, zip(*rows[start : start + size], strict=True))))
             return service.live("m").model
@@ -128,6 +130,23 @@ def others(bench: Bench, arguments: argparse.Namespace) -> None:
         rows, test = rows_of(name, "train", arguments.rows), rows_of(name, "test", arguments.test_rows)
         models = (make(rows, encoder) for make in (bench.trained, bench.taught) for encoder in (False, True))
         show(name, f"{len(rows):,} / {len(test):,}", *(judged(model, test) for model in models))
+
+
+def tags(bench: Bench, arguments: argparse.Namespace) -> None:
+    """Micro and macro F1, and the calibration error."""
+    show("Set", "Rows", "Trained: words", "and meaning", "Taught from empty: words", "and meaning")
+    for name in arguments.sets or ("reuters", "goemotions"):
+        rows, test = (
+            list(zip(*texts_and_labels(f"{name}/{x}.jsonl.gz"), strict=True)) for x in ("train", "test")
+        )
+        random.Random(0).shuffle(rows)
+        asked = [Example(text, pack(label), None, "") for text, label in test]
+        for some in (rows[:500], rows):
+            models = (
+                make(some, encoder) for make in (bench.trained, bench.taught) for encoder in (False, True)
+            )
+            cells = "{micro_f1:.3f} / {macro_f1:.3f} ({calibration_error:.3f})"
+            show(name, f"{len(some):,}", *(cells.format(**evaluate([each], asked)[0]) for each in models))
 
 
 def scope(bench: Bench, arguments: argparse.Namespace) -> None:
@@ -205,7 +224,7 @@ def neighbours(bench: Bench, arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (accuracy, others, scope, speed, neighbours)}
+    measures = {each.__name__: each for each in (accuracy, others, tags, scope, speed, neighbours)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures))
     parser.add_argument("--encoder", default="Xenova/all-MiniLM-L6-v2")

@@ -286,6 +286,18 @@ class Meaning(Frozen):
     prior: _Weight = 0.2
 
 
+class TagMeaning(Frozen):
+    """The same for a model with tags, whose scores are log odds."""
+
+    # The defaults are fitted to splits of the training files of news and comments, small and large.
+    words: _Weight = 0.5
+    neighbours: _Weight = 0.95
+    centres: _Weight = 0.04
+    angles: _Weight = 7.9
+    prior: _Weight = 0.6
+    bias: _Term = 0.5
+
+
 _TagWeights = Annotated[tuple[_Term, ...], Field(min_length=8, max_length=8)]
 
 
@@ -327,7 +339,7 @@ class Spec(Frozen):
     main_column: str | None = _unless(None, "The text column that a bare string is taken as.")
     mix: Mix | None = _unless(None, "Of `stacked`.")
     encoder: Encoder | None = _unless(None, "It reads the meaning of the text, beside its words.")
-    meaning: Meaning | None = _unless(None, "Of a model with an encoder.")
+    meaning: Meaning | TagMeaning | None = _unless(None, "Of a model with an encoder.")
     tagging: Tagging | None = _unless(None, "Of `tagger`.")
 
     @model_validator(mode="after")
@@ -348,7 +360,7 @@ class Spec(Frozen):
             raise ValueError(f"{self.input} has no columns: leave them out, or use the table input")
         if (self.mix is not None) != self.traits.mixes:
             raise ValueError("a mix belongs to stacked models, and only to them")
-        if (self.encoder is None) != (self.meaning is None):
+        if not isinstance(self.meaning, self._meaning_type if self.encoder else type(None)):
             raise ValueError("the weights of meaning belong to models with an encoder, and only to them")
         if self.encoder and not self.calibrated:
             raise ValueError("a named kind is the textbook estimator, which has no encoder: leave one out")
@@ -380,8 +392,12 @@ class Spec(Frozen):
     def unread_columns(self) -> set[str]:
         return {name for name, column in self.columns.items() if self.traits.mixes and not column.weight}
 
+    @property
+    def _meaning_type(self) -> type[Meaning | TagMeaning]:
+        return TagMeaning if self.traits.multilabel else Meaning
+
     def with_encoder(self, encoder: Encoder | None) -> Self:
-        return self.replace(encoder=encoder, meaning=encoder and Meaning())
+        return self.replace(encoder=encoder, meaning=encoder and self._meaning_type())
 
     def with_class_renamed(self, old: Label, new: Label) -> Self:
         """If `new` is a class already, it gains the prior of `old` and keeps its own residual."""

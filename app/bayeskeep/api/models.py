@@ -26,6 +26,7 @@ from bayeskeep.spec import (
     Mix,
     Settings,
     Tagging,
+    TagMeaning,
     Vectorizer,
     resolve,
 )
@@ -118,7 +119,7 @@ class ModelInfo(Policy):
     vectorizer: Vectorizer | None
     settings: Settings
     encoder: Encoder | None = None
-    meaning: Meaning | None = None
+    meaning: Meaning | TagMeaning | None = None
     calibrated: bool
     multilabel: bool
     calibration: Calibration | None

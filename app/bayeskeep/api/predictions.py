@@ -114,7 +114,8 @@ class Explanation(BaseModel):
     remainder: float
     prior: float = Field(description="How much of the remainder is the prior.")
     neighbours: list[Neighbour] | None = Field(
-        None, description="With an encoder: the nearest examples of the winner, then of the runner-up."
+        None,
+        description="With an encoder: the nearest examples of the winner and the runner-up, or of each tag.",
     )
     tags: list["Explanation"] | None = Field(
         None, description="For a model with tags: one for each that it gave."

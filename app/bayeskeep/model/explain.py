@@ -79,11 +79,11 @@ def _explain_tags(
             budget.check()
             ranked = np.argsort(-joint, kind="stable")[: max(int(tagged.sum()), 1)]
             names, parts = model.kind.parts(one)
-            given.append(
-                (ranked, tagged.any(), names, parts[:, order[ranked]].T, model.kind.prior_of(one)[order])
-            )
+            near = neighbours.in_classes(model.counts, one, order[ranked])
+            prior = model.kind.prior_of(one)[order]
+            given.append((ranked, tagged.any(), names, parts[:, order[ranked]].T, prior, near))
     found = []
-    for value, joint, (ranked, any_given, names, parts, prior) in zip(
+    for value, joint, (ranked, any_given, names, parts, prior, near) in zip(
         inputs, scores.joint, given, strict=True
     ):
         budget.check()
@@ -95,7 +95,8 @@ def _explain_tags(
                 "winner": scores.info.classes[place], "runner_up": None, "margin": margin, **sides,
                 "remainder": margin - shown, "prior": float(prior[place]),
             })  # fmt: skip
-        found.append(keep(each[0] | {"tags": each if any_given else []}))
+        more = {"tags": each if any_given else [], **({"neighbours": near} if model.spec.encoder else {})}
+        found.append(keep(each[0] | more))
     return scores, found
 
 

@@ -9,6 +9,7 @@ from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64, I8x2
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.spec import Label
+from bayeskeep.tags import EVERY
 
 SHOWN = 3  # of each class in an explanation
 
@@ -30,7 +31,11 @@ def in_classes(counts: Counts, one: Batch, slots: I64) -> list[Neighbour]:
 
 def nearest(counts: Counts, one: I8x2, top: int) -> list[Neighbour]:
     """Call it under the model's lock."""
-    return list(_best(counts, _cosines(counts, one), top))
+    assert counts.vectors is not None
+    cosines = _cosines(counts, one)
+    if EVERY in counts.slots:  # an example also has a row for each of its tags
+        cosines *= counts.vectors.rows.classes == counts.slots[EVERY]
+    return list(_best(counts, cosines, top))
 
 
 def _cosines(counts: Counts, one: I8x2) -> F64:

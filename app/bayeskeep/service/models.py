@@ -174,9 +174,10 @@ def _retag(
         copy.holdings.keys(lambda held: tags.is_packed(held.label) and chosen(tags.shown(held.label)))
     ):
         found = change.held.at(keys)
-        copy.apply(entries.removal(copy, found))
         less = [entry.holding(label=tags.renamed(entry.held.label or "", tag, None)) for entry in found]
-        copy.apply(entries.addition(copy, less))
+        again = entries.addition(copy, less)  # while the model has their vectors
+        copy.apply(entries.removal(copy, found))
+        copy.apply(again)
 
 
 def _require_class(name: str, model: Model, label: Label) -> None:

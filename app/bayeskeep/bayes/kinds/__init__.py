@@ -32,6 +32,8 @@ def kind_of(counts: Counts) -> Kind:
     kind = KINDS[counts.spec.kind](counts)
     if counts.vectors is None:
         return kind
-    from bayeskeep.bayes.kinds.meaning import WithMeaning  # only its users wait for its kernel
+    # Only their users wait for their kernel.
+    from bayeskeep.bayes.kinds.meaning import WithMeaning
+    from bayeskeep.bayes.kinds.tag_meaning import TagsWithMeaning
 
-    return WithMeaning(kind)
+    return TagsWithMeaning(kind) if counts.spec.traits.multilabel else WithMeaning(kind)

@@ -43,7 +43,7 @@ class Tagger(Kind):
         """Each source, with its distance below the best tag, is split among features by their terms in it."""
         found, order = self._found(one), self.counts.order
         alone = found._replace(bounds=np.arange(len(found.rows) + 1))
-        sums, mass = _sums(self.counts, alone, _shares(self.counts, _NO_OWN), _NO_OWN)
+        sums, mass = _sums(self.counts, alone, tag_shares(self.counts), _NO_OWN)
         totals = sums.sum(axis=1, keepdims=True)
         sums[:2] *= np.log1p(totals[:2] / _FLOOR) / np.maximum(totals[:2], 1e-300)
         sums[2] /= max(mass.sum(), 1e-9)
@@ -53,7 +53,7 @@ class Tagger(Kind):
 
     def prior_of(self, one: Batch) -> F64:
         """What the tag's share and its bias say."""
-        prior, shares = np.zeros(len(self.taught)), _shares(self.counts, _NO_OWN)[0, self.counts.order]
+        prior, shares = np.zeros(len(self.taught)), tag_shares(self.counts)[0, self.counts.order]
         prior[self.counts.order] = self._weights[6] * np.log(shares / (1 - shares)) + self._weights[7]
         return prior
 
@@ -76,7 +76,7 @@ class Tagger(Kind):
 
 def terms(counts: Counts, found: Found, own: F64x2 = _NO_OWN) -> NDArray[Any]:
     """By term, example and tag. `own` is the weight that each example has in each slot, to be left out."""
-    shares, order = _shares(counts, own), counts.order
+    shares, order = tag_shares(counts, own), counts.order
     sums, mass = _sums(counts, found, shares, own)
     out = np.ones((8, len(mass), len(order)))
     out[:2] = np.log1p(sums[:2, :, order] / _FLOOR)
@@ -87,7 +87,7 @@ def terms(counts: Counts, found: Found, own: F64x2 = _NO_OWN) -> NDArray[Any]:
     return out
 
 
-def _shares(counts: Counts, own: F64x2) -> F64x2:
+def tag_shares(counts: Counts, own: F64x2 = _NO_OWN) -> F64x2:
     """Of the examples, by slot: one row for all, or one for each example that is left out."""
     weights = counts.class_weights()[None] - (own if len(own) else 0)
     every = weights[:, [counts.slots[EVERY]]]

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from bayeskeep import tags
 from bayeskeep.model import neighbours
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.neighbours import Neighbour
 from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.service.reading.live import Live
+from bayeskeep.spec import Label
 from bayeskeep.store.database import Database
 
 
@@ -19,9 +21,14 @@ def examples_of(store: Database, live: Live, found: Sequence[Neighbour], most: i
 
         def like(one: Neighbour) -> Iterator[Entry]:
             entries = held.with_contents([one.content]).get(one.content, ())
-            return (entry for entry in entries if entry.held.label == one.label and entry.input is not None)
+            return (entry for entry in entries if entry.input is not None and _counts_in(entry, one.label))
 
         return [list(islice(like(one), most)) for one in found]
+
+
+def _counts_in(entry: Entry, label: Label) -> bool:
+    own = entry.held.label
+    return own is not None and label in (tags.classes_of(own) if tags.is_packed(own) else [own])
 
 
 def most_similar(

@@ -62,8 +62,6 @@ def choose(
         return Choice(recipe.spec)
     tagged = tags.is_packed(next(examples.examples()).label)
     if recipe.encoder:
-        if tagged:
-            raise Invalid("a model with tags cannot have an encoder: leave the encoder out")
         recipe.resolved(input, recipe.kind, {}).with_encoder(recipe.encoder)  # refused before any work
         words = choose(examples, input, numeric, replace(recipe, encoder=None), known_labels, count, hints)
         return _with_meaning(words, recipe.encoder, examples, count)
@@ -86,7 +84,15 @@ def _with_meaning(
     if words.spec.input == "table" and all(each.type != "text" for each in words.spec.columns.values()):
         raise Invalid("an encoder reads text, and no column holds any: name one with --text-column")
     words.counts = None  # to make room
-    counts, estimate = meaning.fitted(count(words.spec.with_encoder(encoder)), examples.examples(), FEWEST)
+    counts = count(words.spec.with_encoder(encoder))
+    if counts.spec.tagging:
+        counts, tuned = meaning.fitted_to_tags(counts, examples.examples(), FEWEST)
+        return (
+            _tagged(counts, tuned, "cross-validation")
+            if tuned
+            else Choice(counts.spec, [_TOO_FEW], counts=counts)
+        )
+    counts, estimate = meaning.fitted(counts, examples.examples(), FEWEST)
     if estimate is None:
         return Choice(counts.spec, [_TOO_FEW], counts=counts)
     weights = counts.spec.meaning
@@ -156,12 +162,17 @@ def _for_tags(
     if not counts.labels:
         return Choice(spec, counts=counts)
     tuned = tagging.tune(counts, inputs, labels_of(sample, counts.labels), copies)
-    counts.spec = tuned.spec
-    assert tuned.spec.tagging is not None
+    return _tagged(counts, tuned, "leave-one-out")
+
+
+def _tagged(counts: Counts, tuned: tagging.Tuned, method: str) -> Choice:
+    counts.spec = spec = tuned.spec
+    assert spec.tagging is not None
+    kind = spec.kind + (f" with the encoder {spec.encoder.name}" if spec.encoder else "")
     notes = [
-        f"chose {spec.kind}, which gives each tag from a probability of {tuned.spec.tagging.threshold:g}",
+        f"chose {kind}, which gives each tag from a probability of {spec.tagging.threshold:g}",
         f"expect a micro F1 of about {tuned.micro_f1:.2f}, and every tag right in {tuned.accuracy:.1%} of "
-        f"inputs, by leave-one-out on {tuned.examples:,} examples",
+        f"inputs, by {method} on {tuned.examples:,} examples",
     ]
     return Choice(tuned.spec, notes, None, tuned.accuracy, counts)
 

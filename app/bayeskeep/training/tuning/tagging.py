@@ -13,6 +13,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.tagger import terms
 from bayeskeep.bayes.word_sources import Found
 from bayeskeep.features.inputs import reader_for
+from bayeskeep.model.scores import may_be_untagged
 from bayeskeep.spec import Label, Spec, Tagging
 
 _PAIRS = 1_000_000  # examples times tags
@@ -59,18 +60,24 @@ def tune(counts: Counts, inputs: Sequence[Any], labels: Sequence[Label], copies:
     x = terms_with(tagging, size)
     shared = _shared(x, truth, general)[0]
     residuals = _fit(x, truth, x @ shared, _PULL)[0]
-    odds = np.einsum("tes,ts->te", x, shared + residuals)
-    always = not counts.examples[counts.slots[tags.UNTAGGED]] if tags.UNTAGGED in counts.slots else True
-    threshold = max(_THRESHOLDS.tolist(), key=lambda cut: sum(_scores(odds, truth, cut, always)[:2]))
     own_terms = [
         {"label": label, "weights": np.round(weights, 4).tolist()}
         for label, weights in zip(counts.labels, residuals, strict=True)
     ]
-    tagging = tagging.replace(
-        weights=np.round(shared, 4).tolist(), threshold=round(threshold, 3), residuals=own_terms
+    counts.spec = spec.replace(
+        tagging=tagging.replace(weights=np.round(shared, 4).tolist(), residuals=own_terms)
     )
+    return with_threshold(counts, np.einsum("tes,ts->te", x, shared + residuals), truth)
+
+
+def with_threshold(counts: Counts, odds: F64x2, truth: NDArray[np.bool_]) -> Tuned:
+    """The threshold that does best on these log odds, which are by tag and example."""
+    spec, always = counts.spec, not may_be_untagged(counts)
+    assert spec.tagging is not None
+    threshold = max(_THRESHOLDS.tolist(), key=lambda cut: sum(_scores(odds, truth, cut, always)[:2]))
     micro, _, accuracy = _scores(odds, truth, threshold, always)
-    return Tuned(spec.replace(tagging=tagging), micro, accuracy, size)
+    tagging = spec.tagging.replace(threshold=round(threshold, 3))
+    return Tuned(spec.replace(tagging=tagging), micro, accuracy, odds.shape[1])
 
 
 def _shared(x: Terms, truth: NDArray[np.bool_], general: F64) -> tuple[F64, float]:
