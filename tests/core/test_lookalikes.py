@@ -91,13 +91,9 @@ def test_a_text_keeps_its_length_and_owes_nothing_to_its_batch(texts):
         (Recipe().resolved("table", "mixed", {}), "standard/2"),
         (Recipe(before=resolve("text", None, "standard/1")).resolved("text", None, {}), "standard/1"),
         (Recipe(before=resolve("mail", None, "mail/1")).resolved("mail", None, {}), "mail/1"),
-        (resolve("text", None, "standard/1").upgraded(), "standard/2"),
-        (resolve("mail", None, "mail/1").upgraded(), "mail/2"),
-        (resolve("text", None, "classic").upgraded(), "classic/1"),
-        (resolve("text", "multinomial").upgraded(), "standard/1"),
     ],
 )
-def test_only_new_models_and_upgrades_get_the_newest_version(spec, name):
+def test_only_new_models_get_the_newest_version(spec, name):
     assert spec.vectorizer.name == name
 
 

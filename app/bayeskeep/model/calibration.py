@@ -20,6 +20,7 @@ from bayeskeep.spec import Frozen, Spec
 
 RIVALS = 24  # classes kept for each example in fitting: those further behind hold next to no probability
 _FARTHEST = 1e12
+_WITH_ENCODER = {"scale": 1.2, "gap_power": 0.85}  # the best on small splits of four training sets
 
 
 class HeldOutScores(NamedTuple):
@@ -104,4 +105,4 @@ class Calibration(Frozen):
 
 def default_calibration(spec: Spec) -> Calibration:
     """What a calibrated model uses until it has scores of its own to fit."""
-    return Calibration.parse({} if spec.encoder else spec.traits.calibration)
+    return Calibration.parse(_WITH_ENCODER if spec.encoder else spec.traits.calibration)
