@@ -30,7 +30,7 @@ for target in default meaning; do
     if [ $target = meaning ]; then
         model=messages
         cp models/spam-examples.jsonl "$work/$target"
-        inside bayeskeep train $model spam-examples.jsonl --encoder Xenova/all-MiniLM-L6-v2
+        inside bayeskeep train $model /data/spam-examples.jsonl --encoder Xenova/all-MiniLM-L6-v2
     fi
     started=$SECONDS
     inside bayeskeep serve --host 127.0.0.1 --port $port &
