@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -18,9 +19,12 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, other tests could not start an event loop."""
-    chromium = shutil.which("chromium") or missing("Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        if firefox := os.environ.get("BAYESKEEP_TEST_FIREFOX"):
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            chromium = shutil.which("chromium") or missing("Chromium is not installed")
+            yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

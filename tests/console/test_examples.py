@@ -112,6 +112,13 @@ def test_settings_are_saved_and_classes_renamed_and_dropped(page, server, name):
     check_accessible(page)
     model = server.get(f"/models/{name}")
     assert (model["classes"], model["verdicts"]["spam_above"]) == (["ham", "spam"], 0.9)
+    page.get_by_label("Let the model choose").check()
+    page.get_by_label("Most good mail flagged").fill("0.5")
+    press(page, "Save verdicts")
+    says(page, "Saved.")
+    page.reload()
+    expect(page.get_by_label("Let the model choose")).to_be_checked()
+    assert server.get(f"/models/{name}")["verdicts"]["max_ham_flagged"] == 0.005
 
 
 def test_a_stale_tab_cannot_delete_a_newer_model(page, server, name):

@@ -14,6 +14,8 @@ from tests.console.steps import (
     says,
     taught,
 )
+from tests.meaning.conftest import ENCODER, LABELS, TEXTS
+from tests.servers import Server, run
 
 
 def test_a_second_file_is_announced_counts_once_and_is_undone(page, server, name):
@@ -109,11 +111,18 @@ def test_a_rebuild_outlasts_a_reload_and_keeps_a_lesson_taught_meanwhile(page, s
     assert (model["based_on_version"], model["class_examples"]) == (1, [15, 15, 1])
 
 
-def test_the_stores_encoders_are_offered_for_a_rebuild(page, server, name):
-    assert server.get("/encoders") == {"encoders": []}
-    page.refusals.append(404)
-    page.route("**/encoders", lambda route: route.fulfill(json={"encoders": [{"name": "just-deleted"}]}))
-    page.goto(f"{taught(server, name)}/train")
-    page.get_by_label("Encoder").select_option("just-deleted")
-    press(page, "Rebuild")
-    expect(page.get_by_role("alert")).to_contain_text("no encoder 'just-deleted'")
+def test_a_rebuild_adds_an_encoder_and_answers_then_show_their_nearest_examples(page, tmp_path):
+    run(tmp_path, "encoders", "add", ENCODER)
+    with Server(tmp_path) as server:
+        page.goto(f"{taught(server, 'm', [*zip(TEXTS, LABELS, strict=True)])}/train")
+        page.get_by_label("Encoder").select_option(ENCODER)
+        press(page, "Rebuild")
+        press(page, "Switch to it")
+        says(page, "is live, with every lesson")
+        follow(page, "Try and teach")
+        page.get_by_label("Text", exact=True).fill("thunderstorm forecast")
+        page.reload()
+        says(page, "Nearest in meaning")
+        says(page, "heavy rain today")
+        check_accessible(page)
+        page.goto("about:blank")
