@@ -80,7 +80,7 @@ def check_accessible(page):
     """No serious finding of axe in either theme, no sideways scrolling on a phone, and no flag or route."""
     assert not FLAG_OR_ROUTE.search(page.locator("#view").inner_text())
     for scheme, width in (("dark", 360), ("light", 1280)):
-        page.emulate_media(color_scheme=scheme)
+        page.locator(f"button[aria-label='{scheme.title()} theme']").evaluate_all("all => all[0]?.click()")
         page.set_viewport_size({"width": width, "height": 800})
         page.wait_for_selector(f"html[data-theme={scheme}]")
         serious = [
