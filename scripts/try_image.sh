@@ -23,14 +23,12 @@ for target in default meaning; do
     [ $target = default ] && chosen=() || chosen=(--target $target)
     buildah build --quiet --pull-never "${chosen[@]}" --tag "bayeskeep:$target" . >/dev/null
     container=$(buildah from --pull-never "bayeskeep:$target")
-    install -d -o 10001 -g 10001 "$work/$target"
-    inside() { buildah run --volume "$work/$target:/data" --env HF_HUB_DISABLE_XET=1 "$container" -- "$@"; }
+    inside() { buildah run --env HF_HUB_DISABLE_XET=1 "$container" -- "$@"; }
     echo "$target: user $(inside id -u), $(inside du -sm /opt/bayeskeep | cut -f1) MiB installed"
     model=spam
     if [ $target = meaning ]; then
         model=messages
-        cp models/spam-examples.jsonl "$work/$target"
-        inside bayeskeep train $model /data/spam-examples.jsonl --encoder Xenova/all-MiniLM-L6-v2
+        inside bayeskeep train $model - --encoder Xenova/all-MiniLM-L6-v2 <models/spam-examples.jsonl
     fi
     started=$SECONDS
     inside bayeskeep serve --host 127.0.0.1 --port $port &
