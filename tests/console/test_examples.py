@@ -105,6 +105,7 @@ def test_settings_are_saved_and_classes_renamed_and_dropped(page, server, name):
     says(page, "Saved.")
     page.get_by_label("Forget after").fill("90")
     press(page, "Save examples")
+    says(page, "None is that old yet.")
     confirm(page, "Forget them")
     expect(page.get_by_role("dialog")).to_have_count(0)
     page.reload()

@@ -30,9 +30,14 @@ def test_tags_are_taught_relabelled_labelled_and_measured(page, server, name):
     says(page, "Relabelled 1 example as “bug”")
     assert newest() == ["bug"]
     follow(page, "Label")
-    page.get_by_label("billing", exact=True).check()
-    press(page, "Label the ticked tags")
+    page.get_by_label("billing", exact=True).uncheck()
+    page.get_by_label("bug", exact=True).check()
+    page.get_by_role("heading", name="Which tags").click()
+    page.keyboard.press("Enter")
     says(page, "0 waiting")
-    assert "billing" in newest()
+    assert newest() == ["bug"]
+    page.goto(f"{server.url}/#/models/{name}/examples")
+    says(page, "Likely wrong labels")
+    expect(page.get_by_text("Work with one tenant")).to_have_count(0)
     follow(page, "Quality")
     expect(page.locator(".figures tbody th")).to_contain_text(["billing"])

@@ -87,9 +87,20 @@ def test_every_choice_about_a_file_has_a_control(page, server, tmp_path):
     expect(page.get_by_role("rowheader")).to_have_text(["ham", "ham", "spam", "spam"])
 
 
+def test_the_preview_names_what_is_wrong_with_the_labels(page, server):
+    page.goto(f"{server.url}/#/new")
+    choose_csv(page, [*TICKETS, ("both", "billing; bug"), ("shouted", "BUG"), ("no label here", "")])
+    says(page, "has no label")
+    page.get_by_label("Skip rows with no label").check()
+    says(page, "differ only in case")
+    says(page, "looks like several tags")
+    page.get_by_label("Between several tags").select_option(";")
+    expect(page.get_by_text("looks like several tags")).to_have_count(0)
+
+
 def test_a_failed_job_leads_back_to_its_file(page, server, name):
     page.goto(f"{server.url}/#/new")
-    choose_csv(page, [*TICKETS * 20, ("no label here", "")])
+    choose_csv(page, [*TICKETS * 170, ("no label, past what the preview reads", "")])
     page.get_by_label("Name", exact=True).fill(name)
     press(page, "Train")
     expect(page.get_by_role("alert")).to_contain_text("tick “Skip rows with no label”")

@@ -175,3 +175,13 @@ def test_the_command_line_uses_every_column_unless_told_otherwise(server, name, 
     )
     assert described("-kind", "--kind", "multinomial") == ("text", [])
     assert described("-one", "--text-column", "text") == described("-one") == ("text", [])
+
+
+def test_a_row_with_nothing_that_is_read_is_remarked_on_and_its_correction_tilts_no_prior():
+    model = Model(resolve("table", columns={"body": "text", "subject": {"type": "text", "weight": 0}}))
+    model.learn([{"body": "refund please"}] * 5 + [{"body": "lost card"}], ["refunds"] * 5 + ["cards"])
+    row = {"subject": "where is my card"}
+    assert "does not read" in model.remarks([row])[0]
+    assert not model.remarks([row | {"body": "lost"}])
+    model.learn([row], ["cards"], correct=True)
+    assert model.score([{"subject": "a refund"}]).predictions() == ["refunds"]

@@ -118,6 +118,7 @@ class Preview(BaseModel):
     )
     sheets: list[str] = Field(description="A workbook's.")
     notes: list[str]
+    warnings: list[str] = Field(description="About the labels of its first rows.")
     problem: str | None = Field(
         description="What must be chosen or mended before the file can be trained on."
     )

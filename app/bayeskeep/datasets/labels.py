@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any
 from warnings import catch_warnings
 
@@ -158,6 +158,18 @@ def accepted(table: Table, options: ReadOptions) -> Table:
 
 def label_warnings(labels: Iterable[Label]) -> list[str]:
     return [f"the labels {advice}" for advice in near_duplicates(labels)]
+
+
+def joined_tags(labels: Iterable[Label]) -> list[str]:
+    """A warning if a file's classes look like lists of its other classes."""
+    known = {label for label in labels if isinstance(label, str) and not tags.is_packed(label)}
+    for mark, label in product(";|,", sorted(known)):
+        if mark in label and known >= {part.strip() for part in label.split(mark)}:
+            return [
+                f"the label {quoted([label])} looks like several tags, and is taken as one class: "
+                f"to learn tags, choose their --label-separator"
+            ]
+    return []
 
 
 def near_duplicates(values: Iterable[Label]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bayeskeep import limits
+from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
@@ -76,7 +77,7 @@ def _weigh_corrections(
     once = together(model.counts, parts)
     guards.check_addition(model.counts, once)
     draft = model.draft(parts, Tally.join([-removed, once]) if removed else once)
-    waiting = {one.places[0]: one for one in one_by_one(parts)}
+    waiting = {one.places[0]: one for one in one_by_one(parts) if _has_evidence(one.batch)}
 
     def is_right(one: LabelledBatch) -> bool:
         return draft.scores_of([one.batch]).predictions() == [*one.labels]
@@ -106,6 +107,12 @@ def _weigh_corrections(
                     learn_as(waiting.pop(place), start)
                     break
                 learn_as(one, 2 * int(amounts[place]))
+
+
+def _has_evidence(one: Batch) -> bool:
+    """Learning an input that has none many times over would only tilt the prior, for everyone."""
+    numbers = any(np.isfinite(values).any() for values in one.numbers.values())
+    return bool(len(one.bags.values) or numbers or (one.vectors and one.vectors.values.any()))
 
 
 def with_removal(change: Change, removal: Change) -> Change:

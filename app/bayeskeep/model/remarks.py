@@ -16,6 +16,11 @@ def remarks(reader: Reader, counts: Counts, inputs: Inputs) -> list[str]:
     rows, found = reader.vectorizer.rows(inputs, known), []
     if unknown := sorted(set().union(*rows) - known.keys()):
         found.append(f"The model has no column {repr(unknown)[1:-1]:.200}, so that was left out.")
+    if (unread := counts.spec.unread_columns) and any(row and row.keys() <= unread for row in rows):
+        found.append(
+            f"A row has only columns that the model does not read, as they did not help in training: "
+            f"{repr(sorted(unread))[1:-1]:.200}."
+        )
     if counts.spec.by_column and any(counts.examples):
         cells = reader.vectorizer.categories_in(rows, known)
         totals = counts.cells.row_totals(counts.cells.vocabulary.find(Strings.of([*cells])))

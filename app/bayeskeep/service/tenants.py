@@ -86,8 +86,8 @@ def check_change(change: ModelTransaction, model: Model) -> None:
         reason = "makes other features, and some of their inputs are not kept"
     if reason:
         raise Conflict(
-            f"model {name!r} has tenants, and this version {reason}: keep the live model's input and "
-            "vectorizer, or delete the tenants first",
+            f"model {name!r} has tenants, and this version {reason}: erase the tenants first, "
+            "or keep the live model",
             "incompatible_spec",
         )
 

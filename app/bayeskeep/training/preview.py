@@ -4,16 +4,18 @@ from itertools import islice
 from typing import Any
 
 from bayeskeep import limits
-from bayeskeep.datasets import ReadOptions, Source, open_source
+from bayeskeep.datasets import ReadOptions, Source, joined_tags, label_warnings, open_source
 from bayeskeep.datasets.files import File
 from bayeskeep.datasets.opening import open_path, sheet_names
 from bayeskeep.datasets.rows import Rows
 from bayeskeep.datasets.tables import first_rows
 from bayeskeep.errors import Invalid
+from bayeskeep.model.labels import flattened
 from bayeskeep.model.model import Headings
 from bayeskeep.training.evaluation import excerpt
 
 ROWS, COLUMNS = 8, 200
+_CHECKED = 5000  # rows whose faults are found before any training
 
 
 def preview(file: File, options: ReadOptions) -> dict[str, Any]:
@@ -25,6 +27,7 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
         "label_column": None,
         "uses": {},
         "sheets": sheets,
+        "warnings": [],
     }
     try:
         opened = open_path(file, options)
@@ -49,7 +52,12 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     if isinstance(part := source.pieces[0][0], Rows):
         found |= {"text_column": part.roles.whole or part.roles.main, "label_column": part.roles.label}
         found["uses"] = _uses(part)
-    return found | {"input": source.input, "notes": source.notes, "problem": None}
+    found |= {"input": source.input, "notes": source.notes, "problem": None}
+    try:
+        labels = {each.label for each in islice(source.examples(), _CHECKED) if each.label is not None}
+    except Invalid as error:
+        return found | {"problem": str(error)}
+    return found | {"warnings": [*label_warnings(flattened([*labels])), *joined_tags(labels)]}
 
 
 def headings_of(source: Source) -> Headings | None:

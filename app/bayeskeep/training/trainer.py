@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.datasets import Source, label_warnings
+from bayeskeep.datasets import Source, joined_tags, label_warnings
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.labels import label_text
@@ -98,6 +98,7 @@ def train(
         _check_classes(model, recipe)
         report = evaluate([model], held_out.examples())[0] if held_out else None
         warnings = [*label_warnings(model.counts.labels), *model.info.warnings, *_left_out(model, report)]
+        warnings += [] if model.spec.tagging else joined_tags(model.counts.labels)
         yield Trained(model, recorded, notes + choice.notes, warnings, choice.expected_accuracy, report)
 
 

@@ -89,10 +89,13 @@ export async function call(request) {
   return response.status === 204 ? null : response.json();
 }
 
-/** As `call`, for what the user asked for: the page then shows it as curl and Python. */
+let lastAsked;
+
+/** As `call`, for what the user asked for: the page then shows the latest as curl and Python. */
 export async function perform(request, through = call) {
+  lastAsked = request;
   const answer = await through(request);
-  events.dispatchEvent(new CustomEvent("performed", { detail: request }));
+  if (request === lastAsked) events.dispatchEvent(new CustomEvent("performed", { detail: request }));
   return answer;
 }
 

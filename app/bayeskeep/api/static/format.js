@@ -59,7 +59,9 @@ export function oneLine(input, model) {
   if (typeof input === "string") return input;
   const cells = Array.isArray(input)
     ? input.map((value, place) => [model.headings?.inputs[place], value ?? "–"])
-    : Object.entries(input).filter(([, value]) => value != null);
+    : Object.entries(input)
+        .filter(([, value]) => value != null)
+        .sort(([a], [b]) => (b === model.main_column) - (a === model.main_column));
   return cells.map(([name, value]) => (name ? `${name}: ${value}` : value)).join(" · ");
 }
 

@@ -223,8 +223,8 @@ class _Planner:
                 )
             if wrong := len(missed) - untagged:
                 self.warnings.append(
-                    f"The answer to {wrong} of these is still not the label taught, and learning it "
-                    f"{limits.CORRECTION:,} times over would not change that. It has no features, or "
+                    f"The answer to {wrong} of these is still not the label taught. It has nothing that the "
+                    f"model reads; or learning it {limits.CORRECTION:,} times over would not do, since "
                     "examples like it have another label: /similar finds those, and /relabel moves them."
                 )
         if self.model.spec.input == "mail" and (judged := scores.judged(self.policy.verdicts)):

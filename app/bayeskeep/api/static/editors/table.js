@@ -25,11 +25,12 @@ export async function tableEditor({ page, model, changed, draft: { cells } }) {
       cells.set(name, target.value);
       changed();
     };
+    const title = model.columns[name]?.weight === 0 ? `${name} (not used by the model)` : name;
     if (type === "text") {
       const marked = markedBox({ id: newId(), oninput });
       marked.box.value = cells.get(name) ?? "";
       boxes.set(name, marked);
-      return h("div.field.wide", h("label", { for: marked.box.id }, name), marked.element);
+      return h("div.field.wide", h("label", { for: marked.box.id }, title), marked.element);
     }
     const values = new Set(type === "category" ? known.get(name)?.map(({ feature }) => feature) : []);
     const list = h(
@@ -43,7 +44,7 @@ export async function tableEditor({ page, model, changed, draft: { cells } }) {
       list: values.size > 0 && list.id,
       oninput,
     });
-    return h("div", field(name, input), list);
+    return h("div", field(title, input), list);
   }
 
   const grid = h("div.fields", [...columns].map(cell));

@@ -32,7 +32,7 @@ const RARE = {
 };
 const RETYPED = { category_columns: "A category", ignore_columns: "Leave out" };
 const COLUMNS = ["label_column", "text_column", "id_column", ...Object.keys(RETYPED)];
-const USES = { number: "A number", numbers: "Numbers", category: "Its values", text: "Text" };
+const USES = { number: "Number or date", numbers: "Numbers", category: "Words or names", text: "Text" };
 const NOTHING = { columns: [], rows: [], sheets: [], uses: {}, notes: [] };
 
 /** A file and the choices for reading it, as the API takes them. A mended file keeps those made before. */
@@ -124,11 +124,14 @@ export function filePreview(
       h(
         "div.fields",
         tabular && choice("id_column", columns, "", "None"),
-        Object.entries(RARE).map(([name, options]) => choice(name, options)),
+        Object.entries(RARE).map(([name, options]) =>
+          choice(name, options, undefined, name === "label_separator" ? "Nothing" : undefined),
+        ),
       ),
       labelled && checkbox(CONTROLS.skip_unlabelled, { checked: query.skip_unlabelled, ...skip }).element,
     );
     more.open ||= Boolean(found.error) || /--(?!label-|text-|sheet|input)/.test(found.problem ?? "");
+    more.open ||= /--label-separator/.test(found.warnings);
     return [
       h(
         "div.fields",
@@ -139,6 +142,7 @@ export function filePreview(
           choice("text_column", columns, found.text_column),
       ),
       found.error ? notice("error", found.error.message) : warnings(found.problem ? [found.problem] : []),
+      warnings(found.warnings),
       found.columns.length > 0 &&
         table(
           "First rows",
@@ -146,7 +150,7 @@ export function filePreview(
           rows,
           "rows",
         ),
-      notes(found.notes),
+      notes(found.notes.map((note) => note.replace(`${file.name}: `, ""))),
       failure && warnings([`The last try failed: ${failure}`]),
       more,
     ];

@@ -85,7 +85,7 @@ async function outcome(page, model, { version, created, kind }) {
     ),
     table("The live and the rebuilt model", ["Measure", "Live model", "Rebuilt"], rows, "figures"),
     hint(
-      "An expected accuracy is estimated on the examples that were tuned on. For one test of both, ",
+      "Each expected accuracy is an estimate from the examples and classes of its own time. For one test of both, ",
       link("compare them on a file", pageOf(model.name, "versions", { compare: version })),
       ".",
     ),

@@ -39,13 +39,14 @@ export function tagPicker(model) {
 }
 
 /** As `classChooser`. The tags that the model gave are ticked at first. */
-export function tagChooser(model, choose, { verb }) {
+export function tagChooser(model, choose, { verb, keys }) {
   const { element, box, set, chosen } = tagPicker(model);
   const submit = async () => {
     const tags = await chosen();
     if (tags) await choose(tags);
   };
-  const confirm = h("button", `${verb} the ticked tags`);
+  const enter = keys && h("kbd", { "aria-hidden": "true" }, "Enter");
+  const confirm = h(keys ? "button.primary" : "button", `${verb} the ticked tags`, enter);
   function offer(likeliest, given) {
     set(given ?? [], likeliest);
     return [];

@@ -27,7 +27,12 @@ export const notice = (kind, text) =>
 
 /** The server's warnings, and its notes. */
 export const warnings = (texts = []) => texts.map((text) => notice("warning", reworded(text)));
-export const notes = (texts) => texts.length > 0 && hint(texts.map(reworded).map(sentence).join(" · "));
+export const notes = (texts) =>
+  texts.length > 0 &&
+  h(
+    "ul.hint.notes",
+    texts.map((text) => h("li", sentence(reworded(text)))),
+  );
 
 export const link = (text, href, style) => h("a", { href, class: style }, text);
 

@@ -160,7 +160,9 @@ async function desk(page, model, steps, changed) {
     );
     fill(
       verdict,
-      guess && action(["Accept ", label(guess.label)], "Enter", () => give(guess.label), "primary"),
+      guess &&
+        !model.multilabel &&
+        action(["Accept ", label(guess.label)], "Enter", () => give(guess.label), "primary"),
     );
     const { label: given } = steps.at(-1) ?? {};
     const was = given === null ? "discarded" : ["labelled ", h("strong", label(given))];
@@ -180,6 +182,7 @@ async function desk(page, model, steps, changed) {
     const { key, target } = event;
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || target === chooser.box) return;
     if (key === "Enter" && target !== element) return;
+    if (key === "Enter" && model.multilabel) return current && chooser.element.requestSubmit();
     const chosen = key === "Enter" ? guess?.label : offered[Number(key) - 1];
     const step =
       current && chosen !== undefined

@@ -26,13 +26,14 @@ export async function modelView(page, name, chosen) {
   ].filter(Boolean);
   const [current, , view] = tabs.find(([tab]) => tab === chosen) ?? tabs[0];
 
-  const tenant = (WITH_TENANTS.includes(current) && page.query.get("tenant")) || undefined;
-  const [model, summary] = [{ tenant }, h("p.hint")];
+  const [model, summary] = [{}, h("p.hint")];
   async function reload() {
     Object.assign(model, await call({ path: modelPath(name), signal: page.signal }));
     fill(summary, describe(model));
   }
   await reload();
+  const takesTenants = WITH_TENANTS.includes(current) && !model.multilabel && !model.encoder;
+  const tenant = (model.tenant = (takesTenants && page.query.get("tenant")) || undefined);
 
   const link = ([tab, text]) =>
     h(
@@ -51,7 +52,7 @@ export async function modelView(page, name, chosen) {
     ),
     tenant && tenantChoice(model, current),
     await view({ ...page, reload }, model),
-    !tenant && WITH_TENANTS.includes(current) && tenantChoice(model, current),
+    !tenant && takesTenants && tenantChoice(model, current),
   ];
 }
 

@@ -1,8 +1,8 @@
 // Settings: what the model may learn and keep, its verdicts, its classes and tenants, and deleting it.
 
-import { modelPath, perform } from "../api.js";
+import { call, modelPath, perform } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count, date, number } from "../format.js";
 import { givesVerdicts, typed } from "../parts/classes.js";
 import { ask } from "../parts/dialog.js";
 import { CLASS_SEARCH } from "../parts/report.js";
@@ -83,7 +83,7 @@ function keepingCard(model, save) {
   );
   const days = numberBox(model.forget_after_days, { min: 0.001, max: 100_000, placeholder: "Never" });
   onchange();
-  function submit() {
+  async function submit() {
     const age = keep.box.checked && days.value ? days.valueAsNumber : null;
     const json = changes(model, { keep_examples: keep.box.checked, forget_after_days: age });
     const warn = (title, text, confirm) =>
@@ -97,7 +97,7 @@ function keepingCard(model, save) {
     if (json.forget_after_days)
       return warn(
         "Forget old examples?",
-        `Examples older than ${count(age, "day")} are unlearned, now and from now on.`,
+        `Examples older than ${count(age, "day")} are unlearned, now and from now on. ${await loss(model, age)}`,
         "Forget them",
       );
     return save(json);
@@ -108,6 +108,18 @@ function keepingCard(model, save) {
     "Older examples are unlearned, so that the model follows change.",
   );
   return card("Examples", form(submit, keep.element, forgetting, saving("examples")));
+}
+
+/** What forgetting would take away at once. */
+async function loss(model, days) {
+  const end = async (order) =>
+    (await call({ path: modelPath(model.name, "examples"), query: { order, limit: 1 } })).examples[0];
+  const [oldest, newest] = await Promise.all(["oldest", "newest"].map(end));
+  const cutoff = new Date(Date.now() - days * 86_400_000);
+  if (!oldest || new Date(oldest.time) >= cutoff) return "None is that old yet.";
+  return new Date(newest.time) < cutoff
+    ? `That is every one of its ${count(model.examples, "example")}.`
+    : `Those from ${date(oldest.time)} to ${date(cutoff)} go at once.`;
 }
 
 function verdictsCard(model, save) {

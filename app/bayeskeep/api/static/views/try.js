@@ -19,7 +19,7 @@ export async function tryView(page, model) {
 
   /** `through` is `call` after a lesson, whose own request should stay on show as code. */
   async function predict(through) {
-    clearTimeout(timer);
+    timer = clearTimeout(timer);
     asking?.abort();
     asking = new AbortController();
     const signal = AbortSignal.any([asking.signal, page.signal]);
@@ -59,7 +59,12 @@ export async function tryView(page, model) {
     "div.bench",
     h("section.card.input", editor.element, key),
     h("section.card.answer", h("h2", "What the model thinks"), answer, spoken),
-    h("section.card.teach", h("h2", "Teach the right answer"), teaching?.element ?? notice("info", refusal)),
+    h(
+      "section.card.teach",
+      { onclick: () => timer && predict(call) }, // or the pause would end, and hide the lesson's request
+      h("h2", "Teach the right answer"),
+      teaching?.element ?? notice("info", refusal),
+    ),
     h("div.why", evidence),
   );
 }

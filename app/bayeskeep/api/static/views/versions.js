@@ -165,6 +165,11 @@ function stepsFor(page, model, redraw) {
         content: [
           h("p", `Version ${version} replaces the live ${name} model at once. ${before}`),
           carries ? hint("It takes over the live model's lessons.") : lessons.element,
+          model.forget_after_days > 0 &&
+            hint(
+              `It first forgets its examples that are older than ${count(model.forget_after_days, "day")}. `,
+              "To have them back, switch forgetting off under Settings.",
+            ),
         ],
         confirm: "Make it live",
         danger: true,
