@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -22,6 +22,8 @@ _NEWS = os.fdopen(os.dup(1), "wb")
 def main() -> None:
     os.dup2(2, 1)  # what a library prints goes to the log, and not among the news
     os.nice(19)
+    with suppress(AttributeError, OSError):  # only Linux has this, with which a request never waits for us
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     config, work = pickle.load(sys.stdin.buffer)
     logs.configure(config.log_level)
     threading.Thread(target=_end_with_the_server, daemon=True).start()

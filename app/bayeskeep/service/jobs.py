@@ -98,9 +98,10 @@ class Jobs:
         status["state"], last = "running", _INTERRUPTED
         command = [sys.executable, "-P", "-m", "bayeskeep.service.job_process"]
         try:
-            # Its own session, so that Ctrl-C lets it finish. It ends when its input does, and so with us.
+            # Its own group, so that Ctrl-C lets it finish. It ends when its input does, and so with us.
+            # In a session of its own, Linux would give it an equal share whatever its priority.
             with subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
             ) as process:
                 self._process = process
                 assert process.stdin and process.stdout
