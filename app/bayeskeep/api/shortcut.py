@@ -18,7 +18,7 @@ from bayeskeep.api.context import Context
 from bayeskeep.api.middleware import log
 from bayeskeep.api.route import Route, is_message
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.asynchronous import QUICK_BYTES
+from bayeskeep.service.asynchronous import QUICK_TEXT_BYTES
 from bayeskeep.service.reading.prediction import predict
 
 Headers = dict[bytes, bytes]
@@ -49,7 +49,7 @@ class Shortcut:
             return None
         headers = dict(scope["headers"])
         length = headers.get(b"content-length", b"")
-        if not (len(length) < 9 and length.isdigit() and int(length) <= QUICK_BYTES):
+        if not (len(length) < 9 and length.isdigit() and int(length) <= QUICK_TEXT_BYTES):
             return None
         if is_message(headers) or log.isEnabledFor(logging.DEBUG):
             return None

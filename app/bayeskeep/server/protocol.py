@@ -82,13 +82,17 @@ class HttpProtocol(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._fields = 0
         self._bodies += 1
-        HttpToolsProtocol.on_body(self, body)
+        if self._taker:  # nothing waits for it, and its length is known to be small
+            self.cycle.body += body
+        else:
+            HttpToolsProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
-        HttpToolsProtocol.on_message_complete(self)
         if take := self._taker:
-            self._taker = None
+            self._taker, self.cycle.more_body = None, False
             take(bytes(self.cycle.body), self)
+        else:
+            HttpToolsProtocol.on_message_complete(self)
 
     def answer(self, fields: list[tuple[bytes, bytes]], body: bytes | memoryview) -> None:
         """For the shortcut, which only ever succeeds."""
@@ -106,6 +110,7 @@ class HttpProtocol(HttpToolsProtocol):
 
     def go_the_usual_way(self) -> None:
         self._taker = None
+        self._offered.message_event.set()  # it has some of its body, or all
         HttpToolsProtocol._start_asgi_task(self, self._offered, self.app)
 
     def on_response_complete(self) -> None:

@@ -23,12 +23,14 @@ Result = TypeVar("Result")
 
 REVISION_WAIT = 3.0  # seconds
 # Work below this takes under a millisecond or so, less than handing it to a thread would disturb the loop.
-QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
+_QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
+QUICK_TEXT_BYTES = 96 * 1024  # no other input is read as fast
 _SCORE_BYTES, _FEATURE_BYTES = 16, 64  # of memory for each score, and for each byte of the inputs in hand
 
 
 def _is_quick(model: Model, inputs: int, size: int) -> bool:
-    small = size <= QUICK_BYTES and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
+    most = QUICK_TEXT_BYTES if model.spec.input == "text" else _QUICK_BYTES
+    small = size <= most and inputs * len(model.counts.labels) <= _QUICK_NUMBERS
     return small and model.spec.encoder is None
 
 
@@ -88,7 +90,7 @@ class AsyncService:
         model, scored = target.model, asyncio.Future[Scores | None]()
         if self.score_soon(model, inputs, size, partial(_settle, scored)) and (scores := await scored):
             return finish(predict(target, inputs, scores))
-        joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= QUICK_BYTES
+        joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= _QUICK_BYTES
         if joins and (scores := await self._encoding.score(model, inputs)) and model.lock.readable(PATIENCE):
             return finish(predict(target, inputs, scores))
         return await self.compute(target, len(inputs), size, lambda: finish(predict(target, inputs)))
@@ -121,7 +123,7 @@ class AsyncService:
 
     async def teach(self, request: lessons.Request, size: int) -> lessons.Result:
         """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
-        if size > QUICK_BYTES:
+        if size > _QUICK_BYTES:
             target = await self.target(request.model, tenant=request.tenant)
 
             def read() -> None:
