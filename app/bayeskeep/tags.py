@@ -31,7 +31,7 @@ def pack(tags: Iterable[Any]) -> str:
         raise Invalid(
             f"the tags {listed!r:.80} must be all strings, all integers or all booleans", "label_type"
         )
-    return _MARK[0] + json.dumps(sorted(set(listed)), separators=(",", ":"))
+    return _packed(*listed)
 
 
 def is_packed(label: object) -> bool:
@@ -68,6 +68,11 @@ def renamed(label: Tag, old: Tag, new: Tag | None) -> Tag:
 def shown(label: Any) -> Any:
     """As a caller sees it."""
     return list(unpack(label)) if is_packed(label) else label
+
+
+@lru_cache(4096, typed=True)
+def _packed(*tags: Tag) -> str:
+    return _MARK[0] + json.dumps(sorted(set(tags)), separators=(",", ":"))
 
 
 @lru_cache(4096)
