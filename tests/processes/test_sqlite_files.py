@@ -62,6 +62,9 @@ def test_both_servers_notice_a_snapshot_that_is_put_back(pair, path, name, put_b
     teach(other, name, 6, 7)
     assert one.get(f"/models/{name}")["revision"] == 8
     put_back(tmp_path / "snapshot", path)
+    lesson = {"model": name, "inputs": "word10", "labels": "class10", "ids": 10}
+    for server in pair:  # a lesson is refused while a server's upkeep still has the old files open
+        wait_until(lambda to=server: to.http.post("/partial_fit", json=lesson).status_code != 503, 20)
     teach(one, name, *range(10, 18))
     teach(other, name, 18)
     assert_all_have(pair, name, [1, 2, *range(10, 19)])

@@ -130,7 +130,8 @@ class Pool:
                     busy = self._keeper.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
                 if busy and now.main == old.main:
                     raise Replaced
-                self._drop_log()
+                if now.log or now.log_index:  # or another process may be opening new ones
+                    self._drop_log()
             self._start_over(None)
 
     def _drop_log(self) -> None:
