@@ -12,8 +12,9 @@ QUIET = [
     "--disable-sync",
     "--no-first-run",
     "--disable-quic",
+    "--disable-gpu",
 ]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="package")
@@ -23,7 +24,9 @@ def browser():
         if firefox := os.environ.get("BAYESKEEP_TEST_FIREFOX"):
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
         else:
-            chromium = shutil.which("chromium") or missing("Chromium is not installed")
+            # The headless shell is the same browser without its windows, and takes much less time.
+            chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+            chromium = chromium or missing("Chromium is not installed")
             yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 

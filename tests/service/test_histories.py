@@ -253,7 +253,11 @@ def live_through(store, kind, keep, steps):
             worker.__exit__()
 
 
-KINDS = ["default text", "bernoulli text", "gaussian", "mixed", "aode"]
+# A store keeps every kind's rows alike, so the slower one gets a text and a table.
+KINDS = [
+    *(("sqlite", kind) for kind in ("default text", "bernoulli text", "gaussian", "mixed", "aode")),
+    *(("postgres", kind) for kind in ("default text", "mixed")),
+]
 seeded = settings(max_examples=4, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 
 
@@ -262,14 +266,14 @@ def frequent_checkpoints(monkeypatch):
     monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 3000)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("store", "kind"), KINDS, indirect=["store"])
 @seeded
 @given(steps=st.lists(st.one_of(EITHER), min_size=15, max_size=30))
 def test_any_history_equals_a_fresh_fit(store, kind, steps):
     live_through(store, kind, False, steps)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("store", "kind"), KINDS, indirect=["store"])
 @seeded
 @given(steps=st.lists(st.one_of(*EITHER, *KEPT, *KEPT), min_size=15, max_size=30))
 def test_any_history_equals_a_fresh_fit_on_what_is_listed(store, kind, steps):
