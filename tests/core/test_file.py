@@ -49,6 +49,7 @@ def test_damage_is_refused_or_harmless(place, flip, cut):
         (lambda header, arrays: arrays["amounts"].fill(2**62), "count would pass"),
         (lambda header, arrays: arrays.update(rows=arrays["rows"].astype(np.int64)), "array types"),
         (lambda header, arrays: header["model"]["totals"].update(labels=["a", "b", 1]), "one type"),
+        (lambda header, arrays: header["model"].update(totals=[["labels", []]]), "damaged.*totals"),
         (
             lambda header, arrays: header["model"]["spec"]["vectorizer"].update(name="standard/9"),
             "vectorizer",

@@ -109,7 +109,7 @@ def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
 
 
 def _checked(header: Any, arrays: Mapping[str, NDArray[Any]]) -> Model:
-    types = array_types(dict(header["model"]["totals"]))
+    types = array_types(header["model"]["totals"])
     _require(
         all(arrays[n].dtype == dtype and arrays[n].ndim == 1 for n, dtype in types.items()), "array types"
     )

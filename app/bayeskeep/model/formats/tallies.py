@@ -21,7 +21,7 @@ _VECTORS = {
 
 def array_types(plain: Mapping[str, Any]) -> dict[str, str]:
     """The arrays that go with this JSON, in order."""
-    return ARRAYS | _VECTORS if plain.get("dimensions") else ARRAYS
+    return ARRAYS | _VECTORS if "dimensions" in plain else ARRAYS
 
 
 def encode(tally: Tally, *more: Any) -> bytes:
