@@ -65,6 +65,7 @@ def test_both_servers_notice_a_snapshot_that_is_put_back(pair, path, name, put_b
     lesson = {"model": name, "inputs": "word10", "labels": "class10", "ids": 10}
     for server in pair:  # a lesson is refused while a server's upkeep still has the old files open
         wait_until(lambda to=server: to.http.post("/partial_fit", json=lesson).status_code != 503, 20)
+        wait_until(lambda to=server: to.store_is("up"))  # until then it answers from memory
     teach(one, name, *range(10, 18))
     teach(other, name, 18)
     assert_all_have(pair, name, [1, 2, *range(10, 19)])
@@ -80,6 +81,7 @@ def test_a_larger_snapshot_that_is_copied_back_brings_back_a_deleted_model(pair,
     wait_until(lambda: path.stat().st_size < (tmp_path / "snapshot").stat().st_size)
     copy_at_rest(tmp_path / "snapshot", path)
     wait_until(lambda: all(server.http.get(f"/models/{name}").is_success for server in pair), 20)
+    wait_until(lambda: all(server.store_is("up") for server in pair))
     teach(pair[1], name, 2)
     assert_all_have(pair, name, [1, 2])
 
