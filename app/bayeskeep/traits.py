@@ -23,7 +23,7 @@ class Traits:
     column_types: tuple[str, ...] = ("number",)
     alpha: float = 1.0
     vectorizer: Mapping[str, Any] = field(default_factory=dict)  # its defaults, where they are not the usual
-    calibration: Mapping[str, float] = field(default_factory=dict)  # until it has scores of its own to fit
+    calibration: Mapping[str, float] = field(default_factory=dict)  # of text, until it has scores to fit
     plain_counts: bool = False  # an example adds its features' values; such kinds can score one table
     counts_numbers: bool = False  # a number in a row is a count, and one that is not given is 0
     binarizes: bool = False  # a feature is present or absent
@@ -71,6 +71,7 @@ class Traits:
 _ANY: tuple[Input, ...] = ("text", "mail", "numbers", "table")
 _ROWS: tuple[Input, ...] = ("numbers", "table")
 _SCALED_WORDS = {"binary": True, "unit_length": True, "pair_weight": 0.75, "fragments": True}
+_WORD_CALIBRATION = {"scale": 1.6, "length_power": 0.14, "gap_power": 0.65}
 
 TRAITS: Mapping[Kind, Traits] = {
     "multinomial": Traits(_ANY, takes_encoder=True, plain_counts=True, counts_numbers=True),
@@ -86,13 +87,14 @@ TRAITS: Mapping[Kind, Traits] = {
         alpha=0.015,
         takes_encoder=True,
         vectorizer=_SCALED_WORDS,
-        calibration={"scale": 1.6, "length_power": 0.14, "gap_power": 0.65},
+        calibration=_WORD_CALIBRATION,
         plain_counts=True,
     ),
     "stacked": Traits(
         ("text", "table"),
         ("number", "bins", "category", "text"),
         vectorizer=_SCALED_WORDS,
+        calibration=_WORD_CALIBRATION,
         plain_counts=True,
         by_column=True,
         takes_encoder=True,
@@ -109,7 +111,7 @@ TRAITS: Mapping[Kind, Traits] = {
     "filter": Traits(("mail",), alpha=10.0, adaptive=True, scores_spam_odds=True, uses_prior=False),
 }
 DEFAULT_KINDS: Mapping[Input, Kind] = {
-    "text": "weighted",
+    "text": "stacked",
     "mail": "filter",
     "numbers": "gaussian",
     "table": "stacked",

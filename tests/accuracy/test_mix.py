@@ -20,7 +20,7 @@ from bayeskeep.training.trainer import train
 from bayeskeep.training.tuning.stacking import Text
 from tests.core.cases import CASES
 from tests.core.test_kinds import fitted
-from tests.datasets import dataset
+from tests.datasets import dataset, texts_and_labels
 
 
 def only(source):
@@ -37,7 +37,7 @@ def test_lift_in_a_worked_example():
 
 
 def test_words_alone_are_the_weighted_kind():
-    case = CASES["default text"]
+    case = CASES["weighted"]
     model = Model(resolve("text", "stacked", case.spec.vectorizer).replace(mix=only("words")))
     model.learn(case.inputs, case.labels)
     texts = [text for text in case.inputs if text]
@@ -127,3 +127,49 @@ def test_public_rows_and_lopsided_classes_are_learned_well(name, least):
     with train(open_source([taught], ReadOptions()), Recipe()) as trained:
         test = open_source([tried], options_for(trained.model, ReadOptions()))
         assert evaluate([trained.model], test.examples())[0]["accuracy"] >= least
+
+
+def taught_and_tried(name, kind):
+    """From empty, on a split of the training file."""
+    rows = list(zip(*texts_and_labels(f"{name}/train.jsonl.gz"), strict=True))
+    random.Random(0).shuffle(rows)
+    model = Model(resolve("text", kind))
+    model.learn(*map(list, zip(*rows[:3000], strict=True)))
+    texts, labels = map(list, zip(*rows[-1000:], strict=True))
+    return model, texts, labels
+
+
+def test_an_untuned_model_does_not_give_a_large_class_away():
+    def accuracy(kind):
+        model, texts, labels = taught_and_tried("atis", kind)
+        return np.mean(np.equal(model.score(texts).predictions(), labels))
+
+    assert accuracy(None) > max(0.9, accuracy("weighted") + 0.03)
+
+
+def test_with_even_classes_an_untuned_model_is_words_alone_though_a_class_is_new():
+    (mixed, texts, _), (words, _, _) = (taught_and_tried("hwu64", kind) for kind in (None, "weighted"))
+    for model in (mixed, words):
+        model.learn(["erase my data under gdpr"], ["privacy"])
+    texts.append("gdpr says erase it")
+    assert mixed.score(texts).predictions() == words.score(texts).predictions()
+    assert mixed.score(texts).predictions()[-1] == "privacy"
+
+
+def test_a_new_class_wins_from_one_example_beside_a_large_one():
+    model, _, _ = taught_and_tried("atis", None)
+    model.learn(["erase my data under gdpr"], ["privacy"])
+    assert model.score(["gdpr says erase it"]).predictions() == ["privacy"]
+
+
+def test_a_class_with_one_value_of_a_number_accepts_its_neighbours():
+    model = Model(resolve("table"))
+    model.learn([{"size": size} for size in (1.0, 1.4, 0.7, 1.2, 9.0)], ["small"] * 4 + ["large"])
+    assert model.score([{"size": 8.0}, {"size": 2.0}]).predictions() == ["large", "small"]
+
+
+def test_a_number_that_is_noise_does_not_favour_small_classes():
+    chance, model = random.Random(0), Model(resolve("table"))
+    labels = ["usual"] * 200 + [f"rare {n // 2}" for n in range(40)]
+    model.learn([{"luck": chance.random()} for _ in labels], labels)
+    assert set(model.score([{"luck": n / 200} for n in range(200)]).predictions()) == {"usual"}

@@ -72,7 +72,8 @@ def make_cases(**settings):
     cases["bernoulli gaps"] = case(
         "table", "bernoulli", [{"a": n[0], "b": None if n[1] > 1 else n[2]} for n in counts]
     )
-    cases["default text"] = Case(resolve("text"), texts, labels)
+    cases["weighted"] = Case(resolve("text", "weighted"), texts, labels)
+    cases["default text"] = Case(resolve("text"), texts, ["c0" if i % 3 else c for i, c in enumerate(labels)])
     cases["default table"] = Case(resolve("table", columns={"note": "text"}), rows, labels)
     residuals = [
         {"label": "c0", "bias": 0.4, "lift": [0.3, -0.2], "keywords": [0.1, 0.5]},

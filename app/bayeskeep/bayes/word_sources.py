@@ -40,7 +40,7 @@ class Own(NamedTuple):
 
 
 class ClassSizes(NamedTuple):
-    """What the scores need of the class totals: one row for all examples, or one for each."""
+    """What the scores need of the class totals, with a row for each field or for each example."""
 
     per_token: F64x2
     shares: F64x2
@@ -57,37 +57,61 @@ class ClassSizes(NamedTuple):
 _NOTHING = Own(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-def sums(cells: Cells, found: Found, sizes: ClassSizes, spec: Spec, own: Own = _NOTHING) -> list[F64x2]:
-    """For each of the three, its sum over the features, by example and slot."""
-    size, classes = len(found.bounds) - 1, sizes.shares.shape[1]
-    words, lift, keywords = np.zeros((3, size, classes))
-    masses, shares = np.zeros(size), np.ascontiguousarray(sizes.shares)
+def words_without(own: Own, cells: Cells, found: Found, sizes: ClassSizes, spec: Spec) -> F64x2:
+    """For tuning. A model that serves keeps each count's weight ready, as `weighted` does."""
     assert spec.mix is not None
-    options = spec.mix.word_alpha, spec.settings.concentration, spec.mix.lift_smoothing
-    _sum(
-        *found, cells.heads, cells.slots, cells.counts, *own, shares, *options, masses, words, lift, keywords
-    )
-    return [words + masses[:, None] * sizes.per_token, lift, keywords]
+    size = len(found.bounds) - 1
+    words, masses = np.zeros((size, sizes.shares.shape[1])), np.zeros(size)
+    options = spec.mix.word_alpha, spec.settings.concentration
+    _sum_words(*found, cells.heads, cells.slots, cells.counts, *own, *options, masses, words)
+    return words + masses[:, None] * sizes.per_token
 
 
-def scores(summed: list[F64x2]) -> list[F64x2]:
-    words, *lifts = summed
-    return [words, *(np.log1p(each / _LIFT_FLOOR) for each in lifts)]
+def lift_sums(cells: Cells, found: Found, shares: F64x2, spec: Spec, own: Own = _NOTHING) -> F64x2:
+    """The sums over the features in `lift` and then in `keywords`: by example, and twice by slot."""
+    assert spec.mix is not None
+    sums, shares = np.zeros((len(found.bounds) - 1, 2 * shares.shape[1])), np.ascontiguousarray(shares)
+    _sum_lifts(*found, cells.heads, cells.slots, cells.counts, *own, shares, spec.mix.lift_smoothing, sums)
+    return sums
 
 
-def parts(by_feature: list[F64x2]) -> list[F64x2]:
-    """One text's scores, split among its features in proportion to their terms."""
-    words, *lifts = by_feature
-    totals = [each.sum(axis=0, keepdims=True) for each in by_feature]
-    whole = scores(totals)[1:]
-    return [words, *(e * w / np.maximum(t, 1e-300) for e, w, t in zip(lifts, whole, totals[1:], strict=True))]
+def lifts(sums: F64x2) -> F64x2:
+    return np.log1p(sums / _LIFT_FLOOR)
+
+
+def lift_parts(by_feature: F64x2) -> F64x2:
+    """One text's lifts, split among its features in proportion to their terms."""
+    sums = by_feature.sum(axis=0, keepdims=True)
+    return by_feature * lifts(sums) / np.maximum(sums, 1e-300)  # type: ignore[no-any-return]
 
 
 @kernel
-def _sum(
+def _sum_words(
     rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64,
-    own_slots: I64, own_amounts: I64, shares: F64x2, alpha: float, concentration: float, smoothing: float,
-    masses: F64, words: F64x2, lift: F64x2, keywords: F64x2,
+    own_slots: I64, own_amounts: I64, alpha: float, concentration: float, masses: F64, words: F64x2,
+) -> None:  # fmt: skip
+    for example in range(len(bounds) - 1):
+        for i in range(bounds[example], bounds[example + 1]):
+            total = row_total(heads, counts, rows[i]) - own_amounts[i] if rows[i] >= 0 else 0
+            if total <= 0:
+                continue
+            start, end = span(heads, rows[i])
+            squares, spread = 0.0, 0
+            for cell in range(start, end):
+                count = counts[cell] - own_amounts[i] * (slots[cell] == own_slots[example])
+                squares += float(count) ** 2
+                spread += count > 0
+            trust = math.exp(concentration * math.log(squares / total / total) + 0.1 * math.log(total / UNIT))
+            masses[example] += values[i] * trust * math.sqrt(spread)
+            for cell in range(start, end):
+                count = max(counts[cell] - own_amounts[i] * (slots[cell] == own_slots[example]), 0)
+                words[example, slots[cell]] += values[i] * trust * math.log(1 + count / (UNIT * alpha))
+
+
+@kernel
+def _sum_lifts(
+    rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64,
+    own_slots: I64, own_amounts: I64, shares: F64x2, smoothing: float, sums: F64x2,
 ) -> None:  # fmt: skip
     for example in range(len(bounds) - 1):
         priors = shares[min(example, len(shares) - 1)]
@@ -98,21 +122,10 @@ def _sum(
             start, end = span(heads, rows[i])
             own = own_amounts[i] if len(own_slots) else 0
             total = row_total(heads, counts, rows[i]) - own
-            if total <= 0:
-                continue
-            squares, spread = 0.0, 0
-            for cell in range(start, end):
-                count = counts[cell] - own * (slots[cell] == own_slot)
-                squares += float(count) ** 2
-                spread += count > 0
-            trust = math.exp(concentration * math.log(squares / total / total) + 0.1 * math.log(total / UNIT))
-            masses[example] += values[i] * trust * math.sqrt(spread)
-            for cell in range(start, end):
+            for cell in range(start, end if total > 0 else start):
                 slot = slots[cell]
-                count = max(counts[cell] - own * (slot == own_slot), 0)
-                words[example, slot] += values[i] * trust * math.log(1 + count / (UNIT * alpha))
-                share = count / (total + smoothing * UNIT)
+                share = (counts[cell] - own * (slot == own_slot)) / (total + smoothing * UNIT)
                 if share > priors[slot]:
                     term = values[i] * share * math.log(share / priors[slot])
-                    lift[example, slot] += term
-                    keywords[example, slot] += term * share * share
+                    sums[example, slot] += term
+                    sums[example, len(priors) + slot] += term * share * share

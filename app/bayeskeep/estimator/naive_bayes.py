@@ -49,7 +49,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     columns : dict
         A table's column types by name: "number", "category" or "text".
     concentration, size_penalty, size_floor
-        The settings of the `weighted` kind.
+        How `weighted` and `stacked` weigh words.
     ngram_range, binary, stop_words, unit_length, pair_weight, fragments
         The vectorizer's options, each by itself so that a search can vary it. They override `vectorizer`.
     """

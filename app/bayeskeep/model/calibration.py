@@ -105,4 +105,6 @@ class Calibration(Frozen):
 
 def default_calibration(spec: Spec) -> Calibration:
     """What a calibrated model uses until it has scores of its own to fit."""
-    return Calibration.parse(_WITH_ENCODER if spec.encoder else spec.traits.calibration)
+    if spec.encoder:
+        return Calibration.parse(_WITH_ENCODER)
+    return Calibration.parse(spec.traits.calibration if spec.input == "text" else {})

@@ -99,12 +99,10 @@ class Settings(Frozen):
     binarize: float | None = Field(0.0, description="`bernoulli`: a value above this is present.")
     var_smoothing: float = Field(1e-9, ge=0, le=1e9)
     concentration: float = Field(
-        0.75, ge=0, le=4, description="`weighted`: how much to favour telling features."
+        0.75, ge=0, le=4, description="For words: how much to favour telling features."
     )
-    size_penalty: float = Field(
-        2, ge=0, le=100, description="`weighted`: how much to discount large classes."
-    )
-    size_floor: float = Field(0.75, ge=0, le=100, description="`weighted`: keeps tiny classes from winning.")
+    size_penalty: float = Field(2, ge=0, le=100, description="For words: how much to discount large classes.")
+    size_floor: float = Field(0.75, ge=0, le=100, description="For words: keeps tiny classes from winning.")
 
     @field_validator("alpha")
     @classmethod

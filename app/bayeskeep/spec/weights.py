@@ -12,11 +12,11 @@ _Term = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class TextWeights(Frozen):
-    """The weight of each source in a text. The defaults are the middle of those fitted to several sets."""
+    """The weight of each source in a text."""
 
-    words: _Weight = 0.3
-    lift: _Weight = 0.6
-    keywords: _Weight = 0.8
+    words: _Weight
+    lift: _Weight
+    keywords: _Weight
 
 
 class Residual(Frozen):
@@ -32,10 +32,13 @@ class Residual(Frozen):
 
 
 class Mix(Frozen):
-    """How `stacked` mixes its sources. The weight of a category or a number is in its column."""
+    """How `stacked` mixes its sources. The weight of a category or a number is in its column.
 
-    prior: _Weight = Field(0.2, description="The weight of the prior, for an input with known words.")
-    text: TextWeights = TextWeights()
+    Where a weight is null, a general one is used, which follows how lopsided the classes are.
+    """
+
+    prior: _Weight | None = Field(None, description="The weight of the prior, for an input with known words.")
+    text: TextWeights | None = None
     columns: dict[str, TextWeights] = Field({}, max_length=limits.COLUMNS, description="In place of `text`.")
     word_alpha: float = Field(0.015, ge=1e-10, le=1e9, description="Additive smoothing for `words`.")
     lift_smoothing: float = Field(0.2, gt=0, le=1e9)

@@ -177,10 +177,10 @@ def resolve(
     if vectorizer is not None:
         vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
     mix = Mix() if traits.mixes else None
-    if mix and input == "text" and "alpha" in named.model_fields_set:
-        mix = mix.replace(word_alpha=named.alpha)
     if "alpha" not in named.model_fields_set:
-        named = named.replace(alpha=traits.alpha)
+        named = named.replace(alpha=mix.word_alpha if mix and input == "text" else traits.alpha)
+    if mix and input == "text":  # it has no categories for `alpha` to smooth
+        mix = mix.replace(word_alpha=named.alpha)
     if traits.vectorizer and vectorizer is not None:
         given = Vectorizer.parse(vectorizer)
         vectorizer = given.replace(**{**traits.vectorizer, **given.model_dump(exclude_unset=True)})

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.batch import Batch
-from bayeskeep.arrays.compiled import F64x2
+from bayeskeep.arrays.compiled import F64, F64x2
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.moments import Moments
 
 _LEAST_VARIANCE, _MOST_DISTANCE = 1e-300, 1e300  # these keep every score finite
+_PULL = 5  # in a mix, how many values the classes' common variance counts as. Any from 2 to 15 did as well
 
 
 class Normals(NamedTuple):
@@ -47,7 +48,7 @@ class Gaussian(Kind):
         pooled = {name: reduce(Moments.plus, column.values()) for name, column in self.counts.moments.items()}
         spreads = {name: sums.plain.variance for name, sums in pooled.items()}
         names = sorted(name for name, spread in spreads.items() if spread > 0)
-        means, variances = np.empty((2, len(self.counts.examples), len(names)))
+        sizes, means, variances = np.zeros((3, len(self.counts.examples), len(names)))
         known = {}
         for place, name in enumerate(names):
             means[:, place], variances[:, place] = pooled[name].weighted.mean, spreads[name]
@@ -56,7 +57,10 @@ class Gaussian(Kind):
                 if entry is None or entry[0] is not sums:
                     entry = sums, sums.weighted.mean, sums.weighted.variance
                 known[name, slot] = _, means[slot, place], variances[slot, place] = entry
+                sizes[slot, place] = sums.plain.weight
         self._known = known
+        if self.counts.spec.mix and names:
+            means, variances = _shrunk(sizes, means, variances)
         # scikit-learn's floor follows the widest column, so that one timestamp drowns all the others.
         own = np.array([spreads[name] for name in names])
         floor = self.settings.var_smoothing * (own if self.counts.spec.calibrated else own.max(initial=0))
@@ -75,3 +79,23 @@ class Gaussian(Kind):
         if declared := self.counts.spec.columns:
             densities *= [declared[name].weight if name in declared else 1.0 for name in names]
         return densities
+
+
+def _shrunk(sizes: F64x2, means: F64x2, variances: F64x2) -> tuple[F64x2, F64x2]:
+    """A class with few values borrows from the others (empirical Bayes, as in Efron and Morris, 1975).
+
+    Otherwise its first value would be the only one possible, and noise would favour small classes.
+    """
+
+    def summed(terms: F64x2) -> F64:
+        """Sorted, so that the sum does not depend on which slot a class has."""
+        return np.sort(terms, axis=0).cumsum(axis=0)[-1]  # type: ignore[no-any-return]
+
+    shares, free = sizes / summed(sizes), np.maximum(sizes - 1, 0)
+    centre = summed(shares * means)
+    whole = summed(shares * (variances + (means - centre) ** 2))
+    within = (summed(sizes * variances) + whole / 2) / (summed(free) + 1)
+    between = np.maximum(whole - within, 0)
+    trust = sizes * between / np.maximum(sizes * between + within, _LEAST_VARIANCE)
+    own = (sizes * variances + _PULL * within) / (free + _PULL)
+    return centre + trust * (means - centre), own + (1 - trust) * between

@@ -6,41 +6,62 @@
 
 Words bring some of the prior with them, so the last line corrects for it. Its bias and its map are residuals:
 what is left for single classes to say once the shared weights have spoken. They are zero for a new class.
+
+Until weights are fitted, general ones follow the counts. `words` is best alone while the classes are even,
+but otherwise gives a large class's inputs away to small ones. With s the classes' shares:
+
+    imbalance = 1 - log Σ s² / Σ s · log s
+    lopsided  = 1.5 · (imbalance - 0.05) / 0.2, held between 0 and 1.5
+    words = 1,   lift = 0,   keywords = lopsided,   prior term = lopsided · log(s + 0.75 / classes)
+
+The imbalance compares two entropies, so that one large class raises it and one small class hardly does. With
+the floor under the share, that lets a new class win from its first example. The constants come from splits
+of nine training sets, at 100 to 10,000 examples.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayeskeep.arrays.bags import FIELD, Bags
 from bayeskeep.arrays.batch import CATEGORIES, Batch
-from bayeskeep.arrays.compiled import F64, F64x2
+from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.bayes import word_sources
 from bayeskeep.bayes.cells import FIELD_OF, Touched
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.gaussian import Gaussian
 from bayeskeep.bayes.kinds.kind import Kind
-from bayeskeep.bayes.word_sources import ClassSizes, Found
+from bayeskeep.bayes.kinds.weighted import Weighted
+from bayeskeep.bayes.word_sources import Found
+from bayeskeep.spec import TextWeights
+
+_EVEN, _LOPSIDED, _MOST_WEIGHT, _SHARE_FLOOR = 0.05, 0.25, 1.5, 0.75
 
 
 class Stacked(Kind):
     def __init__(self, counts: Counts) -> None:
         super().__init__(counts)
         assert counts.spec.mix is not None
-        self.mix, self.gaussian = counts.spec.mix, Gaussian(counts)
+        self.mix, self.words, self.gaussian = counts.spec.mix, Weighted(counts), Gaussian(counts)
 
     def refresh(self, touched: Touched) -> None:
         super().refresh(touched)
+        self.words.refresh(touched)
         self.gaussian.refresh(touched)
+
+    def reweigh(self, touched: Touched) -> None:
+        self.words.reweigh(touched)
 
     def likelihoods(self, batch: Batch) -> F64x2:
         scores, known = np.zeros((batch.bags.size, len(self.taught))), np.zeros(batch.bags.size, bool)
-        for column, bags in self._texts(batch):
-            sources = word_sources.scores(self._sums(bags))
-            scores += self._mixed(column, sources)
-            known |= sources[0].any(axis=1)
-        scores[known] += self._correction
+        for column, found in self._texts(batch):
+            words = self.words.summed(*found)
+            known |= words.any(axis=1)
+            scores += self._mixed(column, found, words, word_sources.lifts)
+        np.add(scores, self._correction, out=scores, where=known[:, None])
         if (categories := batch.apart.get(CATEGORIES)) and (some := categories.lengths > 0).any():
             scores[some] += np.add.reduceat(self._categories(categories), categories.bounds[:-1][some])
         return scores + self.gaussian.likelihoods(batch) if batch.numbers else scores
@@ -48,43 +69,42 @@ class Stacked(Kind):
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         names, first = self.gaussian.parts(one)
         parts = [first]
-        for column, bags in self._texts(one):
-            alone = bags._replace(bounds=np.arange(len(bags.values) + 1))
-            parts.append(self._mixed(column, word_sources.parts(self._sums(alone))))
-            features = bags.features.texts()
-            names += features if column is None else [column + name[name.index(FIELD) :] for name in features]
+        for column, found in self._texts(one):
+            alone = found._replace(bounds=np.arange(len(found.values) + 1))
+            parts.append(self._mixed(column, alone, self.words.summed(*alone), word_sources.lift_parts))
+            if column is None:
+                names += one.bags.features.texts()
+            else:
+                names += [column + name[name.index(FIELD) :] for name in one.apart[column].features.texts()]
         if categories := one.apart.get(CATEGORIES):
             names += categories.features.texts()
             parts.append(self._categories(categories))
         return names, np.concatenate(parts)
 
     def prior_of(self, one: Batch) -> F64:
-        known = any(self._sums(bags)[0].any() for _, bags in self._texts(one))
+        known = any(self.words.summed(*found).any() for _, found in self._texts(one))
         return self.log_prior + self._correction * known
 
-    def _texts(self, batch: Batch) -> Iterator[tuple[str | None, Bags]]:
-        if self.cells.fields is None:
-            yield None, batch.bags
-        yield from ((name, bags) for name, bags in batch.apart.items() if name != CATEGORIES)
+    def _texts(self, batch: Batch) -> Iterator[tuple[str | None, Found]]:
+        texts: Mapping[Any, Bags] = {None: batch.bags} if self.cells.fields is None else batch.apart
+        for column, bags in texts.items():
+            if column != CATEGORIES:
+                yield column, Found(self.cells.vocabulary.find(bags.features), bags.values, bags.bounds)
 
-    def _sums(self, bags: Bags) -> list[F64x2]:
-        rows = self.cells.vocabulary.find(bags.features)
-        known = rows[rows >= 0]
-        field = int(self.cells.heads[known[0], FIELD_OF]) if len(known) else 0  # one text is in one field
-        if field not in self._sizes:
-            classes = int(np.count_nonzero(self.counts.examples))
-            self._sizes[field] = ClassSizes.of(self._totals[field : field + 1], classes, self.settings)
-        found = Found(rows, bags.values, bags.bounds)
-        return word_sources.sums(self.cells, found, self._sizes[field], self.counts.spec)
-
-    def _mixed(self, column: str | None, sources: list[F64x2]) -> F64x2:
-        weights = self.mix.columns.get(column or "", self.mix.text)
-        words, lift, keywords = sources
-        scores = weights.words * words + weights.lift * lift + weights.keywords * keywords
-        if self.mix.residuals:
-            slots, _, terms = self._residuals
-            scores[:, slots] += np.hstack([lift[:, slots], keywords[:, slots]]) @ terms
-        return scores * self._weight_of(column or "")
+    def _mixed(
+        self, column: str | None, found: Found, words: F64x2, lifts_of: Callable[[F64x2], F64x2]
+    ) -> F64x2:
+        weights = self.mix.columns.get(column or "") or self.mix.text or self._general
+        scores, classes = weights.words * words, len(self.taught)
+        if (weights.lift or weights.keywords or self.mix.residuals) and words.any():
+            field = int(self.cells.heads[found.rows.max(), FIELD_OF])  # one text is in one field
+            shares = self.words.sizes.shares[field : field + 1]
+            lifts = lifts_of(word_sources.lift_sums(self.cells, found, shares, self.counts.spec))
+            scores += weights.lift * lifts[:, :classes] + weights.keywords * lifts[:, classes:]
+            if self.mix.residuals:
+                slots, _, terms = self._residuals
+                scores[:, slots] += lifts[:, np.concatenate([slots, classes + slots])] @ terms
+        return scores if column is None else scores * self._weight_of(column)
 
     def _categories(self, bags: Bags) -> F64x2:
         """By feature and slot. A value never seen is left out."""
@@ -110,21 +130,42 @@ class Stacked(Kind):
         return self.cells.totals()
 
     @cached_property
-    def _sizes(self) -> dict[int, ClassSizes]:
-        """By field, as they are needed."""
-        return {}
+    def _shares(self) -> F64:
+        """Of the examples' weight, by slot; 1 for a class that has none."""
+        weights = self.counts.class_weights()
+        return np.where(weights > 0, weights / max(math.fsum(weights), 1e-300), 1)
+
+    @cached_property
+    def _lopsided(self) -> float:
+        shares = self._shares[self._shares < 1]
+        if len(shares) < 2 or not self._learns_prior:
+            return 0
+        imbalance = 1 - math.log(math.fsum(shares * shares)) / math.fsum(shares * np.log(shares))
+        return _MOST_WEIGHT * min(max((imbalance - _EVEN) / (_LOPSIDED - _EVEN), 0), 1)
+
+    @property
+    def _learns_prior(self) -> bool:
+        return self.settings.fit_prior and not self.settings.class_prior
+
+    @cached_property
+    def _general(self) -> TextWeights:
+        return TextWeights(words=1, lift=0, keywords=self._lopsided)
 
     @cached_property
     def _correction(self) -> F64:
-        weights = self.counts.class_weights()
-        shares = np.where(weights > 0, weights / max(weights[self.counts.order].sum(), 1e-300), 1)
-        correction = (self.mix.prior - 1) * np.log(shares)
-        slots, biases, _ = self._residuals
-        correction[slots] += biases
+        logs, weight = np.log(self._shares), self.mix.prior
+        if weight is None and self._learns_prior:
+            floor = _SHARE_FLOOR / max(int(np.count_nonzero(self.counts.examples)), 1)
+            correction: F64 = self._lopsided * np.log(self._shares + floor) - logs
+        else:
+            correction = (0 if weight is None else weight - 1) * logs
+        if self.mix.residuals:
+            slots, biases, _ = self._residuals
+            correction[slots] += biases
         return correction
 
     @cached_property
-    def _residuals(self) -> tuple[list[int], F64, F64x2]:
+    def _residuals(self) -> tuple[I64, F64, F64x2]:
         """The slots of the classes that have residuals, their biases, and the map between them."""
         residuals, slots = self.mix.residuals, self.counts.slots
         kept = [place for place, each in enumerate(residuals) if each.label in slots]
@@ -132,4 +173,4 @@ class Stacked(Kind):
         terms = np.array([(each.lift, each.keywords) for each in residuals]).reshape(size, 2, size)
         among = terms[kept][:, :, kept].reshape(len(kept), 2 * len(kept))
         biases = np.array([residuals[place].bias for place in kept])
-        return [slots[residuals[place].label] for place in kept], biases, among.T
+        return np.array([slots[residuals[place].label] for place in kept], np.int64), biases, among.T

@@ -1,4 +1,4 @@
-"""The default for text: multinomial evidence, with each feature weighted by how few classes share it.
+"""Multinomial evidence, with each feature weighted by how few classes share it.
 
 With n_c a feature's count in class c, t their sum, k the classes that have it, and N_c a class's total:
 
@@ -23,12 +23,14 @@ from bayeskeep.arrays.vocabulary import grown
 from bayeskeep.bayes.cells import row_total, span
 from bayeskeep.bayes.kinds.linear import Linear
 from bayeskeep.bayes.tally import UNIT
+from bayeskeep.bayes.word_sources import ClassSizes
 
 
 class Weighted(Linear):
     def weigh(self, rows: I64) -> None:
         self.factors = grown(self.factors, len(self.cells.heads))
-        options = self.settings.alpha, self.settings.concentration
+        mix = self.counts.spec.mix  # as one of a mix's sources, it has an alpha of its own
+        options = mix.word_alpha if mix else self.settings.alpha, self.settings.concentration
         _weigh(rows, self.cells.heads, self.cells.counts, *options, self.weights, self.factors)
 
     def likelihoods(self, batch: Batch) -> F64x2:
@@ -47,10 +49,14 @@ class Weighted(Linear):
         )
 
     @cached_property
+    def sizes(self) -> ClassSizes:
+        """By field."""
+        classes = int(np.count_nonzero(self.counts.examples))
+        return ClassSizes.of(np.ascontiguousarray(self.cells.totals()), classes, self.settings)
+
+    @cached_property
     def per_token(self) -> F64x2:
-        totals, classes = self.cells.totals(), max(int(np.count_nonzero(self.counts.examples)), 1)
-        floor = self.settings.size_floor * math.fsum(totals[0]) / classes
-        return -self.settings.size_penalty / math.sqrt(classes) * np.log(np.maximum(totals + floor, 1e-9))
+        return self.sizes.per_token
 
     @cached_property
     def log_prior(self) -> F64:

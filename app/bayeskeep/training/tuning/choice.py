@@ -125,8 +125,9 @@ def _for_text(examples: Examples, spec: Spec, recipe: Recipe, count: Callable[[S
         return Choice(spec, counts=counts)
     labels, size = labels_of(sample, counts.labels), text.SAMPLE
     left_out = text.LeftOut(counts, texts[:size], labels[:size], copies[:size])
-    weighted = text.search(left_out, spec, recipe.settings)
-    best = text.against_textbook(left_out, weighted, spec, recipe.settings)
+    start = spec.replace(kind="weighted", mix=None)
+    weighted = text.search(left_out, start, recipe.settings)
+    best = text.against_textbook(left_out, weighted, start, recipe.settings)
     if spec.settings.fit_prior and (mix := text.mixed(counts, texts, labels, copies, weighted.spec, best)):
         counts.spec, estimate = mix.finished()
         return _chosen(counts.spec, "three ways to weigh words", estimate, "leave-one-out", counts)

@@ -59,7 +59,9 @@ class Text(NamedTuple):
 
     def sources(self, spec: Spec) -> list[F64x2]:
         sizes = ClassSizes.of(self.totals, self.totals.shape[1], spec.settings)
-        return word_sources.scores(word_sources.sums(self.cells, self.found, sizes, spec, self.own))
+        words = word_sources.words_without(self.own, self.cells, self.found, sizes, spec)
+        sums = word_sources.lift_sums(self.cells, self.found, sizes.shares, spec, self.own)
+        return [words, *map(np.ascontiguousarray, np.hsplit(word_sources.lifts(sums), 2))]
 
 
 def _without(cells: Cells, slots: I64, owners: I64, amounts: I64) -> F64x2:
