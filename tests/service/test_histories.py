@@ -289,6 +289,7 @@ def test_under_eviction_each_count_is_that_of_the_examples_since(open_service, k
     workers[0].models.create(name, CASES["multinomial text"].spec, keep_examples=keep)
     workers[0].models.set_policy(name, {"max_features": 100})
     counted, taught = {}, {}  # for each id, its words that have not been evicted; and all its words
+    evicted = 0
     for turn, (id, words) in enumerate(steps):
         worker, words = workers[turn % 2], {f"w{word}" for word in words}
         if not words:
@@ -297,11 +298,10 @@ def test_under_eviction_each_count_is_that_of_the_examples_since(open_service, k
             worker.teach(Lesson(name, [" ".join(sorted(words))], ["a"], ids=[str(id)]))
         if words != taught.get(id):
             counted[id] = taught[id] = words
-        evicted_before = workers[1 - turn % 2].cache.models.get(name)
-        evicted_before = evicted_before.model.evicted if evicted_before else 0
         model = worker.target(name).model
         cells = {word: amount >> 32 for (word, _), amount in counts_of(model)["cells"].items()}
-        if model.evicted > evicted_before:
+        if model.evicted > evicted:
+            evicted = model.evicted
             counted = {id: words & cells.keys() for id, words in counted.items()}
         assert cells == {
             w: sum(w in each for each in counted.values()) for w in set().union(*counted.values())
