@@ -31,6 +31,13 @@ def bayeskeep_after(code):
     return [sys.executable, "-c", f"{code}\nfrom bayeskeep.cli import main\nmain()"]
 
 
+def as_user(user):
+    """What makes a command give up root. It may still read Python, wherever root has it installed."""
+    reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    command = ["/usr/bin/setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", *reading]
+    return command if os.geteuid() == 0 else []
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

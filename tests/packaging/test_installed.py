@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from tests.datasets import ROOT
-from tests.servers import free_port, wait_until
+from tests.servers import as_user, free_port, wait_until
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
@@ -69,11 +69,9 @@ def container(site, data, command, environment):
         "PYTHONUNBUFFERED": "1",
     }
     program, *arguments = [*json.loads(instruction("ENTRYPOINT")), *command]
-    line = [site / "bin" / program, *(ports.get(each, each) for each in arguments)]
-    if os.geteuid() == 0:  # it may still read Python, wherever root has it installed
+    line = [*as_user(user), site / "bin" / program, *(ports.get(each, each) for each in arguments)]
+    if os.geteuid() == 0:
         os.chown(data, int(user), int(user))
-        reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-        line = ["/usr/bin/setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", *reading, *line]
     with (
         (site / "output").open("w+") as output,
         subprocess.Popen(line, env=settings, cwd=data, stdout=output, stderr=output) as process,

@@ -8,17 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import Server, bayeskeep_after, environment, run, wait_until
+from tests.servers import BAYESKEEP, Server, as_user, environment, run, wait_until
 from tests.service.conftest import SPEC, service_on
 from tests.service.helpers import fresh, held, teach
 
 pytestmark = pytest.mark.slow
-
-# It imports first, since nobody else may be able to read this Python's files.
-UNPRIVILEGED = """import os, bayeskeep.cli.backup, bayeskeep.service.backups
-if os.geteuid() == 0:
-    os.setuid(65534)
-"""
 
 
 @pytest.fixture
@@ -72,7 +66,7 @@ def test_a_user_who_can_only_read_a_store_can_back_it_up(running):
         Path(folder).chmod(0o777)
         for path in [*Path(store).iterdir(), Path(store)]:
             path.chmod(0o555)
-        command = [*bayeskeep_after(UNPRIVILEGED), "backup", f"{folder}/backup"]
+        command = [*as_user(65534), *BAYESKEEP, "backup", f"{folder}/backup"]
         done = subprocess.run(command, env=environment(store), capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         run(f"{folder}/restored", "restore", f"{folder}/backup")
