@@ -7,11 +7,12 @@ import random
 import numpy as np
 import pytest
 
-from bayeskeep.datasets import ReadOptions, open_source
+from bayeskeep.datasets import Example, ReadOptions, open_source
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
 from bayeskeep.model.top_features import top_features
+from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import Mix, resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe
@@ -21,6 +22,7 @@ from bayeskeep.training.tuning.stacking import Text
 from tests.core.cases import CASES
 from tests.core.test_kinds import fitted
 from tests.datasets import dataset, texts_and_labels
+from tests.service.conftest import service_on
 
 
 def only(source):
@@ -145,6 +147,17 @@ def test_an_untuned_model_does_not_give_a_large_class_away():
         return np.mean(np.equal(model.score(texts).predictions(), labels))
 
     assert accuracy(None) > max(0.9, accuracy("weighted") + 0.03)
+
+
+def test_an_untuned_model_of_lopsided_classes_knows_how_often_it_is_right(tmp_path):
+    pairs = zip(*texts_and_labels("goemotions/train.jsonl.gz"), strict=True)
+    rows = [(text, tags[0]) for text, tags in pairs if len(tags) == 1]
+    with service_on(str(tmp_path)) as service:
+        service.models.create("m", resolve("text"))
+        for start in range(0, 12_000, 500):
+            service.teach(Lesson("m", *map(list, zip(*rows[start : start + 500], strict=True))))
+        held_out = [Example(text, label, None, "") for text, label in rows[-5000:]]
+        assert evaluate([service.live("m").model], held_out)[0]["calibration_error"] < 0.05
 
 
 def test_with_even_classes_an_untuned_model_is_words_alone_though_a_class_is_new():

@@ -59,10 +59,14 @@ class Calibration(Frozen):
         as_they_are = np.isinf(gaps) | (lengths == 0)[:, None]
         return -np.where(as_they_are, gaps, scales * np.minimum(gaps, 1e100) ** self.gap_power)
 
-    def fitted(self, evidence: HeldOutScores) -> "Calibration":
-        """The most likely numbers, by Fisher scoring. They are drawn towards these when evidence is scant."""
+    def fitted(self, evidence: HeldOutScores, focus: float = 0) -> "Calibration":
+        """The most likely numbers, by Fisher scoring. They are drawn towards these when evidence is scant.
+
+        `focus` is the share of the loss that asks only whether the best class was right, and not which was.
+        """
         gaps = evidence.gaps[:, np.isfinite(evidence.gaps).any(axis=0)]
         behind, possible = gaps > 0, np.isfinite(gaps)
+        wrong = behind[:, 0]
         log_gaps = np.log(np.clip(gaps, 1e-12, _FARTHEST))
         log_lengths = np.broadcast_to(np.log(np.maximum(evidence.lengths, 1.0))[:, None], gaps.shape)
         terms = np.stack([np.ones_like(gaps), log_lengths, log_gaps], axis=2)
@@ -71,21 +75,26 @@ class Calibration(Frozen):
             np.array([0.3, 10, 10]),
         )
 
-        def judge(numbers: F64) -> tuple[float, F64x2, F64x2]:
+        def judge(numbers: F64) -> tuple[float, F64x2, F64x2, F64]:
             logits = -np.exp(terms @ numbers) * behind
             odds = np.exp(logits) * possible
             sums = odds.sum(axis=1)
-            loss = (np.log(sums) - logits[:, 0]).sum() + pull @ (numbers - prior) ** 2 / 2
-            return loss, logits, odds / sums[:, None]
+            doubts = np.maximum((odds * behind).sum(axis=1) / sums, 1e-300)
+            which, whether = np.log(sums) - logits[:, 0], -np.log(np.where(wrong, doubts, 1 - doubts))
+            loss = ((1 - focus) * which + focus * whether).sum() + pull @ (numbers - prior) ** 2 / 2
+            return loss, logits, odds / sums[:, None], doubts
 
         numbers = prior
-        loss, logits, shares = judge(numbers)
+        loss, logits, shares, doubts = judge(numbers)
         for _ in range(50):
             slopes = logits[:, :, None] * terms
             slopes -= (shares[:, :, None] * slopes).sum(axis=1, keepdims=True)
-            flat = slopes.reshape(-1, 3)
-            information = flat.T @ (flat * shares.reshape(-1, 1)) + np.diag(pull)
-            step = np.linalg.lstsq(information, slopes[:, 0].sum(axis=0) - pull * (numbers - prior))[0]
+            flat, spreads = slopes.reshape(-1, 3), doubts * (1 - doubts)
+            odds_slopes = np.einsum("ec,ecn->en", shares * behind, slopes) / spreads[:, None]
+            gradient = (1 - focus) * slopes[:, 0].sum(axis=0) + focus * (wrong - doubts) @ odds_slopes
+            information = (1 - focus) * flat.T @ (flat * shares.reshape(-1, 1))
+            information += focus * odds_slopes.T @ (odds_slopes * spreads[:, None])
+            step = np.linalg.lstsq(information + np.diag(pull), gradient - pull * (numbers - prior))[0]
             step /= max(1.0, abs(step).max())
             for _ in range(12):
                 trial = np.clip(numbers + step, [-25, -2, 0.1], [25, 2, 2])
@@ -94,7 +103,7 @@ class Calibration(Frozen):
                 step /= 2
             gain = loss - judged[0]
             if gain > 0:
-                numbers, (loss, logits, shares) = trial, judged
+                numbers, (loss, logits, shares, doubts) = trial, judged
             if gain < 1e-3:
                 break
         log_scale, length_power, gap_power = numbers.tolist()

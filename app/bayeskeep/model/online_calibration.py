@@ -96,7 +96,8 @@ class OnlineCalibrator:
             return None
         self._keep(max(examples / 2, _STRETCH))
         self._fresh = 0
-        return default_calibration(self._model.spec).fitted(HeldOutScores.join(self._evidence))
+        evidence, focus = HeldOutScores.join(self._evidence), self._model.kind.calibration_focus()
+        return default_calibration(self._model.spec).fitted(evidence, focus)
 
     def _is_young(self, assessment: Assessment) -> bool:
         """With an encoder, each of a class's first examples teaches so much that earlier scores mislead."""

@@ -36,6 +36,10 @@ class Kind:
         """What calibration takes for each example's length; 0 where it has no evidence."""
         return np.maximum(batch.bags.lengths, 1) * likelihoods.any(axis=1)
 
+    def calibration_focus(self) -> float:
+        """From 0 to 1: how far calibration should mind the best class alone, and not its rivals' order."""
+        return 0
+
     def likelihoods(self, batch: Batch) -> F64x2:
         raise NotImplementedError
 

@@ -33,6 +33,9 @@ class WithMeaning(Kind):
     def prior(self) -> F64:
         return self.words.log_prior
 
+    def calibration_focus(self) -> float:
+        return self.words.calibration_focus()
+
     def likelihoods(self, batch: Batch) -> F64x2:
         scores = self.words.likelihoods(batch)
         mixed = self._weights.words * scores + self._meaning(batch) + self._offsets

@@ -38,7 +38,7 @@ from bayeskeep.bayes.kinds.weighted import Weighted
 from bayeskeep.bayes.word_sources import Found
 from bayeskeep.spec import TextWeights
 
-_EVEN, _LOPSIDED, _MOST_WEIGHT, _SHARE_FLOOR = 0.05, 0.25, 1.5, 0.75
+_EVEN, _LOPSIDED, _MOST_WEIGHT, _SHARE_FLOOR, _MOST_FOCUS = 0.05, 0.25, 1.5, 0.75, 0.95
 
 
 class Stacked(Kind):
@@ -54,6 +54,10 @@ class Stacked(Kind):
 
     def reweigh(self, touched: Touched) -> None:
         self.words.reweigh(touched)
+
+    def calibration_focus(self) -> float:
+        """General weights pick the best of lopsided classes well, but space the others badly."""
+        return 0 if self.mix.text else _MOST_FOCUS * self._lopsided / _MOST_WEIGHT
 
     def likelihoods(self, batch: Batch) -> F64x2:
         scores, known = np.zeros((batch.bags.size, len(self.taught))), np.zeros(batch.bags.size, bool)
