@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Any
 
@@ -53,3 +54,5 @@ def main() -> None:
     # Left alone, the collector spends a quarter of a second walking the libraries as they load and unload.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Our matrices are small, and idle threads of BLAS spin: with two, tuning takes a quarter longer.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

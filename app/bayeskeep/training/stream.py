@@ -124,13 +124,17 @@ def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Exam
 def labels_of(chunk: Sequence[Example], classes: Sequence[Label]) -> list[Label]:
     """As the type of `classes`; with none, of the chunk's first label."""
     labels: list[Label] = []
+    checked: dict[tuple[type, Label], Label] = {}  # by type too, since True equals 1
     for example in chunk:
         assert example.label is not None
-        try:
-            labels.append(convert(example.label, classes or labels))
-            check_labels(labels[-1:], ())
-        except Invalid as error:
-            raise Invalid(f"{example.where}: {error}", error.code) from None
+        key = type(example.label), example.label
+        if key not in checked:
+            try:
+                checked[key] = convert(example.label, classes or labels)
+                check_labels([checked[key]], ())
+            except Invalid as error:
+                raise Invalid(f"{example.where}: {error}", error.code) from None
+        labels.append(checked[key])
     return labels
 
 

@@ -62,6 +62,7 @@ class LeftOut:
         self._sums = np.maximum(np.bincount(which, self._left, len(bags.values)), 1e-9)
         self._shares = np.bincount(which, self._left**2, len(bags.values)) / self._sums**2
         self._vocabulary = cells.features - self._by_example(1.0 * (self._spread == 0))
+        self._logs = 0.0, np.empty(0)  # for the last trial's alpha, which the next often shares
 
     def trial(self, spec: Spec) -> Trial:
         prior = np.log(np.maximum(self._examples, 1e-9))
@@ -96,7 +97,9 @@ class LeftOut:
         return self._by_class(terms) + mass * np.log(others + alpha * np.maximum(self._vocabulary, 1))  # type: ignore[no-any-return]
 
     def _evidence(self, values: F64, alpha: float) -> F64x2:
-        return self._by_class(np.log1p(self._left / alpha) * values.repeat(self._spread))
+        if alpha != self._logs[0]:
+            self._logs = alpha, np.log(self._left / alpha + 1)
+        return self._by_class(self._logs[1] * values.repeat(self._spread))
 
     def _by_class(self, terms: F64) -> F64x2:
         bounds = bounds_of(self._spread)[self._bounds]
