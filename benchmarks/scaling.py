@@ -25,9 +25,10 @@ def write_copies(path: Path, copies: int) -> Path:
     return path
 
 
-def whole_command(path: Path, vectorizer: str, jobs: int) -> tuple[float, float]:
+def whole_command(path: Path, vectorizer: str, jobs: int, keep: bool) -> tuple[float, float]:
     """Seconds, and the peak resident megabytes of its largest process."""
     flags = "--kind", "multinomial", "--vectorizer", vectorizer, "--jobs", str(jobs)
+    flags += () if keep else ("--no-keep-examples",)
     with tempfile.TemporaryDirectory() as store:
         started = time.perf_counter()
         command, env = [*BAYESKEEP, "train", "news", str(path), *flags], environment(store, starters="off")
@@ -62,7 +63,8 @@ def timings(one: float, ten: float, shared: float) -> str:
 @click.option("--repeat", default=3, help="Runs of each case. The fastest counts.")
 @click.option("--vectorizer", "vectorizers", multiple=True, default=["classic", "standard"])
 @click.option("--ending", "endings", multiple=True, default=["jsonl", "jsonl.gz"])
-def main(repeat: int, vectorizers: tuple[str, ...], endings: tuple[str, ...]) -> None:
+@click.option("--keep-examples/--no-keep-examples", "keep", default=True)
+def main(repeat: int, vectorizers: tuple[str, ...], endings: tuple[str, ...], keep: bool) -> None:
     print("| Timed | File | Vectorizer | 1× (s) | 10× (s) | Growth | 10×, 2 jobs (s) | Speed-up | Peak MB |")
     print("|---|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
@@ -71,7 +73,7 @@ def main(repeat: int, vectorizers: tuple[str, ...], endings: tuple[str, ...]) ->
         # Commands go first: a child's peak memory starts from its parent's, which counting here would raise.
         for ending, vectorizer in rows:
             best = [
-                min(whole_command(files[ending, copies], vectorizer, jobs) for _ in range(repeat))
+                min(whole_command(files[ending, copies], vectorizer, jobs, keep) for _ in range(repeat))
                 for copies, jobs in CASES
             ]
             peaks = " / ".join(f"{peak:.0f}" for _, peak in best)
