@@ -2,6 +2,7 @@
 
 import threading
 
+import psutil
 import pytest
 
 from tests.servers import Server, run, wait_until
@@ -76,3 +77,16 @@ def test_metrics_are_summed_over_workers(workers, name):
     for _ in range(40):
         workers.post("/predict", model=name, inputs=["a", "b"])
     assert f'bayeskeep_predictions_total{{model="{name}"}} 80.0' in workers.http.get("/metrics").text
+
+
+def test_workers_give_up_the_port_when_their_parent_is_killed(tmp_path):
+    with Server(tmp_path, "--workers", 2, starters="off") as server:
+        children = psutil.Process(server.process.pid).children()
+        server.process.kill()
+        server.process.wait()
+
+        def ended(child):
+            return not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+        wait_until(lambda: all(map(ended, children)), 40)
+        server.start()

@@ -3,8 +3,11 @@
 import ctypes
 import gc
 import logging
+import multiprocessing
 import os
+import signal
 import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -26,6 +29,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's 
 def create(listening: Listening) -> FastAPI:
     config = Config.from_environment()
     logs.configure(config.log_level)
+    threading.Thread(target=_stop_with_parent, name="bayeskeep-parent", daemon=True).start()
     sys.setswitchinterval(0.0005)  # how long a thread with long work can keep the event loop waiting
     # glibc gives each thread a heap of its own, and each would keep the room of a model that it once loaded.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
@@ -53,3 +57,10 @@ def create(listening: Listening) -> FastAPI:
 
     app = create_app(config, beside=serving)
     return app
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed `serve` would keep its port from the next one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
