@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 from bayeskeep.datasets import ReadOptions, open_source
@@ -185,3 +186,34 @@ def test_a_row_with_nothing_that_is_read_is_remarked_on_and_its_correction_tilts
     assert not model.remarks([row | {"body": "lost"}])
     model.learn([row], ["cards"], correct=True)
     assert model.score([{"subject": "a refund"}]).predictions() == ["refunds"]
+
+
+@pytest.mark.parametrize("shown", ["0%", "0.0%;[Red]-0.0%"])
+def test_a_workbooks_percentages_are_those_of_its_csv(source, tmp_path, shown):
+    book = openpyxl.Workbook()
+    book.active.title, sheet = "Empty", book.create_sheet("Offers")
+    rows = [[n / 100, n, n % 2] for n in (7, 29, 57, 14, 58, 100)]
+    for number, row in enumerate([["discount", "points", "label"], *rows], 3):
+        cells = [sheet.cell(number, column, value) for column, value in enumerate(row, 2)]
+        cells[0].number_format, cells[1].number_format = shown, '0"%"'
+    book.save(path := tmp_path / "offers.xlsx")
+    text = table(["discount", "points", "label"], [[f"{n}%", n, label] for _, n, label in rows])
+
+    def inputs(source):
+        return [example.input for example in source.examples()]
+
+    assert inputs(open_source([path], ReadOptions(plain=False))) == inputs(source(text, plain=False))
+    assert inputs(open_source([path], ReadOptions(plain=True)))[0]["discount"] == 0.07
+
+
+def test_an_answer_says_where_a_cell_may_have_been_misread():
+    model = Model(resolve("table"))
+    model.learn([{"price": "5,50 €", "note": "Taxi"}], ["travel"])
+    assert "read as 1.2," in model.remarks([{"price": "1.200 €"}])[0]
+    assert not model.remarks([{"price": cell} for cell in ("1.200,50 €", "1.20 €", "1.200", 1.2)])
+    assert "rebuild" in model.remarks([{"note": "lunch with the team"}])[-1]
+
+
+def test_a_lone_column_of_amounts_is_no_text(source):
+    text = table(["discount", "label"], [[f"{n}%", "ab"[n > 20]] for n in range(40)])
+    assert trained(source(text, plain=False)).score([{"discount": "33.5%"}]).predictions() == ["b"]

@@ -3,8 +3,9 @@
 import re
 import zipfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import chain, islice
 
 from bayeskeep.datasets.archives import Zip
@@ -13,6 +14,7 @@ from bayeskeep.datasets.files import MIB, File
 from bayeskeep.datasets.footer import MAX_FOOTER_ROWS, Line
 from bayeskeep.datasets.header import Header, filled, find_header
 from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.percentages import percentages
 from bayeskeep.datasets.sheets import data_sheets
 from bayeskeep.datasets.source import Progress, ReadOptions, Share
 from bayeskeep.datasets.tables import Row, Table, first_lines, no_examples
@@ -27,10 +29,12 @@ _CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,10})["']""")
 class Sheet(Table):
     sheet: str
     header: Header
+    percentages: Mapping[int, range]  # the rows that have them, by column from 0
 
     def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
         with confined(self.file, "workbook") as book:
-            yield from self.header.rows(share.stride(_lines(book, self.sheet)), f"{self.file.name} row")
+            lines = _lines(book, self.sheet, self.percentages)
+            yield from self.header.rows(share.stride(lines), f"{self.file.name} row")
         if progress:
             progress(self.file.size)
 
@@ -52,7 +56,7 @@ def open_excel(file: File, options: ReadOptions) -> Table:
             chosen = [name for name in names if column_key(name) == column_key(options.sheet)]
         if len(chosen) != 1:
             raise Invalid(f"{file.name} has the sheets {quoted(names)}: choose one of them with --sheet")
-        lines = _lines(book, chosen[0])
+        lines = _lines(book, chosen[0], {})
         sample = first_lines(lines)
         header = find_header(
             sample, list(deque(chain(sample, lines), MAX_FOOTER_ROWS + 1)), file.name, options
@@ -65,7 +69,16 @@ def open_excel(file: File, options: ReadOptions) -> Table:
         notes=notes + header.notes,
         sheet=chosen[0],
         header=header,
+        percentages={} if options.plain or options.input == "numbers" else _percentages(file, chosen[0]),
     )
+
+
+def _percentages(file: File, sheet: str) -> dict[int, range]:
+    with file.open() as stream:
+        if not zipfile.is_zipfile(stream):
+            return {}
+        with Zip(stream, file.name) as book:
+            return {_column_number(letters) - 1: rows for letters, rows in percentages(book, sheet).items()}
 
 
 def _check_extent(file: File) -> None:
@@ -93,13 +106,17 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _lines(book: Ask, name: str) -> Iterator[Line]:
-    book("start", name)
+def _lines(book: Ask, name: str, percentages: Mapping[int, range]) -> Iterator[Line]:
+    first = book("start", name)
     while lines := book("more"):
+        for number, cells in lines if percentages else ():
+            for place, cell in enumerate(cells):
+                if type(cell) in (int, float) and number in percentages.get(first + place, ()):
+                    cells[place] = f"{Decimal(f'{cell * 100:.15g}'):f}%"
         yield from (line for line in lines if filled(line[1]))
 
 
 def _start(book: Ask, name: str) -> list[Line]:
     """Enough of a sheet to tell whether it holds the data."""
-    lines = islice(_lines(book, name), 50)
+    lines = islice(_lines(book, name, {}), 50)
     return [(number, [cell[:1000] if type(cell) is str else cell for cell in row]) for number, row in lines]

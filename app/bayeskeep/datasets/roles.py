@@ -173,6 +173,8 @@ def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tu
     prose = [name for name, column in free.items() if cell_types.is_prose(column)]
     if named and (column_key(named) == "text" or named in prose or len(free) == 1 or (wanted and not prose)):
         return wanted or "text", named
+    if len(free) == 1 and not (wanted or options.plain) and cell_types.is_amounts(*free.values()):
+        return "table", None
     if len(free) == 1 and (wanted or cell_types.is_varied(*free.values())):
         return wanted or "text", next(iter(free))
     # A column of notes beside measurements or categories is one more column of a table.

@@ -27,11 +27,13 @@ class Workbook:
     def names(self) -> list[str]:
         return self._book.sheet_names
 
-    def start(self, name: str) -> None:
+    def start(self, name: str) -> int:
+        """Gives the column, from 0, that its rows begin with."""
         self._rows = iter(())  # the last sheet goes before the next is loaded
         sheet = self._book.get_sheet_by_name(name)
         if sheet.start is not None:
             self._rows = enumerate(sheet.iter_rows(), 1)
+        return sheet.start[1] if sheet.start else 0
 
     def more(self) -> list[tuple[int, list[Any]]]:
         """The next rows that are not empty, with their numbers."""

@@ -1,6 +1,7 @@
 """Reading one cell of a row as a number, a category or text, and telling which a column holds."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -60,6 +61,15 @@ def _amount(value: Any) -> Amount | None:
     if not isinstance(value, str) or len(value) > LONGEST:
         return None
     return cell_reading.amount(value, ".") or cell_reading.amount(value, ",")
+
+
+def doubtful_amount(value: Any) -> float | None:
+    """What money such as `1.200 €` is read as, where its writer may have meant a thousand times as much."""
+    if not isinstance(value, str) or len(value) > LONGEST:
+        return None
+    point, comma = cell_reading.amount(value, "."), cell_reading.amount(value, ",")
+    is_money = point and point.unit and unicodedata.category(point.unit[-1]) == "Sc"
+    return point.value if is_money and point and comma and abs(point.value) < abs(comma.value) else None
 
 
 def text_form(value: Any, row: int, column: str) -> str:

@@ -1,11 +1,16 @@
-"""Warnings about the parts of a table's rows that scoring leaves out."""
+"""Warnings about the parts of a table's rows that scoring leaves out, or may have misread."""
+
+from itertools import compress
 
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.features.cell_reading import LONGEST, plain_number
+from bayeskeep.features.cell_values import doubtful_amount, is_phrases
 from bayeskeep.features.inputs import Inputs, Reader, TableReader
 
 _NAMED = 5  # categories in one warning
+_RETYPE = "If a column holds numbers or text, and not categories, rebuild with its type in `columns`."
 
 
 def remarks(reader: Reader, counts: Counts, inputs: Inputs) -> list[str]:
@@ -34,4 +39,16 @@ def remarks(reader: Reader, counts: Counts, inputs: Inputs) -> list[str]:
             found.append(
                 f"The model has never seen {', '.join(unseen[:_NAMED])}{more}, so that was left out."
             )
+            if counts.spec.calibrated and any(map(_seems_no_category, compress(cells.values(), totals == 0))):
+                found.append(_RETYPE)
+    if counts.spec.cells == "natural/1":
+        cells_read = ((name, row[name]) for row in rows for name in row if known.get(name) == "number")
+        for name, cell in cells_read:
+            if (value := doubtful_amount(cell)) is not None:
+                found.append(f"{cell!r} in column {name!r} was read as {value:g}, with a decimal point.")
+                break
     return found
+
+
+def _seems_no_category(cell: object) -> bool:
+    return is_phrases([cell]) or plain_number(str(cell)[:LONGEST], ".") is not None
