@@ -185,6 +185,7 @@ def test_train_with_a_url_prints_what_a_local_run_does(tmp_path, monkeypatch):
             )
 
         assert "BAYESKEEP_ADMIN_KEY" in there(*command, admin_key="", check=False).stderr
+        assert "does not know the key" in there(*command, admin_key="a-stale-key", check=False).stderr
         assert there(*command).stdout == run(tmp_path / "here", *command).stdout
         assert "Taught topics 2 examples" in there("train", "topics", "tree", "--add").stdout
         failed = there("train", "topics", "-", input='{"text": "a", "label": "b"}\n{broken\n', check=False)
@@ -235,3 +236,32 @@ def test_files_are_previewed_and_kept_for_labelling_and_a_lesson_is_taken_back_w
 def test_a_message_is_read_as_a_mail_program_shows_it(client):
     shown = client.read_message(b"Subject: =?utf-8?q?Caf=C3=A9?=\nContent-Type: text/html\n\n<p>Hello</p>")
     assert (shown["subject"], shown["text"].strip()) == ("Café", "Hello")
+
+
+def test_numerals_that_were_taken_for_categories_become_numbers_as_the_warning_says(client, name):
+    client.create(name := f"{name}-table", input="table")
+    rows = [{"amount": str(n)} for n in (5, 6, 7, 9, 900, 950, 990)]
+    client.partial_fit(name, rows, ["small"] * 4 + ["big"] * 3)
+    assert "rebuild with its type in `columns`" in client.predict(name, {"amount": "960"})["warnings"][-1]
+    client.rebuild(name, columns={"amount": "number"})
+    assert client.predict(name, {"amount": "960"})["predictions"] == ["big"]
+
+
+def test_a_lesson_that_was_never_answered_says_that_it_may_have_counted():
+    faults = iter([httpx.ReadError("reset"), httpx.ConnectError("refused"), httpx.ConnectError("refused")])
+
+    def fail(request):
+        raise next(faults)
+
+    with (
+        Client(retries=1, transport=httpx.MockTransport(fail)) as client,
+        pytest.raises(bayeskeep.Unavailable) as raised,
+    ):
+        client.partial_fit("m", "a", "b")
+    assert "may count" in str(raised.value)
+    with (
+        Client(retries=0, transport=httpx.MockTransport(fail)) as client,
+        pytest.raises(bayeskeep.Unavailable) as raised,
+    ):
+        client.partial_fit("m", "a", "b")
+    assert "may count" not in str(raised.value)

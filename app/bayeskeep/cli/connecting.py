@@ -36,13 +36,16 @@ def connect(url: str | None, *needed: str) -> Iterator["Client"]:
             yield client
         return
     # A server's setting may list several.
-    keys = (key for name in _KEYS for key in os.environ.get(name, "").replace(",", " ").split())
-    with Client(url, next(keys, None), timeout=_PATIENCE, batch_size=limits.BATCH) as client:
+    keys = ((name, key) for name in _KEYS for key in os.environ.get(name, "").replace(",", " ").split())
+    setting, key = next(keys, (None, None))
+    with Client(url, key, timeout=_PATIENCE, batch_size=limits.BATCH) as client:
         try:
             yield client
         except Unauthorized:
             raise Unauthorized(
-                f"the server needs one of its keys: set {', '.join(_KEYS[:2])} or {_KEYS[2]} to it"
+                f"the server does not know the key in {setting}: correct it, or unset it to use another"
+                if key
+                else f"the server needs one of its keys: set {', '.join(_KEYS[:2])} or {_KEYS[2]} to it"
             ) from None
 
 

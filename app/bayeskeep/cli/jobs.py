@@ -25,6 +25,7 @@ def rebuild(client: "Client", name: str, activate: bool, note: str, as_json: boo
     """Tune and count a model again from the examples that it keeps, as a new version.
 
     Lessons go on meanwhile. Whenever the version goes live, it takes over every change since.
+    With --url, the server finishes the job even if this command is interrupted.
     """
     spec = options.named_spec(flags) | options.named_encoder(flags)
     with terminal.watching("rebuilding") as watch:

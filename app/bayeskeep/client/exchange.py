@@ -55,7 +55,7 @@ Steps = Generator[Request | float, Any, T]
 
 
 def exchange(request: Request, retries: int) -> Steps[httpx.Response]:
-    attempt = 0
+    attempt, unanswered = 0, False
     while True:
         outcome: Outcome = yield request
         if isinstance(outcome, httpx.Response) and outcome.is_success:
@@ -63,7 +63,10 @@ def exchange(request: Request, retries: int) -> Steps[httpx.Response]:
         error, wait = _error(outcome), _wait(outcome, attempt)
         changed_nothing = isinstance(outcome, _UNSENT) or error.code == "overloaded"
         worth_repeating = isinstance(error, errors.Unavailable) and (request.repeatable or changed_nothing)
+        unanswered |= isinstance(outcome, httpx.RequestError) and not changed_nothing
         if not worth_repeating or attempt >= retries or wait > LONGEST_WAIT:
+            if unanswered and "Idempotency-Key" in request.headers:
+                raise type(error)(f"{error}. It was sent and never answered, so it may count", error.code)
             raise error
         attempt += 1
         yield wait
