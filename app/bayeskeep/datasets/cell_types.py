@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from bayeskeep.features.cell_reading import LONGEST, MISSING, amount, plain_number
+from bayeskeep.features.cell_reading import LONGEST, MISSING, plain_number
+from bayeskeep.features.cell_values import written_amount
 
 _CODE = re.compile(r"0\d+|\d{17,}")  # a float would lose the leading zero, or the last digits
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -65,8 +66,7 @@ def is_varied(cells: Sequence[Any]) -> bool:
 
 def is_amounts(cells: Sequence[Any]) -> bool:
     """Whether a column holds only the likes of `$12` and `5%`."""
-    texts = (text_form(cell) for cell in cells if not is_missing(cell))
-    return all(len(text) <= LONGEST and (amount(text, ".") or amount(text, ",")) for text in texts)
+    return all(written_amount(text_form(cell)) for cell in cells if not is_missing(cell))
 
 
 def mean_words(cells: Sequence[Any]) -> float:

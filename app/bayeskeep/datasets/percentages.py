@@ -9,7 +9,7 @@ from bayeskeep.datasets.files import MIB
 
 Spans = dict[bytes, range]  # by a column's letters: its rows from the first percentage to the last
 
-_BUILT_IN = {"9", "10"}  # the formats 0% and 0.00% (ECMA-376, part 1, 18.8.30)
+_BUILT_IN = {"9", "10"}  # the formats 0% and 0.00%
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # a % among these is only shown, and scales nothing
 _PART_BYTES = 8 * MIB
 

@@ -40,7 +40,7 @@ def natural_number(value: Any, row: int, name: str, column: Column | None) -> An
     if value in NO_NUMBER:
         return None
     unit, day_first = (column.unit, column.day_first) if column else (None, None)
-    found = _amount(value)
+    found = written_amount(value)
     if found is None:
         readings = cell_reading.readings_of_date(value)
         possible = {each for each in readings if each is not None}
@@ -57,7 +57,7 @@ def natural_number(value: Any, row: int, name: str, column: Column | None) -> An
     return found.value
 
 
-def _amount(value: Any) -> Amount | None:
+def written_amount(value: Any) -> Amount | None:
     if not isinstance(value, str) or len(value) > LONGEST:
         return None
     return cell_reading.amount(value, ".") or cell_reading.amount(value, ",")
@@ -102,7 +102,7 @@ def infer_type(values: Sequence[Any]) -> ColumnType:
 def infer_natural_type(values: Sequence[Any]) -> ColumnType:
     """Amounts in one unit and dates are numbers, and names of several words are text, repeated or not."""
     written = [value for value in values if isinstance(value, str | date)]
-    units = {found.unit if (found := _amount(value)) else None for value in written}
+    units = {found.unit if (found := written_amount(value)) else None for value in written}
     # A single lesson cannot tell 4G from 4g, so a unit of letters must stand apart from its number.
     apart = all(" " in str(value) or not str(value)[-1].isalpha() for value in written)
     if len(units) == 1 and all(units) and apart:
