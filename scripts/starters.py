@@ -6,8 +6,9 @@ from sklearn.datasets import load_iris
 
 from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.model import file
-from bayeskeep.model.model import Headings, Model
+from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
+from bayeskeep.spec.reading import Headings
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
 

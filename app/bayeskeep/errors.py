@@ -1,13 +1,21 @@
 """What can go wrong, in words that know nothing of any transport."""
 
+from typing import Any
+
 
 class BayeskeepError(Exception):
-    """A fault with a message that says what is wrong, where, and what to do."""
+    """A fault. The message says what is wrong and where, and `code` and `fields` say so to a program.
+
+    The message names no flag and no route: each transport adds the remedy in its own terms, by the code.
+    `fields` hold plain JSON. The field `options` is common to all codes: it maps each option that would mend
+    the fault to the value that it needs, or to None if the user must choose one.
+    """
 
     code = "error"
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, **fields: Any) -> None:
         super().__init__(message)
+        self.fields = fields
         if code is not None:
             self.code = code
 
@@ -22,7 +30,7 @@ class BadExample(Invalid):
     """One example of many cannot be used. Whoever read them can say better where it came from."""
 
     def __init__(self, index: int, fault: str) -> None:
-        super().__init__(f"inputs[{index}]: {fault}")
+        super().__init__(f"inputs[{index}]: {fault}", index=index, fault=fault)
         self.index, self.fault = index, fault
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -15,8 +15,8 @@ from bayeskeep.model.top_features import top_features
 from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import Mix, resolve
 from bayeskeep.training.evaluation import evaluate
+from bayeskeep.training.reading import options_for
 from bayeskeep.training.recipe import Recipe
-from bayeskeep.training.stream import options_for
 from bayeskeep.training.trainer import train
 from bayeskeep.training.tuning.stacking import Text
 from tests.core.cases import CASES

@@ -16,8 +16,8 @@ from bayeskeep.features.cell_reading import amount, days
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
+from bayeskeep.training.reading import options_for
 from bayeskeep.training.recipe import Recipe
-from bayeskeep.training.stream import options_for
 from bayeskeep.training.trainer import train
 from tests.servers import run
 

@@ -26,8 +26,8 @@ from bayeskeep.service.training import Publishing, reading_for
 from bayeskeep.service.uploaded import Upload
 from bayeskeep.spec import Kind, Label
 from bayeskeep.training.preview import preview
+from bayeskeep.training.reading import options_for
 from bayeskeep.training.recipe import Recipe
-from bayeskeep.training.stream import options_for
 
 router = new_router("Data")
 _VERSIONS = "Numbers, aliases or `live`, to compare side by side."

@@ -11,7 +11,6 @@ from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Labels, Revision, ShownLab
 from bayeskeep.api.context import context
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.calibration import Calibration
-from bayeskeep.model.model import Headings
 from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Expectation, Thresholds
 from bayeskeep.service.records import NAME, Policy
@@ -30,6 +29,7 @@ from bayeskeep.spec import (
     Vectorizer,
     resolve,
 )
+from bayeskeep.spec.reading import Headings
 
 router = new_router("Models")
 

@@ -71,7 +71,7 @@ def _here(
     from bayeskeep.datasets import ReadOptions
     from bayeskeep.service.evaluating import compare
     from bayeskeep.service.records import Carry
-    from bayeskeep.training.stream import options_for
+    from bayeskeep.training.reading import options_for
 
     carry = Carry.asked(keep_lessons, keep_lessons_after)
     with options.open_service(name) as service:

@@ -110,8 +110,8 @@ def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> di
     from bayeskeep.datasets import ReadOptions
     from bayeskeep.service import adding, training
     from bayeskeep.service.records import Carry
+    from bayeskeep.training.reading import options_for
     from bayeskeep.training.recipe import Recipe
-    from bayeskeep.training.stream import options_for
 
     reading = ReadOptions(
         **{field.name: flags[field.name] for field in fields(ReadOptions) if field.name in flags}

@@ -75,6 +75,7 @@ class Example(NamedTuple):
     id: str | None
     where: str
     cells: Mapping[str, Any] = MappingProxyType({})
+    weight: float = 1.0
 
 
 class Share(NamedTuple):

@@ -28,21 +28,14 @@ from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.identity import input_hashes, mark_of
 from bayeskeep.model.labels import check_labels, flattened, taught_as
 from bayeskeep.model.lock import ReadWriteLock
+from bayeskeep.model.online_calibration import OnlineCalibrator
 from bayeskeep.model.quality import Outcome, Quality, StoredQuality
 from bayeskeep.model.remarks import remarks
 from bayeskeep.model.scores import RevisionInfo, Scores, may_be_untagged
 from bayeskeep.spec import Frozen, Label, Spec
+from bayeskeep.spec.reading import Headings
 
 FEW_EXAMPLES = 5
-
-
-class Headings(Frozen):
-    """What a training file called its columns."""
-
-    label: str | None = None
-    inputs: tuple[str, ...] = Field(
-        (), description="The text's column, or a name for each of a row's numbers."
-    )
 
 
 class Metadata(Frozen):
@@ -95,6 +88,7 @@ class Model:
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
         self.lender: VectorTable | None = None  # while it is rebuilt: vectors that need not be made again
+        self.calibrator = OnlineCalibrator(self)
         self.revision = 0
         self.generation = 0  # it rises when the answers may change, which a tenant's lesson does not do
         self.tenants_changed: dict[int, int] = {}  # the last revision at which each group of tenants did
@@ -218,6 +212,10 @@ class Model:
 
     def copy(self) -> "Model":
         return self.snapshot().model()
+
+    def bare_copy(self) -> "Model":
+        """With the counts, and nothing else that it has learned."""
+        return Model(self.spec, self.counts.tally())
 
     def relabelled(self, old: Label, new: Label) -> "Model":
         """A copy with a class renamed, or merged into another."""

@@ -1,10 +1,11 @@
 """Scoring a lesson before it is learned, for the running accuracy, calibration and the spam threshold."""
 
 import random
+import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import cast
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, only
 from bayeskeep.model.ham_scores import HamScore
 from bayeskeep.model.identity import mark_of
-from bayeskeep.model.model import Model
+from bayeskeep.model.quality import Outcome
 from bayeskeep.model.scores import Scores
 from bayeskeep.model.verdicts import HAM, SPAM
 from bayeskeep.spec import Label
+
+if TYPE_CHECKING:
+    from bayeskeep.model.model import Model
 
 _WINDOW = 3000  # scores to fit from: three numbers need no more
 _LARGE_LESSON = 100
@@ -30,20 +34,36 @@ _FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
 @dataclass
 class Assessment:
     predicted: dict[int, Label] = field(default_factory=dict)  # by place in the lesson
+    labels: dict[int, Label] = field(default_factory=dict)
     evidence: list[HeldOutScores] = field(default_factory=list)
     ham: list[tuple[int, float, int]] = field(default_factory=list)  # place, log odds, spam known by then
 
+    def recorded_in(self, change: Change, model: "Model", contents: Mapping[int, int]) -> Change:
+        """The change that learns these examples, with all that scoring them has shown.
+
+        `contents` has the examples' hashes, by place. Call it once, when the change is certain to be made.
+        """
+        return replace(
+            change,
+            outcomes=[
+                Outcome(self.labels[place], predicted, mark_of(contents[place]))
+                for place, predicted in self.predicted.items()
+            ],
+            ham_scores=self.ham_scores(contents),
+            calibration=model.calibrator.take(self),
+        )
+
     def ham_scores(self, contents: Mapping[int, int]) -> list[HamScore]:
-        """`contents` has the examples' hashes, by place."""
         return [HamScore.of(odds, mark_of(contents[place]), spam) for place, odds, spam in self.ham]
 
 
-def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
+def assess(model: "Model", parts: Sequence[LabelledBatch]) -> Assessment:
     found = Assessment()
     for part, scores in _scored(model, parts):
         if not scores.info.learned:
             continue
         classes = scores.info.classes
+        found.labels.update(zip(part.places, part.labels, strict=True))
         found.predicted.update(zip(part.places, cast(list[Label], scores.predictions()), strict=True))
         if scores.spam_odds is not None and SPAM in classes:
             spam = scores.info.examples[classes.index(SPAM)]
@@ -56,7 +76,7 @@ def assess(model: Model, parts: Sequence[LabelledBatch]) -> Assessment:
     return found
 
 
-def _scored(model: Model, parts: Sequence[LabelledBatch]) -> Iterator[tuple[LabelledBatch, Scores]]:
+def _scored(model: "Model", parts: Sequence[LabelledBatch]) -> Iterator[tuple[LabelledBatch, Scores]]:
     size = sum(len(part.labels) for part in parts)
     if not model.spec.calibrated or size < max(_LARGE_LESSON, model.counts.total_examples):
         for part in parts:
@@ -65,7 +85,7 @@ def _scored(model: Model, parts: Sequence[LabelledBatch]) -> Iterator[tuple[Labe
         return
     # The lesson outweighs the model, whose scores would say little of what it is about to become.
     # So a copy learns it in rounds, each a fair sample of it, and scores each round first.
-    copy, rounds = Model(model.spec, model.counts.tally()), 8
+    copy, rounds = model.bare_copy(), 8
     turns = random.Random(0).choices(range(rounds), k=parts[-1].places[-1] + 1)
     for turn in range(rounds):
         pieces = only(parts, {place for place, own in enumerate(turns) if own == turn})
@@ -77,8 +97,8 @@ def _scored(model: Model, parts: Sequence[LabelledBatch]) -> Iterator[tuple[Labe
 class OnlineCalibrator:
     """The scores that it gathers are this worker's own; the numbers fitted to them go through the journal."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: "Model") -> None:
+        self._model: Model = weakref.proxy(model)
         self._unjudged: list[HeldOutScores] = []
         self._evidence: deque[HeldOutScores] = deque()
         self._held = self._fresh = 0

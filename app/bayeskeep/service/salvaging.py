@@ -9,9 +9,9 @@ import numpy as np
 from bayeskeep.errors import Conflict, Damaged
 from bayeskeep.model.formats import changes
 from bayeskeep.model.holdings import LAST_SERIAL, Held, Holdings, is_kept
-from bayeskeep.model.model import Headings
 from bayeskeep.service.reading.held import HeldEntries
 from bayeskeep.spec import Label, Spec
+from bayeskeep.spec.reading import Headings
 from bayeskeep.store import files, heads, journal, models, versions
 from bayeskeep.store.database import Transaction
 from bayeskeep.store.heads import Head

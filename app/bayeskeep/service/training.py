@@ -17,8 +17,8 @@ from bayeskeep.service.writing.pins import pinned
 from bayeskeep.service.writing.recording import record
 from bayeskeep.spec import Vectorizer
 from bayeskeep.store import erased, heads
+from bayeskeep.training.reading import options_to_train
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
-from bayeskeep.training.stream import options_to_train
 from bayeskeep.training.trainer import train
 
 _ON_A_CLUSTER = "kept no examples: on a cluster they never reach this process"

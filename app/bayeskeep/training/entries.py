@@ -10,11 +10,10 @@ from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry, counts_of
 from bayeskeep.model.examples import one_by_one
 from bayeskeep.model.holdings import Held
-from bayeskeep.model.identity import feature_hashes, input_hashes, mark_of
+from bayeskeep.model.identity import feature_hashes, input_hashes
 from bayeskeep.model.labels import flattened
 from bayeskeep.model.model import Model
-from bayeskeep.model.online_calibration import Assessment, OnlineCalibrator, assess
-from bayeskeep.model.quality import Outcome
+from bayeskeep.model.online_calibration import Assessment, assess
 from bayeskeep.spec import Label, Spec
 from bayeskeep.training.stream import chunks, labels_of, placed
 
@@ -40,7 +39,6 @@ def learn_each(
 ) -> Model:
     """Where an entry needs what its example added: if amounts depend on order, or inputs are not kept."""
     model = Model(spec)
-    calibrator = OnlineCalibrator(model)
     for chunk in chunks(examples):
         inputs, labels = (
             [example.input for example in chunk],
@@ -64,9 +62,5 @@ def learn_each(
             input = inputs[place] if keep else None
             entries.append(Entry(0, chunk[place].id or "", held, 1.0, 0, contents[place], input, counts))
         take(entries)
-        outcomes = [
-            Outcome(labels[at], answer, mark_of(contents[at])) for at, answer in assessment.predicted.items()
-        ]
-        calibration, ham_scores = calibrator.take(assessment), assessment.ham_scores(contents)
-        model.apply(Change(added.tally, (), outcomes, calibration, ham_scores=ham_scores))
+        model.apply(assessment.recorded_in(Change(added.tally), model, contents))
     return model

@@ -3,7 +3,6 @@
 from itertools import islice
 from typing import Any
 
-from bayeskeep import limits
 from bayeskeep.datasets import ReadOptions, Source, joined_tags, label_warnings, open_source
 from bayeskeep.datasets.files import File
 from bayeskeep.datasets.opening import open_path, sheet_names
@@ -11,7 +10,6 @@ from bayeskeep.datasets.rows import Rows
 from bayeskeep.datasets.tables import first_rows
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import flattened
-from bayeskeep.model.model import Headings
 from bayeskeep.training.evaluation import excerpt
 
 ROWS, COLUMNS = 8, 200
@@ -58,18 +56,6 @@ def preview(file: File, options: ReadOptions) -> dict[str, Any]:
     except Invalid as error:
         return found | {"problem": str(error)}
     return found | {"warnings": [*label_warnings(flattened([*labels])), *joined_tags(labels)]}
-
-
-def headings_of(source: Source) -> Headings | None:
-    """Of the first file. A table's columns have their names in the model already."""
-    if not (source.pieces and isinstance(part := source.pieces[0][0], Rows)):
-        return None
-    inputs = [part.roles.whole] if part.roles.whole and source.input != "numbers" else []
-    if source.input == "numbers" and len(part.features) <= limits.COLUMNS:
-        inputs = [f.column for f in part.features if f.column and f.column not in part.table.unnamed]
-    if source.input == "numbers" and len(inputs) < len(part.features):
-        inputs = []
-    return Headings(label=part.roles.label, inputs=tuple(inputs))
 
 
 def _uses(part: Rows) -> dict[str, str]:

@@ -9,17 +9,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeskeep.arrays.batch import WIDTH
-from bayeskeep.datasets import Example, ReadOptions
+from bayeskeep.datasets import Example
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import BadExample, Invalid
 from bayeskeep.features.inputs import CHUNK, bulk
 from bayeskeep.model.identity import erased_hash, input_hashes
 from bayeskeep.model.labels import check_labels, convert
-from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, Spec
-from bayeskeep.training.recipe import Recipe
-from bayeskeep.traits import TRAITS
 
 
 class Examples(Protocol):
@@ -82,30 +78,6 @@ def split(source: Examples, test_size: float, seed: int | None) -> tuple[Subset,
     except ValueError:
         raise Invalid(f"a test size of {test_size:g} cannot divide {len(held_out):,} examples") from None
     return Subset(source, ~held_out), Subset(source, held_out)
-
-
-def options_for(model: Model, options: ReadOptions) -> ReadOptions:
-    """Read a file as the model's training files were read."""
-    columns = {name: type_ == "number" for name, type_ in model.counts.columns.items() if type_ != WIDTH}
-    return replace(
-        options,
-        input=model.spec.input,
-        known_columns=columns if model.spec.input == "table" and columns else None,
-        main_column=model.spec.main_column,
-        multilabel=model.spec.traits.multilabel,
-        plain=model.spec.cells != "natural/1",
-    )
-
-
-def options_to_train(options: ReadOptions, recipe: Recipe, before: Model | None) -> ReadOptions:
-    """A named kind reads files plainly. A model that is retrained keeps its input, and its way of reading."""
-    if (recipe.kind and TRAITS[recipe.kind].multilabel) or (before and before.spec.traits.multilabel):
-        options = replace(options, multilabel=True)
-    if before is None or before.demonstration:
-        return replace(options, plain=recipe.kind is not None)
-    natural = before.spec.cells == "natural/1" and recipe.kind is None
-    earlier = [*before.counts.columns] if natural else []
-    return replace(options, plain=not natural, earlier_columns=earlier)
 
 
 def chunks(examples: Iterable[Example], most: int = CHUNK) -> Iterator[list[Example]]:

@@ -15,7 +15,7 @@ from bayeskeep.spec import Label, Spec, resolve
 from bayeskeep.training import entries, tuning
 from bayeskeep.training.counting import count
 from bayeskeep.training.evaluation import evaluate
-from bayeskeep.training.preview import headings_of
+from bayeskeep.training.reading import headings_of
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.spool import Spool
 from bayeskeep.training.stream import Examples, Unerased, split

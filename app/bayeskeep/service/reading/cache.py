@@ -14,7 +14,6 @@ from bayeskeep.errors import Damaged, NotFound, Unavailable
 from bayeskeep.model.formats import changes
 from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.model import Model
-from bayeskeep.model.online_calibration import OnlineCalibrator
 from bayeskeep.model.tenant import TenantModel
 from bayeskeep.service.reading.live import Catalog, Live, damaged_model, damaged_version, no_such_model
 from bayeskeep.service.reading.tenants import TenantCache
@@ -151,7 +150,7 @@ class ModelCache:
         else:
             model.prepare()
             history = deque([head.checkpoint_chain], _HISTORY)
-            live = Live(head, model, Policy.parse(head.policy), catalog, OnlineCalibrator(model), history)
+            live = Live(head, model, Policy.parse(head.policy), catalog, history)
         live.history.extend(chains)
         self.models[name] = live
         return live

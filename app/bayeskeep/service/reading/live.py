@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from bayeskeep.errors import Damaged, NotFound
 from bayeskeep.model.model import Model
-from bayeskeep.model.online_calibration import OnlineCalibrator
 from bayeskeep.service.records import Policy, Version, is_name
 from bayeskeep.store.heads import Head
 from bayeskeep.store.tenants import Record, scope_of
@@ -55,7 +54,6 @@ class Live(NamedTuple):
     model: Model
     policy: Policy
     catalog: Catalog
-    calibrator: OnlineCalibrator
     history: deque[int]  # the chains of its latest revisions, to tell which of them a store has lost
     tenant: Record | None = None  # whose `model` this is, if it is not everyone's
 

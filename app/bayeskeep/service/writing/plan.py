@@ -18,6 +18,7 @@ class Plan:
     change: Change | None = None
     entries: list[Entry] = field(default_factory=list)  # new ones, which the change holds
     assessment: Assessment | None = None
+    contents: dict[int, int] = field(default_factory=dict)  # the examples' hashes, by place
     waiting: list[Entry] = field(default_factory=list)  # examples that start to wait for a label
     done_waiting: list[Entry] = field(default_factory=list)
 
@@ -30,8 +31,10 @@ class Plan:
             counts, declared = live.model.counts, [*self.change.declared]
             if live.policy.closed_classes:  # a class that loses its last example stays allowed
                 declared += [label for label in counts.labels if label not in counts.declared]
-            calibration = live.calibrator.take(self.assessment) if self.assessment else None
-            change.append(replace(self.change, declared=declared, calibration=calibration))
+            whole = replace(self.change, declared=declared)
+            if self.assessment:
+                whole = self.assessment.recorded_in(whole, live.model, self.contents)
+            change.append(whole)
             change.head.lessons += 1
         if self.waiting or self.done_waiting:
             change.add_entries(self.waiting, waiting=True)

@@ -15,9 +15,8 @@ from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.examples import LabelledBatch, one_by_one, only
 from bayeskeep.model.holdings import Held, key_of
-from bayeskeep.model.identity import feature_hashes, generated_id, mark_of
+from bayeskeep.model.identity import feature_hashes, generated_id
 from bayeskeep.model.online_calibration import Assessment, assess
-from bayeskeep.model.quality import Outcome
 from bayeskeep.service.reading.held import require_some_kept
 from bayeskeep.service.writing.lessons import Lesson, Relabelling, Result
 from bayeskeep.service.writing.plan import Plan, waiting_with
@@ -106,15 +105,10 @@ class _Planner:
                 for each in label_warnings([*model.counts.labels, *result.new_classes])
                 if each not in told
             ]
-        outcomes = [
-            Outcome(lesson.labels[place], predicted, mark_of(self.contents[place]))
-            for place, predicted in assessment.predicted.items()
-        ]
         held = [(entry.key, entry.held) for entry in new]
         whole = Change(
             tally,
             declared,
-            outcomes,
             held=held,
             anonymous=bool(tally.labels) and not new,
             ham_scores=assessment.ham_scores(self.contents),
@@ -126,7 +120,7 @@ class _Planner:
         if not tally.labels and not declared:
             return Plan(result)
         labelled = waiting_with(self.change, [entry.id for entry in new]) if self.ids is not None else []
-        return Plan(result, whole, new, assessment, done_waiting=labelled)
+        return Plan(result, whole, new, assessment, self.contents, done_waiting=labelled)
 
     def _by_id(self) -> tuple[list[LabelledBatch], list[LabelledBatch], list[Entry]]:
         """The examples to learn; those of them whose ids are new; and the entries that they replace."""
