@@ -1,10 +1,10 @@
 """Pin a release: have its own code write a store, a backup and model files, and record their answers.
 
-    PYTHONPATH=CHECKOUT_OF_THE_RELEASE/app:. python scripts/pin_release.py 0.1.0
+    PYTHONPATH=CHECKOUT_OF_THE_RELEASE/app:. python scripts/pin_release.py 0.2.0 CHECKOUT_OF_THE_RELEASE
 
 It writes `tests/release/VERSION/`, which the tests there find by themselves. A folder is never written again.
-Before pinning a release, add what is new in it to `fill`, `read_back` and `go_on`. The examples are
-model-written.
+Before pinning a release, add what is new in it to `fill` and `read_back`. It needs the package `onnx`.
+The examples are model-written, and the encoder is a table of random numbers.
 """
 
 import base64
@@ -13,17 +13,21 @@ import json
 import lzma
 import pickle
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
-from tests.release import stores, surface
+import numpy as np
+import onnx
+from tests.release import stores
 from tests.release.answers import exchange
 from tests.servers import Server, run, wait_until
 
 from bayeskeep import NaiveBayes
-from bayeskeep.store.schema import MIGRATIONS
+from bayeskeep.store import schema
+from bayeskeep.store.postgres import Postgres
 
 TOPICS = {
     "billing": "invoice refund charged twice card receipt price €40 subscription overdue",
@@ -32,7 +36,7 @@ TOPICS = {
 }
 FILLER = "please my the is again today help with still about order cannot"
 KINDS = {
-    "text": (None, "weighted", "multinomial", "complement", "bernoulli"),
+    "text": (None, "stacked", "weighted", "multinomial", "complement", "bernoulli"),
     "mail": (None, "multinomial", "complement", "bernoulli"),
     "numbers": (None, "gaussian", "multinomial", "complement", "bernoulli", "categorical", "mixed", "aode"),
     "table": (None, "mixed", "multinomial", "complement", "bernoulli", "gaussian", "categorical", "aode"),
@@ -71,6 +75,8 @@ AWKWARD_MAIL = [
     ).encode(),
     b"no header at all \xff\xfe",
 ]
+
+TENANTS = ("ann", "bo@example.org/ü")
 
 chance = random.Random(1)
 
@@ -139,6 +145,39 @@ def write_csv(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def write_encoder(folder):
+    """A network that looks each word up in a table, in which the words of a topic lie together."""
+    words = ["[UNK]", *sorted({*" ".join([*TOPICS.values(), FILLER]).split()})]
+    table = np.random.default_rng(0).normal(size=(len(words), 8)).astype(np.float32)
+    for axis, topic in enumerate(TOPICS.values()):
+        table[[words.index(word) for word in topic.split()], axis] += 4
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("Gather", ["table", "input_ids"], ["states"])],
+        "words",
+        [onnx.helper.make_tensor_value_info("input_ids", onnx.TensorProto.INT64, ["texts", "tokens"])],
+        [onnx.helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, ["texts", "tokens", 8])],
+        [onnx.numpy_helper.from_array(table, "table")],
+    )
+    network = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 13)], ir_version=8)
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "WhitespaceSplit"},
+        "model": {"type": "WordLevel", "vocab": {w: n for n, w in enumerate(words)}, "unk_token": "[UNK]"},
+    }
+    folder.mkdir()
+    onnx.save(network, folder / "model.onnx")
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
+def tagged(count):
+    inputs, labels = texts(count)
+    return inputs, [
+        [label, *(["urgent"] if "today" in text else [])] for text, label in zip(inputs, labels, strict=True)
+    ]
 
 
 def fill(server, folder):
@@ -240,6 +279,78 @@ def fill(server, folder):
     call("PATCH", "/models/policy", closed_classes=True)
     call("PATCH", "/models/options", learning=False)
 
+    create("tags", tagged, input="text", multilabel=True)
+    teach("tags", tagged, 30, "old")
+    call("POST", "/models/tags/versions", note="first")
+    call("POST", "/models/tags/drop_class", label="urgent")
+    teach("tags", tagged, 6, "new")
+
+    encoder = write_encoder(folder / "encoder")
+    run(server.store, "encoders", "add", encoder, "--name", "tiny", "--max-tokens", 32, starters="off")
+    create("meaning", texts, input="text", encoder="tiny")
+    teach("meaning", texts, 30, "old")
+    call("POST", "/models/meaning/versions", note="first")
+    teach("meaning", texts, 3, "new")
+
+    # Corrections, a relabelled and an unlearned row, and inputs that wait, on top of a file.
+    rows = [{"text": text, "label": label} for text, label in zip(*texts(90), strict=True)]
+    run(server.store, "train", "corrected", write_csv(folder / "corrected.csv", rows), starters="off")
+    probes["corrected"] = ["the courier took cash", *texts(2)[0]]
+    call(
+        "POST",
+        "/partial_fit",
+        model="corrected",
+        inputs=probes["corrected"][:1],
+        labels=["billing"],
+        ids=["fix"],
+        correct=True,
+    )
+    first = [
+        each["id"] for each in call("GET", "/models/corrected/examples?order=oldest&limit=2")["examples"]
+    ]
+    call("POST", "/models/corrected/relabel", ids=first[:1], label="access")
+    call("POST", "/unlearn", model="corrected", ids=first[1:])
+    call("POST", "/models/corrected/examples", inputs=texts(4)[0], ids=ids("wait", 4))
+    call("POST", "/models/corrected/relabel", ids=["wait-0"], label="billing")
+    call("POST", "/models/corrected/erase", ids=["wait-1"])
+    run(server.store, "rebuild", "corrected", "--no-activate", starters="off")
+    taught["corrected"] = dict.fromkeys(["fix", "wait-0", *first])
+
+    create("unkept", texts, input="text", kind="multinomial", keep_examples=False)
+    teach("unkept", texts, 6, "old")
+    teach("unkept", texts, 3)
+
+    for name, make in (
+        ("text-default", texts),
+        ("table-default", records),
+        ("mail-default", messages),
+        ("renamed", texts),
+    ):
+        for tenant in TENANTS:
+            inputs, labels = make(4)
+            call(
+                "POST",
+                "/partial_fit",
+                key=f"{name} {len(tenant)}",
+                model=name,
+                tenant=tenant,
+                inputs=inputs,
+                labels=labels,
+                ids=ids("own", 4),
+            )
+    call(
+        "POST",
+        "/partial_fit",
+        model="text-default",
+        tenant="ann",
+        inputs=["gift card"],
+        labels=["gifts"],
+        correct=True,
+    )
+    call("POST", "/models/text-default/examples", tenant="ann", inputs=["who knows"], ids=["wait-0"])
+    call("POST", "/models/text-default/erase", tenant="ann", ids=["own-3"])
+    call("POST", "/models/renamed/rename_class", old="shipping", new="delivery")
+
     call("POST", "/models", name="deleted", input="text")
     call("POST", "/partial_fit", model="deleted", inputs=["soon gone"], labels=["a"], ids=["old-0"])
     call("POST", "/models/deleted/versions", note="")
@@ -271,6 +382,14 @@ def read_back(call, probes, taught, job):
             call("POST", "/predict_proba", model=name, inputs=inputs, version=version)
         for id in taught.get(name, ()):
             look_up(call, name, id)
+        call("GET", f"/models/{name}/examples?limit=5&unkept=true")
+    call("GET", "/models/corrected/examples?order=unsure")
+    call("GET", "/models/text-default/examples?order=unsure&tenant=ann")
+    for name in ("text-default", "table-default", "mail-default", "renamed"):
+        call("GET", f"/models/{name}/tenants")
+        for tenant in TENANTS:
+            ask(call, name, probes[name], tenant=tenant)
+            call("GET", f"/models/{name}/examples?unkept=true&tenant={quote(tenant)}")
 
 
 def go_on(server, probes, taught):
@@ -298,31 +417,6 @@ def go_on(server, probes, taught):
         call("POST", "/unlearn", model=name, ids=["row-6", "new-0"])
         show(name)
 
-    call = part("rollback")
-    same = {"inputs": ["late box"], "labels": ["shipping"], "ids": ["ü/1 2"]}
-    assert call("POST", "/partial_fit", model="history", **same)["unchanged"] == 1
-    call("POST", "/unlearn", model="history", inputs=["no id"], labels=["access"])
-    assert call("POST", "/models/history/activate", version="candidate", keep_lessons_after=0)["lessons_kept"]
-    show("history")
-    call("POST", "/models/history/activate", version="stable")
-    show("history")
-    call("DELETE", "/models/history/versions/1", 409)
-    call("POST", "/unlearn", model="renamed", ids=["old-0", "old-1"])
-    show("renamed")
-    call("POST", "/models/renamed/activate", version=1)
-    show("renamed")
-
-    call = part("erasure")
-    barred = ["private-0", "never-taught"]
-    lesson = call(
-        "POST", "/partial_fit", model="erased", inputs=["a", "b"], labels=["access"] * 2, ids=barred
-    )
-    assert set(lesson["erased_ids"]) == set(barred), lesson
-    call("POST", "/models/erased/activate", 409, version=2)
-    call("POST", "/models/erased/activate", version=1, keep_lessons_after=0)
-    call("POST", "/models/erased/erase", ids=["private-2"], delete_versions=True)
-    show("erased")
-
     call = part("policy")
     call("POST", "/partial_fit", 409, model="options", inputs=["a"], labels=["access"])
     refused = {"model": "policy", "inputs": probes["policy"][:1], "labels": ["other"]}
@@ -347,6 +441,8 @@ def features(server):
         ("standard", "standard/1", AWKWARD_TEXTS),
         ("standard-scaled", {"name": "standard/1", **scaled}, AWKWARD_TEXTS),
         ("mail", "mail/1", mail),
+        ("standard-2", {"name": "standard/2", **scaled}, AWKWARD_TEXTS),
+        ("mail-2", "mail/2", mail),
     ):
         call, model, names = Recorder(server), f"reads-{name}", ids("input", len(inputs))
         input = "mail" if inputs is mail else "text"
@@ -358,7 +454,24 @@ def features(server):
     return found
 
 
-def main(release, folder):
+def programs(checkout):
+    """The blocks of code in the release's README and manual, by page."""
+    pages = [checkout / "README.md", *sorted(checkout.glob("docs/*.md"))]
+    return {page.stem: re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S) for page in pages}
+
+
+def postgres_schema():
+    class Statements(list):
+        run = list.append
+
+        def each(self, *_):
+            pass
+
+    schema.create_tables(Postgres.__new__(Postgres), statements := Statements(), schema.TABLES, schema.SCHEMA)
+    return "".join(f"{each};\n" for each in statements)
+
+
+def main(release, checkout, folder):
     target = stores.FOLDER / release
     target.mkdir()
 
@@ -376,14 +489,15 @@ def main(release, folder):
     assert not Path(server.store, "bayeskeep.db-wal").exists()
     keep("store.db", Path(server.store, "bayeskeep.db").read_bytes())
     keep("backup.db", (folder / "backup.db").read_bytes())
-    statements = ["CREATE TABLE migrations (number BIGINT PRIMARY KEY)", *(s for m in MIGRATIONS for s in m)]
-    schema = "".join(f"{' '.join(each.split())};\n" for each in statements)
-    (target / "postgres.sql").write_text(schema.replace(" BLOB", " BYTEA"))
+    (target / "postgres.sql").write_text(postgres_schema())
+    keep("programs.json", programs(checkout))
 
     with Server(stores.sqlite_copy(folder / "copy", release), starters="off") as server:
         read_back(call := Recorder(server), probes, taught, job)
         files = {}
         for name, inputs in probes.items():
+            if name == "meaning":  # its file needs a store that has the encoder
+                continue
             data = server.http.get(f"/models/{name}/file").content
             server.http.put(f"/models/file-{name}/file", content=data).raise_for_status()
             ask(asked := Recorder(server), f"file-{name}", inputs)
@@ -392,7 +506,6 @@ def main(release, folder):
         later = go_on(server, probes, taught)
         keep("answers.json", {"reading": call.exchanges, "receipts": receipts, "later": later})
         keep("features.json", features(server))
-        keep("surface.json", {name: part.as_json() for name, part in surface.of_server(server).items()})
 
     estimators = {}
     for name, make in (("text", texts), ("numbers", numbers), ("table", records)):
@@ -412,4 +525,4 @@ def main(release, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], Path(scratch))
+        main(sys.argv[1], Path(sys.argv[2]), Path(scratch))

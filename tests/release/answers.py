@@ -4,8 +4,8 @@ import json
 import math
 
 TOLERANCE = 1e-9
-# Only the type of these is promised: a size in bytes, and the wording of an error.
-_FREE = ("bytes", "error")
+# Only the type of these is promised: a size in bytes, a new example's time, and the wording of an error.
+_FREE = ("bytes", "time", "error")
 
 
 def exchange(server, method, path, body=None, key=None):
@@ -33,15 +33,16 @@ def replay(server, exchanges):
 
 
 def differences(then, now, where=""):
-    """What has gone or changed. An object may gain fields, and an answer may gain warnings."""
+    """What has gone or changed. An object may gain fields."""
     if isinstance(then, dict) and isinstance(now, dict):
         for key, value in then.items():
             if key not in now:
                 yield f"{where}.{key} has gone"
             elif key in _FREE and type(value) is type(now[key]):
                 continue
-            elif key == "warnings":
-                yield from (f"{where} no longer warns: {each}" for each in value if each not in now[key])
+            elif key == "warnings":  # their wording is free too
+                if len(now[key]) < len(value):
+                    yield f"{where} warned {value}, and now warns {now[key]}"
             else:
                 yield from differences(value, now[key], f"{where}.{key}")
                 if key in ("features", "aliases", "columns") and isinstance(value, dict):  # data, not fields

@@ -1,5 +1,6 @@
 """The pinned releases, and copies of their stores that no newer code has opened."""
 
+import hashlib
 import json
 import lzma
 import sqlite3
@@ -55,6 +56,17 @@ def _unpack(name, path, release):
     path.write_bytes(pinned(name, release))
     now = int(time.time())
     with closing(sqlite3.connect(path, isolation_level=None)) as copy:
-        copy.execute("UPDATE receipts SET expires = ?", (now + 24 * 3600,))
-        copy.execute("UPDATE jobs SET updated = ?", (now,))
+        for table, column, value in (("receipts", "expires", now + 24 * 3600), ("jobs", "updated", now)):
+            copy.execute(f"UPDATE {table} SET {column} = ?", (value,))
+            if release != FIRST:
+                _seal_again(copy, table)
     return path
+
+
+def _seal_again(copy, table):
+    rows = copy.execute(f"SELECT * FROM {table}").fetchall()
+    copy.execute(f"DELETE FROM {table}")
+    for *place, sealed in rows:
+        checksum = hashlib.sha256(ascii((sealed[0], *place)).encode() + sealed[9:]).digest()[:8]
+        row = [*place, sealed[:1] + checksum + sealed[9:]]
+        copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)

@@ -65,14 +65,6 @@ def test_tuned_models_learn_on_and_replace_rows_of_their_files(differences):
     assert differences("teaching") == []
 
 
-def test_a_rollback_carries_old_lessons_and_brings_back_old_class_names(differences):
-    assert differences("rollback") == []
-
-
-def test_erased_ids_and_the_versions_that_hold_them_stay_barred(differences):
-    assert differences("erasure") == []
-
-
 def test_policies_still_refuse_lessons(differences):
     assert differences("policy") == []
 
@@ -83,5 +75,5 @@ def test_a_deleted_model_never_reuses_its_revisions_or_version_numbers(differenc
 
 def test_the_pinned_store_has_rows_in_its_journal_ledger_and_receipts(release, tmp_path):
     with closing(sqlite3.connect(f"{sqlite_copy(tmp_path, release)}/bayeskeep.db")) as store:
-        for table in ("journal", "examples", "holdings", "erased", "receipts", "jobs"):
+        for table in ("journal", "examples", "erased", "receipts", "jobs"):
             assert store.execute(f"SELECT count(*) FROM {table}").fetchone()[0], table

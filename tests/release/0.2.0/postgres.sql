@@ -1,0 +1,16 @@
+CREATE TABLE heads (name TEXT, alive BIGINT, revision BIGINT, last_version BIGINT, due BIGINT, record BYTEA NOT NULL, CONSTRAINT heads_pkey PRIMARY KEY (name)); ALTER TABLE heads ALTER record SET STATISTICS 0;
+CREATE TABLE journal (model TEXT, revision BIGINT, file BIGINT, change BYTEA NOT NULL, CONSTRAINT journal_pkey PRIMARY KEY (model, revision)); ALTER TABLE journal ALTER change SET STATISTICS 0;
+CREATE TABLE blobs (model TEXT, file BIGINT, part BIGINT, parts BIGINT, data BYTEA NOT NULL, CONSTRAINT blobs_pkey PRIMARY KEY (model, file, part)); ALTER TABLE blobs ALTER data SET STATISTICS 0;
+CREATE TABLE versions (model TEXT, version BIGINT, file BIGINT, sidecar BIGINT, report BIGINT, summary BYTEA NOT NULL, CONSTRAINT versions_pkey PRIMARY KEY (model, version)); ALTER TABLE versions ALTER summary SET STATISTICS 0;
+CREATE TABLE examples (owner BIGINT, serial BIGINT, time BIGINT, revision BIGINT, id_key BIGINT, content_key BIGINT, record BYTEA NOT NULL, CONSTRAINT examples_pkey PRIMARY KEY (owner, serial)); ALTER TABLE examples ALTER record SET STATISTICS 0;
+CREATE TABLE search (owner BIGINT, bucket BIGINT, segment BIGINT, postings BYTEA NOT NULL, CONSTRAINT search_pkey PRIMARY KEY (owner, bucket, segment)); ALTER TABLE search ALTER postings SET STATISTICS 0;
+CREATE TABLE tenants (model TEXT, tenant BYTEA NOT NULL, revision BIGINT, examples BIGINT, counted BIGINT, oldest BIGINT, record BYTEA NOT NULL, CONSTRAINT tenants_pkey PRIMARY KEY (model, tenant)); ALTER TABLE tenants ALTER tenant SET STATISTICS 0, ALTER record SET STATISTICS 0;
+CREATE TABLE erased (model TEXT, id_hash BYTEA NOT NULL, seal BYTEA NOT NULL, CONSTRAINT erased_pkey PRIMARY KEY (model, id_hash)); ALTER TABLE erased ALTER id_hash SET STATISTICS 0, ALTER seal SET STATISTICS 0;
+CREATE TABLE receipts (key_hash BYTEA NOT NULL, request_hash BYTEA NOT NULL, model TEXT, expires BIGINT, answer BYTEA NOT NULL, CONSTRAINT receipts_pkey PRIMARY KEY (key_hash)); ALTER TABLE receipts ALTER key_hash SET STATISTICS 0, ALTER request_hash SET STATISTICS 0, ALTER answer SET STATISTICS 0;
+CREATE TABLE imports (source TEXT, seal BYTEA NOT NULL, CONSTRAINT imports_pkey PRIMARY KEY (source)); ALTER TABLE imports ALTER seal SET STATISTICS 0;
+CREATE TABLE jobs (id TEXT, model TEXT, updated BIGINT, status BYTEA NOT NULL, CONSTRAINT jobs_pkey PRIMARY KEY (id)); ALTER TABLE jobs ALTER status SET STATISTICS 0;
+CREATE INDEX examples_by_id ON examples (id_key);
+CREATE INDEX examples_by_content ON examples (content_key);
+CREATE INDEX tenants_by_age ON tenants (model, oldest);
+CREATE INDEX receipts_by_age ON receipts (expires);
+CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY);
