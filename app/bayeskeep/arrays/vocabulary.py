@@ -41,6 +41,10 @@ class Vocabulary:
     def bytes_used(self) -> int:
         return int(self._offsets[self.size])
 
+    @property
+    def memory(self) -> int:
+        return self._slots.nbytes + self._data.nbytes + self._offsets.nbytes
+
     def find(self, strings: Strings) -> I64:
         """Each string's row, or -1."""
         rows = np.empty(len(strings.starts), np.int64)

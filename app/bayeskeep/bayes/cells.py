@@ -63,7 +63,7 @@ class Cells:
     @property
     def memory(self) -> int:
         """About how many bytes it takes, with a kind's weights."""
-        return 18 * len(self.counts) + 100 * len(self.heads) + 2 * self._whole.nbytes
+        return 18 * len(self.counts) + 20 * len(self.heads) + self.vocabulary.memory + 4 * self._whole.nbytes
 
     def totals(self) -> F64x2:
         """The sum of the counts, by field and slot."""

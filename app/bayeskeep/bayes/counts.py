@@ -43,6 +43,17 @@ class Counts:
     def total_examples(self) -> int:
         return self.examples[self.slots[EVERY]] if EVERY in self.slots else sum(self.examples)
 
+    @property
+    def memory(self) -> int:
+        """About how many bytes they take, with what a kind works out from them."""
+        sums = sum(map(len, self.moments.values()))
+        mix, tagging = self.spec.mix, self.spec.tagging
+        residuals = (2 * len(mix.residuals) ** 2 if mix else 0) + (
+            8 * len(tagging.residuals) if tagging else 0
+        )
+        objects = 250 * len(self.examples) + 1000 * (sums + len(self.columns)) + 50 * residuals
+        return self.cells.memory + (self.vectors.memory if self.vectors else 0) + objects
+
     def class_examples(self) -> dict[Label, int]:
         return {label: self.examples[self.slots[label]] for label in self.labels}
 

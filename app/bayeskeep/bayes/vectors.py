@@ -114,6 +114,12 @@ class VectorTable:
     def norms(self) -> F64:
         return self._norms[: self.size]
 
+    @property
+    def memory(self) -> int:
+        """About how many bytes it takes, with the classes' centres that are worked out from it."""
+        sums = 2 * (self.sums.products.nbytes + self.sums.vectors.nbytes)
+        return sum(column.nbytes for column in self._rows) + 300 * self.size + sums
+
     def copy(self) -> "VectorTable":
         other = copy(self)
         other._rows, other._norms = VectorRows._make(each.copy() for each in self._rows), self._norms.copy()

@@ -28,3 +28,10 @@ class Change:
     anonymous: bool = False  # it is a lesson of which the ledger has no record
     ham_scores: Sequence[HamScore] = ()
     tenants: int | None = None  # if set, all it says is that a tenant of this group has changed
+
+    @property
+    def alters_answers(self) -> bool:
+        """False if it touches only the holdings."""
+        tally = self.tally
+        counted = tally.labels or tally.columns or self.declared or self.evicted
+        return bool(counted or self.outcomes or self.retracted or self.calibration or self.ham_scores)

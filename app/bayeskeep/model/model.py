@@ -36,6 +36,7 @@ from bayeskeep.spec import Frozen, Label, Spec
 from bayeskeep.spec.reading import Headings
 
 FEW_EXAMPLES = 5
+_BYTES_WHEN_EMPTY, _BYTES_FOR_ENTRY, _BYTES_FOR_WAY = 16_000, 14, 300  # measured as a process's growth
 
 
 class Metadata(Frozen):
@@ -113,6 +114,13 @@ class Model:
     @property
     def own_examples(self) -> int:
         return self.counts.total_examples
+
+    @property
+    def memory(self) -> int:
+        """About how many bytes it takes once it has scored, without the encoder, which models share."""
+        ways = len(self.holdings.ways)
+        held = ways and _BYTES_FOR_ENTRY * self.counts.total_examples + _BYTES_FOR_WAY * ways
+        return _BYTES_WHEN_EMPTY + self.counts.memory + held + self.quality.memory + 24 * len(self.ham_scores)
 
     def batches(self, inputs: Inputs) -> Iterator[Batch]:
         """Of inputs that are to be scored."""
@@ -303,31 +311,37 @@ class Model:
             return
         self.lock.acquire_write()
         try:
-            if change.declared:
-                self.counts.declare(change.declared)
-            touched = self.counts.add(change.tally)
-            if "kind" in self.__dict__:
-                self.kind.refresh(touched)
-            self.quality.retract(change.retracted)
-            self.quality.record(change.outcomes)
-            if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
-                self.quality.forget(gone)
-            self._follow_ham(change, gone)
-            self.calibration = change.calibration or self.calibration
+            self.revision = self.revision + 1 if revision is None else revision
+            if change.alters_answers:
+                self._learn_from(change)
+                self.generation += 1
+                self._info = None
+            elif self._info:
+                self._info = self._info._replace(revision=self.revision)
             if change.released:
                 self.holdings.release(change.released)
             self.holdings.hold(change.held)
             self.holdings.anonymous += change.anonymous
-            if change.evicted:
-                self.evicted += change.evicted
-                self.holdings.evictions.append(self.counts.cells.vocabulary.size)
-            self.revision = self.revision + 1 if revision is None else revision
-            self.generation += 1
-            self._info = None
         finally:
             self.lock.release_write()
         if change.evicted or self.counts.cells.wasteful:  # an evicted feature must not get its old row back
             self._compact()
+
+    def _learn_from(self, change: Change) -> None:
+        if change.declared:
+            self.counts.declare(change.declared)
+        touched = self.counts.add(change.tally)
+        if "kind" in self.__dict__:
+            self.kind.refresh(touched)
+        self.quality.retract(change.retracted)
+        self.quality.record(change.outcomes)
+        if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
+            self.quality.forget(gone)
+        self._follow_ham(change, gone)
+        self.calibration = change.calibration or self.calibration
+        if change.evicted:
+            self.evicted += change.evicted
+            self.holdings.evictions.append(self.counts.cells.vocabulary.size)
 
     def _follow_ham(self, change: Change, gone: set[Label]) -> None:
         if not gone.isdisjoint((verdicts.HAM, verdicts.SPAM)):

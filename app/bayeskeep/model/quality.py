@@ -42,6 +42,11 @@ class Quality:
         # Examples scored, and how many were right.
         self.history = [list(stretch) for stretch in stored.history]
 
+    @property
+    def memory(self) -> int:
+        """About how many bytes it takes."""
+        return 150 * (len(self.confusion) + len(self.recent) + len(self.history))
+
     def record(self, outcomes: Sequence[Outcome]) -> None:
         history = self.history
         for label, predicted, _ in outcomes:

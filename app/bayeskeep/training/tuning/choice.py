@@ -15,7 +15,7 @@ from bayeskeep.datasets.source import Hints
 from bayeskeep.errors import Invalid
 from bayeskeep.features.table import renamed
 from bayeskeep.model.calibration import Calibration, HeldOutScores, default_calibration
-from bayeskeep.model.model import Model
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.model.online_calibration import YOUNG
 from bayeskeep.spec import Encoder, Input, Label, Spec
 from bayeskeep.training.recipe import Recipe
@@ -43,6 +43,10 @@ class Choice:
     calibration: Calibration | None = None
     expected_accuracy: float | None = None
     counts: Counts | None = None  # of all the examples under `spec`, if tuning has counted them already
+
+    def metadata(self) -> Metadata:
+        """What tuning gives a model besides its spec. A build starts from this."""
+        return Metadata(calibration=self.calibration)
 
 
 def choose(
