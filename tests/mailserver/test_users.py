@@ -71,6 +71,20 @@ def test_users_share_one_filter_unless_asked(mail):
     assert verdict(mail, HAM) == "spam"
 
 
+@pytest.mark.parametrize(
+    ("fields", "action"),
+    [
+        ([("Rcpt", "<Ann@example.net>"), ("Rcpt", "bob@example.net"), ("User", "bob")], "add header"),
+        ([("Rcpt", "bob@example.net"), ("User", "ann@example.net")], "no action"),
+        ([("Rcpt", "bob@example.net"), ("Deliver-To", "ann@example.net")], "add header"),
+    ],
+)
+def test_mail_gets_the_filter_of_its_first_recipient_and_not_its_senders(site, fields, action):
+    for number in range(3):
+        site.http.post("/learnspam", content=issue(number), headers={"Rcpt": "ann@example.net"})
+    assert site.http.post("/checkv2", content=issue(3), headers=fields).json()["action"] == action
+
+
 def test_learn_mail_teaches_a_user(site, tmp_path):
     for number in range(3):
         (tmp_path / f"{number}.eml").write_bytes(issue(number))

@@ -19,6 +19,7 @@ from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate
 from bayeskeep.mailserver.reports import reasons
 from bayeskeep.mailserver.ruling import CEILING, REQUIRED, Ruling
+from bayeskeep.mailserver.users import recipients
 from bayeskeep.model.verdicts import HAM, SPAM
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ _MESSAGE = {
                 "description": "With `serve --per-user`, whose filter to use.",
                 "schema": {"type": "string"},
             }
-            for name in ("Deliver-To", "User")
+            for name in ("Deliver-To", "Rcpt", "User")
         ),
     ],
     "requestBody": {
@@ -148,7 +149,7 @@ def _admit(request: Request) -> None:
 
 def _filter(request: Request) -> MailFilter:
     shared = context(request)
-    users = header(request, b"deliver-to"), header(request, b"user")
+    users = recipients(request.headers.items())
     return MailFilter(shared.async_service, shared.metrics).for_user(*users)
 
 
