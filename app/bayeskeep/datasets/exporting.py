@@ -19,7 +19,11 @@ _PIECE = 1 << 18  # bytes
 
 
 def exported(
-    examples: Iterable[Mapping[str, Any]], input: InputType, columns: Sequence[str], format: Format
+    examples: Iterable[Mapping[str, Any]],
+    input: InputType,
+    columns: Sequence[str],
+    format: Format,
+    main_column: str | None = None,
 ) -> Iterator[bytes]:
     """The file in pieces. `columns` name the cells of a table's row, or the places in a row of numbers.
 
@@ -37,6 +41,8 @@ def exported(
             return [value["base64"] if isinstance(value, dict) else base64.b64encode(value.encode()).decode()]
         if column:
             return [value]
+        if isinstance(value, str):
+            value = {main_column or names[0]: value}
         if isinstance(value, dict):
             return [*map({column_key(name): cell for name, cell in value.items()}.get, taken)]
         return list(value)
