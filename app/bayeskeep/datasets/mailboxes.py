@@ -15,6 +15,7 @@ from typing import IO, Any, cast
 from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, File, bounded_lines, bounded_read, oversized
 from bayeskeep.datasets.source import Example, Progress, Share
 from bayeskeep.errors import Invalid
+from bayeskeep.features.mail import originals
 from bayeskeep.features.mail.mime import BLANK_LINE
 from bayeskeep.zstd import zstd
 
@@ -145,6 +146,12 @@ def _is_deleted(message: bytes) -> bool:
     return any(flagged) or bool(_DELETED_FIELD.search(head))
 
 
+def mail_examples(message: bytes, label: str | None, where: str) -> list[Example]:
+    """A label is about the messages that a wrapper carries."""
+    inner = [message] if label is None else originals(message)
+    return [Example(each, label, None, where, {"file": where}) for each in inner]
+
+
 @dataclass(frozen=True)
 class Mailbox:
     file: File
@@ -158,4 +165,4 @@ class Mailbox:
     def examples(self, share: Share, progress: Progress) -> Iterator[Example]:
         with self.file.open(progress) as stream:
             for where, message in share.stride(messages(stream, self.file.name)):
-                yield Example(message, self.label, None, where, {"file": where})
+                yield from mail_examples(message, self.label, where)

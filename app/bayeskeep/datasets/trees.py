@@ -8,7 +8,14 @@ from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.containers import Container, Folder
 from bayeskeep.datasets.files import bounded_read, encoding_of, reading, undecodable
 from bayeskeep.datasets.mailbox_names import Box, at_odds, box_of, ham_and_spam, shared_depth
-from bayeskeep.datasets.mailboxes import MAILDIR_PARTS, is_mail, messages, refuse_unreadable, unpacked
+from bayeskeep.datasets.mailboxes import (
+    MAILDIR_PARTS,
+    is_mail,
+    mail_examples,
+    messages,
+    refuse_unreadable,
+    unpacked,
+)
 from bayeskeep.datasets.names import quoted
 from bayeskeep.datasets.source import Example, Origin, Progress, ReadOptions, Share, Source
 from bayeskeep.datasets.tables import no_examples
@@ -68,7 +75,7 @@ class MailTree(_Tree):
                 name = self._name(entry.parts)
                 with reading(name), entry.open() as stream:
                     for where, message in messages(stream, name):
-                        yield Example(message, self.labels[box], None, where, {"file": where})
+                        yield from mail_examples(message, self.labels[box], where)
 
 
 def _label(folder: str) -> str:

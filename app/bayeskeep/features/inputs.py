@@ -61,6 +61,10 @@ class Reader:
         """The columns that a model will have once it has learned these inputs."""
         return known
 
+    def as_taught(self, inputs: Inputs) -> Inputs:
+        """What a lesson or an unlearning is about. Call it before the inputs are given ids, or kept."""
+        return inputs
+
     def batches(self, inputs: Inputs, columns: Columns) -> Iterator[Batch]:
         size, start = size_of(inputs), 0
         while start < size:
@@ -102,6 +106,12 @@ class TextReader(Reader):
 
 
 class MailReader(Reader):
+    def as_taught(self, inputs: Inputs) -> Inputs:
+        """A forwarded message without its wrapper. An input is one example, so of several the first."""
+        raw = [raw_message(message, index) for index, message in enumerate(inputs)]
+        inner = (mail.originals(message)[0] for message in raw)
+        return [given if new is old else new for given, old, new in zip(inputs, raw, inner, strict=True)]
+
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
         assert self.spec.vectorizer is not None
         messages = [raw_message(message, index) for index, message in enumerate(inputs)]

@@ -100,7 +100,7 @@ def parameter(value: bytes, name: bytes) -> bytes:
     return decode_text(joined, charset.decode("latin-1").lower()).encode() if charset else joined
 
 
-def parse(message: bytes) -> MimePart:
+def parse(message: bytes, deepest: int = MAX_DEPTH) -> MimePart:
     """The tree of a canonical message. A container past the limits is left whole, with no children."""
     parts_left = MAX_PARTS
 
@@ -110,7 +110,7 @@ def parse(message: bytes) -> MimePart:
         first = {name.lower(): value for name, value in reversed(fields)}
         kind = _MEDIA_TYPE.match(first.get(b"content-type", b""))
         part = MimePart(fields, first, kind[0].decode().lower() if kind else "text/plain", body, [])
-        if depth < MAX_DEPTH and parts_left and (entities := _inner_entities(part, parts_left)):
+        if depth < deepest and parts_left and (entities := inner_entities(part, parts_left)):
             parts_left -= len(entities)
             part.body = b""
             part.children = [part_of(inner, depth + 1) for inner in entities]
@@ -119,7 +119,7 @@ def parse(message: bytes) -> MimePart:
     return part_of(message, 0)
 
 
-def _inner_entities(part: MimePart, limit: int) -> list[bytes]:
+def inner_entities(part: MimePart, limit: int) -> list[bytes]:
     if part.media_type in ("message/rfc822", "message/global"):
         return [canonical(part.content(len(part.body)))]
     if not part.media_type.startswith("multipart/"):

@@ -65,7 +65,7 @@ def require_one_message(message: bytes) -> None:
     if not message or message.isspace():
         raise Invalid("the message is empty: send the whole message, with its header")
     if message.startswith(b"From ") and _NEXT_IN_MBOX.search(message):
-        raise Invalid("this is an mbox of several messages: teach it with `bayeskeep learn-mail`")
+        raise Invalid("this is an mbox of several messages: send them one at a time", "mbox")
     start = mime.canonical(message[: mime.MAX_HEAD_BYTES])
     if not _MAIL_FIELD.search(start, 0, mime.head_end(start)):
         raise Invalid(
