@@ -21,8 +21,8 @@ from tests.servers import Server, run
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.config import Config
 from bayeskeep.datasets import Example, ReadOptions, open_source
-from bayeskeep.features.encoding import loading
-from bayeskeep.features.encoding.fetching import fetch
+from bayeskeep.encoders import loading
+from bayeskeep.encoders.fetching import fetch
 from bayeskeep.model.change import Change
 from bayeskeep.model.model import Model
 from bayeskeep.service.service import Service
@@ -55,10 +55,10 @@ class Bench:
         self.source, self.folder = source, folder
         self.bundle, self.dimensions = fetch(source)
         self.encoder = Encoder(name="encoder", checksum=self.bundle.checksum, dimensions=self.dimensions)
-        self.runtime = loading.runtime_of(self.encoder)
+        self.runtime = loading.started(self.bundle)
         self.cache = Path(f"{cache}-{self.encoder.checksum:.12}") if cache else folder / "vectors"
         self.vectors = pickle.loads(self.cache.read_bytes()) if self.cache.exists() else {}
-        loading._loaded[self.encoder.checksum] = self
+        loading.loaded[self.encoder.checksum] = self
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """It stands in for the encoder, so each text is encoded once and all contenders get one vector."""

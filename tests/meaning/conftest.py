@@ -1,6 +1,7 @@
 import pytest
 
-from bayeskeep.features.encoding.fetching import fetch
+from bayeskeep.encoders import loading
+from bayeskeep.encoders.fetching import fetch
 from bayeskeep.spec import Encoder, resolve
 from bayeskeep.store import encoders
 from tests.datasets import missing
@@ -26,7 +27,8 @@ def downloaded():
         if "the hub did not give it" not in str(error):
             raise
         missing(str(error))
-    return bundle, Encoder(name=ENCODER, checksum=bundle.checksum, dimensions=dimensions)
+    _running = loading.started(bundle)  # models with no store find it while it is kept here
+    yield bundle, Encoder(name=ENCODER, checksum=bundle.checksum, dimensions=dimensions)
 
 
 @pytest.fixture(scope="session")

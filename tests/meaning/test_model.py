@@ -10,8 +10,8 @@ from bayeskeep import limits
 from bayeskeep.arrays.batch import Vectors
 from bayeskeep.bayes import vector_sources
 from bayeskeep.bayes.vectors import VectorRows, VectorTable
+from bayeskeep.encoders.loading import runtime_of
 from bayeskeep.errors import Conflict, Invalid, TooLarge
-from bayeskeep.features.encoding.loading import runtime_of
 from bayeskeep.model import file
 from bayeskeep.model.explain import explain
 from bayeskeep.model.merging import merged

@@ -10,9 +10,9 @@ from huggingface_hub import hf_hub_download
 
 from bayeskeep.api import create_app
 from bayeskeep.config import Config
+from bayeskeep.encoders import loading
+from bayeskeep.encoders.fetching import fetch
 from bayeskeep.errors import Conflict
-from bayeskeep.features.encoding import loading
-from bayeskeep.features.encoding.fetching import fetch
 from bayeskeep.model import file
 from bayeskeep.service import checking, rebuilding
 from bayeskeep.service.writing.lessons import Lesson, Relabelling
@@ -56,14 +56,14 @@ def test_a_replica_gets_the_encoder_from_the_store_and_takes_back_what_another_a
         before = held(taught(first, downloaded, spec))
         teach(first, ("jazz piano", "music", "a"), ("night bus", "travel", "b"))
         teach(first, ("spaghetti dinner", "weather", "c"), correct=True)
-        monkeypatch.setattr(loading, "_loaded", {})
+        monkeypatch.setattr(loading, "loaded", {})
         second.teach(Relabelling("m", labels=["food"], ids=["b"]))
         assert held(first) == held(second) != before
         assert listed(second, order="suspect")["examples"][0]["id"] in "abc"
         forget(second, "b", "c")
         second.models.drop_class("m", "music")
         assert held(first) == held(second) == before
-        assert not loading._loaded
+        assert not loading.loaded
         assert predicted(second) == list(QUESTIONS.values())
 
 
@@ -103,7 +103,7 @@ def test_an_encoder_needs_kept_examples_and_a_store_that_has_it(service, spec, t
         service.models.create("other", spec, keep_examples=False)
     with pytest.raises(Conflict, match="must keep its examples"):
         service.models.set_policy("m", {"keep_examples": False})
-    with service_on(str(tmp_path / "empty")) as other, pytest.raises(Conflict, match="encoders add"):
+    with service_on(str(tmp_path / "empty")) as other, pytest.raises(Conflict, match="has its encoder"):
         other.versions.upload("m", file.load(service.versions.export("m")), "")
 
 
@@ -131,7 +131,7 @@ def test_the_command_line_trains_from_a_folder_and_a_backup_has_the_encoder(tmp_
     assert "is used by m" in run(store, "encoders", "delete", "mini", check=False).stderr
     run(store, "backup", tmp_path / "backup")
     shutil.rmtree(folder)
-    monkeypatch.setattr(loading, "_loaded", {})
+    monkeypatch.setattr(loading, "loaded", {})
     run(store := tmp_path / "restored", "restore", tmp_path / "backup")
     assert run(store, "evaluate", "m", rows, "--min-accuracy", 0.9).returncode == 0
     assert "weather" in run(store, "predict", "m", "thunderstorm forecast").stdout
@@ -209,7 +209,7 @@ def test_requests_share_a_batch_and_other_models_answer_meanwhile(http, spec, mo
 
 
 def test_a_worker_without_the_extra_says_so_and_can_still_erase(http, monkeypatch):
-    monkeypatch.setattr(loading, "_loaded", {})
+    monkeypatch.setattr(loading, "loaded", {})
     monkeypatch.setattr(loading, "find_spec", lambda name: None)
     refused = http.post("/predict", json={"model": "m", "inputs": ["soup"]})
     assert (refused.status_code, refused.json()["code"]) == (409, "extra_missing")

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayeskeep.arrays.batch import Batch, Vectors
 from bayeskeep.bayes.vectors import VectorTable
+from bayeskeep.encoders.loading import runtime_of
 from bayeskeep.features import cell_values
-from bayeskeep.features.encoding.loading import runtime_of
 from bayeskeep.features.inputs import Reader, TableReader
 from bayeskeep.features.table import Columns
 from bayeskeep.model.identity import input_hashes
