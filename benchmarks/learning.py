@@ -21,8 +21,8 @@ from bayeskeep.config import Config
 from bayeskeep.datasets import Example, ReadOptions, open_source
 from bayeskeep.service import rebuilding, training
 from bayeskeep.service.examples import Query
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled, Unlearning
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlabelled, Unlearning
 from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe

@@ -25,8 +25,8 @@ from bayeskeep.encoders import loading
 from bayeskeep.encoders.fetching import fetch
 from bayeskeep.model.change import Change
 from bayeskeep.model.model import Model
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import Encoder, resolve
 from bayeskeep.store import encoders
 from bayeskeep.tags import pack

@@ -19,8 +19,8 @@ from statistics import median
 from tests.servers import Postgres, Server
 
 from bayeskeep.config import Config
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.spec import resolve
 
 WORDS = [f"word{n}" for n in range(20_000)]

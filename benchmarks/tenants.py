@@ -18,8 +18,8 @@ from tests.datasets import dataset, texts_and_labels
 from tests.servers import Server, run
 
 from bayeskeep.config import Config
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.lessons import Lesson
 
 VISITED = 5000  # tenants that are asked about, which is far more than the worker keeps
 

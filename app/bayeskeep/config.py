@@ -27,13 +27,22 @@ class Config:
     scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
     per_user: bool = False  # the user that a mail client names is a tenant of the mail model
     keep_examples: bool = True  # the default for new models
+    model_memory: int = 2048  # MB, for the models that one worker has loaded
+
+    def keeps_examples_of(self, input: str) -> bool:
+        """Whether a new model does by default. Mail is large, and its owners have it already."""
+        return self.keep_examples and input != "mail"
 
     @classmethod
     def from_environment(cls) -> "Config":
         level = _setting("LOG_LEVEL", cls.log_level).lower()
         if level not in ("debug", "info", "warning", "error"):
             raise Invalid(f"BAYESKEEP_LOG_LEVEL must be debug, info, warning or error, not {level!r}")
+        memory = _setting("MODEL_MEMORY", str(cls.model_memory))
+        if not (memory.isascii() and memory.isdigit() and 0 < int(memory[:20]) < 2**40):
+            raise Invalid(f"BAYESKEEP_MODEL_MEMORY must be a number of MB, such as 2048, not {memory!r}")
         return cls(
+            model_memory=int(memory),
             store=_setting("STORE", cls.store),
             import_dir=Path(_setting("IMPORT_DIR", str(cls.import_dir))).expanduser(),
             starters=_switch("STARTERS", cls.starters),

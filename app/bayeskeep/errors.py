@@ -15,7 +15,10 @@ class BayeskeepError(Exception):
 
     def __init__(self, message: str, code: str | None = None, **fields: Any) -> None:
         super().__init__(message)
-        self.fields = fields
+        self.message, self.fields = (
+            message,
+            fields,
+        )  # a client's error has its transport's remedy in `str` alone
         if code is not None:
             self.code = code
 
@@ -77,3 +80,6 @@ class Unavailable(BayeskeepError):
     """The store is out of reach or the service is overloaded. The same request may work later."""
 
     code = "unavailable"
+
+
+KINDS = {kind.__name__: kind for kind in BayeskeepError.__subclasses__()}  # as a job's status names them

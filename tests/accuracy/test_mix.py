@@ -12,7 +12,7 @@ from bayeskeep.features.text import TextVectorizer
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
 from bayeskeep.model.top_features import top_features
-from bayeskeep.service.writing.lessons import Lesson
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.spec import Mix, resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.reading import options_for

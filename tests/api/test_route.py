@@ -10,8 +10,8 @@ from fastapi.middleware import Middleware
 from fastapi.middleware.gzip import GZipMiddleware
 
 from bayeskeep.api import create_app
-from bayeskeep.api.answers import Json
 from bayeskeep.api.bodies import Body
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import HOT, Route, new_router
 from bayeskeep.config import Config
 from bayeskeep.errors import Forbidden

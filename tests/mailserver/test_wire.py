@@ -18,7 +18,7 @@ from bayeskeep.mailserver.listening import Listening
 from bayeskeep.mailserver.ruling import Reason, Ruling, points
 from bayeskeep.mailserver.spamd import _Spamd
 from bayeskeep.mailserver.wire import CHECKS, COMMANDS
-from bayeskeep.service.writing.lessons import Result
+from bayeskeep.service.lessons.requests import Result
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 
@@ -35,7 +35,7 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
         seen.append(message)
         return Result(learned=1)
 
-    async def crunch(work):
+    async def in_thread(work):
         return work()
 
     async def talk():
@@ -44,7 +44,7 @@ def exchange(data, piece=1 << 20, peer="127.0.0.1", tell_from=()):
             learn=teach,
             forget=teach,
             meter=Mock(),
-            async_service=Mock(crunch=crunch, memory=MemoryPool()),
+            async_service=Mock(in_thread=in_thread, memory=MemoryPool()),
         )
         reader = asyncio.StreamReader()
         writer = Mock(

@@ -13,15 +13,14 @@ from bayeskeep.config import Config
 from bayeskeep.encoders import loading
 from bayeskeep.encoders.fetching import fetch
 from bayeskeep.errors import Conflict
-from bayeskeep.model import file
-from bayeskeep.service import checking, rebuilding
-from bayeskeep.service.writing.lessons import Lesson, Relabelling
+from bayeskeep.service.lessons.requests import Lesson, Relabelling
+from bayeskeep.service.maintenance import checking
 from bayeskeep.store import encoders
 from tests.in_process import serving
 from tests.meaning.conftest import ENCODER, LABELS, QUESTIONS, TEXTS, add_to
 from tests.servers import run, wait_until
 from tests.service.conftest import service_on
-from tests.service.helpers import forget, held, listed, teach, write_rows
+from tests.service.helpers import export, forget, held, listed, rebuild, teach, upload, write_rows
 
 
 def taught(service, downloaded, spec):
@@ -61,7 +60,7 @@ def test_a_replica_gets_the_encoder_from_the_store_and_takes_back_what_another_a
         assert held(first) == held(second) != before
         assert listed(second, order="suspect")["examples"][0]["id"] in "abc"
         forget(second, "b", "c")
-        second.models.drop_class("m", "music")
+        second.models.change_class("m", "music", None)
         assert held(first) == held(second) == before
         assert not loading.loaded
         assert predicted(second) == list(QUESTIONS.values())
@@ -73,7 +72,7 @@ def test_erasing_removes_the_vector(service):
     ((_, vector),) = (
         value for key, value in held(service)["vectors"].items() if key not in before["vectors"]
     )
-    assert vector in service.versions.export("m")
+    assert vector in export(service)
     service.erase("m", ["secret"], delete_versions=True)
     assert held(service) == before
     with service.store.read() as tx:
@@ -84,13 +83,13 @@ def test_erasing_removes_the_vector(service):
 def test_rebuilding_keeps_the_encoder_or_takes_it_away_or_adds_it(service):
     teach(service, ("lentil stew", "food", "stew"))
     before = held(service)["vectors"]
-    rebuilding.rebuild(service, "m", {})
+    rebuild(service, {})
     assert held(service)["vectors"] == before
     forget(service, "stew")
     assert service.describe("m")["encoder"]["name"] == ENCODER
-    rebuilding.rebuild(service, "m", {"encoder": None})
+    rebuild(service, {"encoder": None})
     assert "vectors" not in held(service)
-    version = rebuilding.rebuild(service, "m", {"encoder": "all-MiniLM-L6-v2"}, activate=False)["version"]
+    version = rebuild(service, {"encoder": "all-MiniLM-L6-v2"}, activate=False)["version"]
     teach(service, ("jazz piano", "music"))
     forget(service, "apple pie", "thick fog")
     service.versions.activate("m", version)
@@ -104,7 +103,7 @@ def test_an_encoder_needs_kept_examples_and_a_store_that_has_it(service, spec, t
     with pytest.raises(Conflict, match="must keep its examples"):
         service.models.set_policy("m", {"keep_examples": False})
     with service_on(str(tmp_path / "empty")) as other, pytest.raises(Conflict, match="has its encoder"):
-        other.versions.upload("m", file.load(service.versions.export("m")), "")
+        upload(other, export(service))
 
 
 def test_check_finds_a_damaged_encoder_and_adding_it_again_mends_it(service, downloaded):

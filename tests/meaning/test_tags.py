@@ -8,14 +8,13 @@ from bayeskeep import tags
 from bayeskeep.model import file
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
-from bayeskeep.service import rebuilding
-from bayeskeep.service.writing.lessons import Lesson
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.spec import TagMeaning, resolve
 from tests.datasets import texts_and_labels
 from tests.meaning.conftest import LABELS, QUESTIONS, TEXTS, add_to
 from tests.servers import run
 from tests.service.conftest import service_on
-from tests.service.helpers import forget, held, listed
+from tests.service.helpers import export, forget, held, listed, rebuild
 
 BOTH = "dinner on the night train", ["food", "travel"]
 
@@ -36,7 +35,7 @@ def best(model):
 
 def test_it_tags_texts_that_share_no_word_with_its_examples_also_from_its_file(service):
     assert best(service.live("m").model) == list(QUESTIONS.values())
-    loaded = file.load(service.versions.export("m"))
+    loaded = file.load(export(service))
     assert isinstance(loaded.spec.meaning, TagMeaning)
     assert best(loaded) == list(QUESTIONS.values())
 
@@ -54,8 +53,8 @@ def test_lessons_and_corrections_are_taken_back_exactly(service):
 def test_a_tag_is_dropped_or_merged_with_no_new_vector(service, monkeypatch):
     service.teach(Lesson("m", [BOTH[0]], [BOTH[1]], ids=["a"]))
     monkeypatch.setattr("bayeskeep.model.encoding.runtime_of", None)
-    service.models.rename_class("m", "travel", "food")
-    service.models.drop_class("m", "weather")
+    service.models.change_class("m", "travel", "food")
+    service.models.change_class("m", "weather", None)
     assert service.describe("m")["class_examples"] == [11]
     forget(service, "a", *TEXTS)
     assert service.live("m").model.counts.vectors.size == 0
@@ -63,7 +62,7 @@ def test_a_tag_is_dropped_or_merged_with_no_new_vector(service, monkeypatch):
 
 def test_neighbours_show_each_example_once_and_explanations_add_up(service):
     service.teach(Lesson("m", [BOTH[0]], [BOTH[1]], ids=["a"]))
-    (similar,) = service.examples.similar("m", ["supper on a sleeper train"], 5, None)["similar"]
+    (similar,) = service.similar("m", ["supper on a sleeper train"], 5, None)["similar"]
     assert (similar[0]["id"], similar[0]["label"], len({each["id"] for each in similar})) == ("a", BOTH[1], 5)
     _, (why,) = explain(service.live("m").model, ["supper on a sleeper train"], 1000)
     assert "(meaning)" in [part["feature"] for part in why["for"]]
@@ -95,6 +94,6 @@ def test_training_and_rebuilding_fit_its_weights_and_beat_words_alone(tmp_path, 
     alone = f1()
     with service_on(store) as service:
         add_to(service, downloaded)
-        rebuilding.rebuild(service, "m", {"encoder": downloaded[1].name})
+        rebuild(service, {"encoder": downloaded[1].name})
         assert service.live("m").model.spec.meaning != TagMeaning()
     assert f1() > alone

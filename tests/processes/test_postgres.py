@@ -52,7 +52,7 @@ def test_lessons_erasing_jobs_and_backups_work_through_pgbouncer(pooled, tmp_pat
         run(pooled, "backup", tmp_path / "backup")
     run(tmp_path / "restored", "restore", tmp_path / "backup")
     with service_on(str(tmp_path / "restored")) as service:
-        assert sum(model["examples"] for model in service.describe_all()) == 321
+        assert sum(model["examples"] for model in service.catalog()["models"]) == 321
 
 
 def test_another_programs_table_is_named_and_the_advice_works(postgres):

@@ -1,15 +1,17 @@
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import psycopg
 
 from bayeskeep.datasets import ReadOptions, open_source
+from bayeskeep.model import file
 from bayeskeep.model.model import Model
-from bayeskeep.service import training
-from bayeskeep.service.examples import Query
-from bayeskeep.service.training import Publishing
-from bayeskeep.service.writing.lessons import Lesson, Unlearning
+from bayeskeep.service.examples.listing import Query
+from bayeskeep.service.lessons.requests import Lesson, Unlearning
+from bayeskeep.service.versions import exchange, rebuilding, training
+from bayeskeep.service.versions.training import Publishing
 from bayeskeep.training.recipe import Recipe
 from tests.core.cases import counts_of
 from tests.service.conftest import SPEC
@@ -42,9 +44,27 @@ def write_rows(path, *examples):
 
 def train(service, path, *examples, recipe=None, **how):
     recipe = recipe or Recipe("multinomial", {"name": "classic"})
-    return training.retrain(
-        service, "m", write_rows(path / "rows.jsonl", *examples), recipe, Publishing(**how)
+    source = write_rows(path / "rows.jsonl", *examples)
+    work = partial(training.retrain, name="m", source=source, recipe=recipe, how=Publishing(**how))
+    return service.jobs.run("m", "retrain", work)
+
+
+def rebuild(service, changes=None, name="m", **how):
+    return service.jobs.run(
+        name, "rebuild", partial(rebuilding.rebuild, name=name, changes=changes or {}, **how)
     )
+
+
+def upload(service, model, **how):
+    return exchange.upload(service, "m", model if isinstance(model, bytes) else file.dump(model), "", **how)
+
+
+def export(service, version=None, **how):
+    return exchange.export(service, "m", version, **how)
+
+
+def names(service):
+    return [model["name"] for model in service.catalog()["models"]]
 
 
 def stored_bytes(store, request):

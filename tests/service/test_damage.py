@@ -7,14 +7,14 @@ import pytest
 
 from bayeskeep.errors import Damaged
 from bayeskeep.model import formats
-from bayeskeep.service import backups, checking, rebuilding
-from bayeskeep.service.writing.lessons import Lesson
+from bayeskeep.service.lessons.requests import Lesson
+from bayeskeep.service.maintenance import backups, checking
 from bayeskeep.store import heads, imports, jobs, postings, schema
 from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import run
 from tests.service.conftest import SPEC
-from tests.service.helpers import forget, fresh, held, listed, teach, train
+from tests.service.helpers import forget, fresh, held, listed, names, rebuild, teach, train
 
 APPLE, CAR, PEAR, BUS = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("bus", "vehicle")
 KEY = IdempotencyKey.of("key", b"body")
@@ -66,7 +66,7 @@ def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(
     started = open_service()
     started.start()
     assert started.teach(Lesson("other", ["word"], ["a"])).learned == 1
-    if "m" in started.cache.models:
+    if "m" in started.registry.models:
         assert held(started) == fresh(APPLE, CAR, PEAR, BUS)
     (tmp_path / "backup").write_bytes(b"the last sound one")
     with pytest.raises(Damaged, match=r"backup\.damaged"):
@@ -82,7 +82,7 @@ def test_a_damaged_model_is_out_until_it_is_mended(used, open_service, store, wh
     version = used.live("m").head.based_on
     damage(used, what)
     service = open_service()
-    assert [each["name"] for each in service.describe_all()] == ["other"]
+    assert names(service) == ["other"]
     assert [each["name"] for each in service.damaged()] == ["m"]
     for attempt in (lambda: service.target("m"), lambda: teach(service, APPLE)):
         with pytest.raises(Damaged, match="model 'm' is damaged"):
@@ -90,7 +90,7 @@ def test_a_damaged_model_is_out_until_it_is_mended(used, open_service, store, wh
     (finding,) = backups.check_store(store)
     assert (finding.model, f"{remedy} m" in finding.remedy) == ("m", True)
     if remedy == "rebuild":
-        rebuilding.rebuild(service, "m", {})
+        rebuild(service, {})
         assert held(service) == held(used) == fresh(APPLE, CAR, PEAR, BUS)
     elif remedy == "activate":
         service.versions.activate("m", version)
@@ -102,11 +102,11 @@ def test_a_damaged_model_is_out_until_it_is_mended(used, open_service, store, wh
 
 def test_a_running_replica_goes_on_following_other_models(used, open_service):
     replica = open_service()
-    replica.describe_all()
+    replica.catalog()["models"]
     revision = teach(used, APPLE).revision
     flip(used, "journal", "model = 'm' AND revision = ?", revision)
     used.teach(Lesson("other", ["word"], ["a"]))
-    assert [(each["name"], each["examples"]) for each in replica.describe_all()] == [("other", 1)]
+    assert [(each["name"], each["examples"]) for each in replica.catalog()["models"]] == [("other", 1)]
 
 
 def test_a_model_of_a_newer_format_is_named_and_left_alone(used, open_service, monkeypatch):
@@ -115,7 +115,7 @@ def test_a_model_of_a_newer_format_is_named_and_left_alone(used, open_service, m
         patch.setattr(formats, "ROW", formats.ROW + 1)
         heads.save(tx, head)
     service = open_service()
-    assert [each["name"] for each in service.describe_all()] == ["other"]
+    assert names(service) == ["other"]
     assert "needs a newer Bayeskeep" in service.damaged()[0]["error"]
 
 
@@ -128,7 +128,7 @@ def test_a_damaged_example_is_never_shown_and_a_rebuild_goes_on_without_it(used)
     )
     with pytest.raises(Damaged, match="rebuild"):
         forget(used, "1")
-    assert "1 examples were damaged" in rebuilding.rebuild(used, "m", {})["warnings"][0]
+    assert "1 examples were damaged" in rebuild(used, {})["warnings"][0]
     assert held(used) == fresh(APPLE, CAR, BUS)
 
 

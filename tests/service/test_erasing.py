@@ -6,13 +6,22 @@ import psycopg
 import pytest
 
 from bayeskeep.errors import Conflict
-from bayeskeep.model import file
-from bayeskeep.service import rebuilding
-from bayeskeep.service.writing.lessons import Unlabelled
+from bayeskeep.service.lessons.requests import Unlabelled
 from bayeskeep.store import schema
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import wait_until
-from tests.service.helpers import fit, fresh, held, listed, stored_bytes, teach, train
+from tests.service.helpers import (
+    export,
+    fit,
+    fresh,
+    held,
+    listed,
+    rebuild,
+    stored_bytes,
+    teach,
+    train,
+    upload,
+)
 
 APPLE, CAR, SECRET = ("apple", "fruit"), ("car", "vehicle"), ("zyzzyva", "fruit")
 
@@ -49,7 +58,7 @@ def test_erasing_one_of_our_ids_reaches_every_version_and_bars_the_text_from_fil
 ):
     train(service, tmp_path, APPLE, CAR, SECRET)
     train(service, tmp_path, SECRET, APPLE, CAR)
-    rebuilding.rebuild(service, "m", {})
+    rebuild(service, {})
     waiting = service.teach(Unlabelled("m", ["quokka"])).ids
     id = listed(service, words="zyzzyva")["examples"][0]["id"]
     answer = service.erase("m", [id, *waiting], delete_versions=True)
@@ -79,14 +88,14 @@ def test_a_long_read_delays_the_last_traces_and_nothing_else(service, store, req
 
 def test_a_models_own_export_keeps_its_examples_when_it_comes_back(either):
     teach(either, (*APPLE, "1"), (*SECRET, "person"))
-    either.versions.upload("m", file.load(either.versions.export("m")), "")
+    upload(either, export(either))
     answer = either.erase("m", ["person"], delete_versions=True)
     assert (answer["erased"], answer["remaining"], held(either)) == (1, [], fresh(APPLE))
 
 
 def test_what_a_foreign_model_file_may_hold_is_not_called_erased(service):
     teach(service, (*SECRET, "person"))
-    service.versions.upload("m", fit(SECRET, APPLE), "")
+    upload(service, fit(SECRET, APPLE))
     answer = service.erase("m", ["person"])
     assert (answer["erased"], answer["versions_holding"]) == (0, [1])
     assert "came from a model file" in answer["remaining"][0]

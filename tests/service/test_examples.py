@@ -6,7 +6,7 @@ import pytest
 
 from bayeskeep import limits
 from bayeskeep.errors import Conflict, Invalid, TooLarge
-from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlabelled
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled
 from bayeskeep.spec import resolve
 from bayeskeep.store import postings
 from bayeskeep.store.ledger import Ledger
@@ -107,7 +107,7 @@ def test_relabelling_keeps_the_id_and_the_time(service):
 def test_a_class_is_dropped_with_all_its_examples(either):
     teach(either, APPLE, CAR)
     teach(either, ("bus", "vehicle", "1"), classes=["vehicle"])
-    either.models.drop_class("m", "vehicle")
+    either.models.change_class("m", "vehicle", None)
     assert (held(either), either.describe("m")["classes"]) == (fresh(APPLE), ["fruit"])
     assert forget(either, "1").unknown_ids == ["1"]
 
@@ -159,12 +159,12 @@ def test_the_likeliest_wrong_label_comes_first(service):
 
 def test_similar_examples_come_in_order_and_share_something(service):
     teach(service, ("card is lost", "a"), ("my new card is late", "b"), ("exchange rate", "c"))
-    (found, none) = service.examples.similar("m", ["my new card is late", "zebra"], 5)["similar"]
+    (found, none) = service.similar("m", ["my new card is late", "zebra"], 5)["similar"]
     assert [each["label"] for each in found] == ["b", "a"]
     assert (found[0]["similarity"], none) == (pytest.approx(1), [])
     service.models.create("rows", resolve("numbers"))
     service.teach(Lesson("rows", [[1, 10], [2, 20], [9, 90]], ["a", "b", "c"]))
-    assert service.examples.similar("rows", [[2.2, 21]], 1)["similar"][0][0]["label"] == "b"
+    assert service.similar("rows", [[2.2, 21]], 1)["similar"][0][0]["label"] == "b"
 
 
 def test_unlabelled_inputs_wait_unlearned_and_the_least_sure_comes_first(service, monkeypatch):
@@ -190,7 +190,7 @@ def test_old_examples_are_forgotten_on_every_worker_and_before_a_rollback(servic
     service.versions.freeze("m")
     service.models.set_policy("m", {"forget_after_days": 30})
     assert ("apple", "fruit") not in held(service)["cells"]
-    wait_until(lambda: other.cache.models["m"].model.counts.total_examples == 1, 20)
+    wait_until(lambda: other.registry.models["m"].model.counts.total_examples == 1, 20)
     service.versions.activate("m", 1)
     assert held(service) == held(other) == fresh(PEAR)
 

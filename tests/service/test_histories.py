@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 from bayeskeep.errors import Conflict
 from bayeskeep.model.model import Model
-from bayeskeep.service import checking, rebuilding
 from bayeskeep.service.examples import Query
-from bayeskeep.service.records import Carry
-from bayeskeep.service.writing import upkeep
-from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlearning
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlearning
+from bayeskeep.service.maintenance import checking
+from bayeskeep.service.versions import rebuilding
 from tests.core.cases import CASES, SIZE, counts_of
 from tests.service.conftest import service_on
 
@@ -203,7 +202,7 @@ class History:
 
     def merge(self, _):
         if "c" in self.service.describe(self.name)["classes"]:
-            self.service.models.rename_class(self.name, "c", "a")
+            self.service.models.change_class(self.name, "c", "a")
             self.anonymous = [merged(each) for each in self.anonymous]
             self.named = {
                 id: (each and merged(each), revision) for id, (each, revision) in self.named.items()
@@ -212,7 +211,7 @@ class History:
     def drop(self, _):
         """Which columns an example without an entry had is not known, so this waits until there is none."""
         if "b" in self.service.describe(self.name)["classes"] and all(e.label != "b" for e in self.anonymous):
-            self.service.models.drop_class(self.name, "b")
+            self.service.models.change_class(self.name, "b", None)
             self.named = {id: pair for id, pair in self.named.items() if not pair[0] or pair[0].label != "b"}
 
     def check(self, service):
@@ -245,7 +244,7 @@ def live_through(store, kind, keep, steps):
             history.take(*each)
             history.check(history.workers[0])
         history.check(history.workers[1])
-        history.service.upkeep.close()
+        history.service.maintenance.close()
         assert checking.check(history.service.store) == []
         history.service.models.delete(history.name)
     finally:

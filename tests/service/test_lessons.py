@@ -6,9 +6,9 @@ from concurrent.futures import wait
 import pytest
 
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
-from bayeskeep.service.writing import teaching
-from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlearning
-from bayeskeep.service.writing.transaction import changing
+from bayeskeep.service.lessons import teaching
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlearning
+from bayeskeep.service.registry.transaction import changing
 from bayeskeep.spec import resolve
 from bayeskeep.store import heads, receipts
 from bayeskeep.store.receipts import IdempotencyKey
@@ -94,7 +94,7 @@ def test_lessons_that_share_a_commit_are_each_judged_after_those_before(either):
         Lesson("m", ["big"], ["a"], weights=[9e8]),
         Lesson("m", ["big"], ["a"], weights=[9e8]),
     ]
-    with either.cache.lock("m"):  # so that they queue up
+    with either.registry.lock("m"):  # so that they queue up
         futures = [either.queues.submit(lesson) for lesson in lessons]
     wait(futures)
     faults = {place: type(future.exception()) for place, future in enumerate(futures) if future.exception()}
@@ -119,7 +119,7 @@ def test_learning_can_be_switched_off_and_classes_closed(either):
 
 def test_a_renamed_class_keeps_its_ids(either):
     teach(either, ("apple", "friut", "1"), ("car", "vehicle", "2"))
-    either.models.rename_class("m", "friut", "fruit")
+    either.models.change_class("m", "friut", "fruit")
     assert held(either) == fresh(("apple", "fruit"), ("car", "vehicle"))
     forget(either, "1")
     assert held(either) == fresh(("car", "vehicle"))
@@ -171,7 +171,7 @@ def test_a_fault_in_planning_fails_that_lesson_alone(service, monkeypatch):
 
 def test_a_model_that_is_being_changed_holds_up_no_other(service):
     service.models.create("other", SPEC)
-    with changing(service.cache, "other"):
+    with changing(service.registry, "other"):
         waiting = service.queues.submit(Lesson("other", ["car"], ["vehicle"]))
         assert teach(service, ("apple", "fruit")).learned == 1
         assert not waiting.done()
@@ -182,7 +182,7 @@ def test_plain_lessons_that_arrive_together_share_a_commit(service, monkeypatch)
     teach(service, ("seed", "a"))
     commits, save = [], heads.save
     monkeypatch.setattr(heads, "save", lambda tx, head: commits.append(save(tx, head)))
-    with service.cache.lock("m"):
+    with service.registry.lock("m"):
         futures = [service.queues.submit(Lesson("m", [f"word{n}"], ["a"])) for n in range(50)]
     assert len({future.result().ids[0] for future in futures}) == 50
     assert len(commits) <= 2

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 import pytest
 
 from bayeskeep.errors import Conflict, Invalid
-from bayeskeep.service import rebuilding
-from bayeskeep.service.records import Carry
-from bayeskeep.service.writing.lessons import Relabelling
+from bayeskeep.service.lessons.requests import Relabelling
+from bayeskeep.service.versions import rebuilding
+from bayeskeep.service.versions.evaluating import candidate
 from bayeskeep.spec import resolve
 from bayeskeep.training.recipe import Recipe
 from tests.core.cases import counts_of
-from tests.service.helpers import forget, fresh, held, listed, teach, train
+from tests.service.helpers import forget, fresh, held, listed, rebuild, teach, train
 
 APPLE, CAR, PEAR, BUS = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("bus", "vehicle")
 LESSONS = Carry(what="lessons")
@@ -58,11 +58,11 @@ def test_lessons_sent_during_a_rebuild_are_all_there_once(service, open_service)
 
 def test_a_rebuilt_version_is_evaluated_as_it_would_go_live_and_is_later_a_plain_version(service):
     teach(service, APPLE, CAR)
-    version = rebuilding.rebuild(service, "m", {}, activate=False)["version"]
+    version = rebuild(service, {}, activate=False)["version"]
     teach(service, PEAR)
-    service.models.rename_class("m", "vehicle", "thing")
+    service.models.change_class("m", "vehicle", "thing")
     expected = fresh(APPLE, ("car", "thing"), PEAR)
-    assert counts_of(service.candidate("m", version).model) == expected
+    assert counts_of(candidate(service, "m", version).model) == expected
     assert held(service, version) == fresh(APPLE, CAR)
     service.versions.activate("m", version)
     assert held(service) == expected
@@ -76,7 +76,7 @@ def test_a_rebuild_tunes_only_what_was_never_named_and_ends_the_warning(open_ser
     service.models.create("m", resolve("text", vectorizer="standard/1", settings={"alpha": 0.2}), named=named)
     teach(service, *[(f"word{n % 17} kind{n % 3} item{n}", f"c{n % 3}") for n in range(210)])
     assert service.describe("m")["outgrown"]
-    assert rebuilding.rebuild(service, "m", {})["expected_accuracy"] > 0.9
+    assert rebuild(service, {})["expected_accuracy"] > 0.9
     after = service.describe("m")
     assert (after["outgrown"], after["tuned_on"], after["settings"]["alpha"]) == (False, 210, 0.2)
     assert after["vectorizer"]["name"] == "standard/2"
@@ -86,18 +86,18 @@ def test_a_rebuild_works_out_the_amounts_of_corrections_again(service):
     ids = teach(service, *[("orange juice", "fruit")] * 20, ("red paint", "colour")).ids
     assert teach(service, ("orange", "colour", "fix"), correct=True).amounts[0] > 2
     forget(service, *ids[1:20])
-    rebuilding.rebuild(service, "m", {})
+    rebuild(service, {})
     assert service.examples.one("m", "fix")["amount"] <= 2
     assert service.target("m").model.score(["orange"]).predictions() == ["colour"]
 
 
 def test_a_rebuild_that_cannot_be_true_is_refused(service, open_service):
     with pytest.raises(Conflict, match="no examples"):
-        rebuilding.rebuild(service, "m", {})
+        rebuild(service, {})
     teach(service, (*APPLE, "1"))
     teach(service, CAR)
     with pytest.raises(Invalid, match="cannot read text"):
-        rebuilding.rebuild(service, "m", {"kind": "gaussian"})
+        rebuild(service, {"kind": "gaussian"})
     with pytest.raises(Conflict, match="erased while"):
         rebuilding.rebuild(
             service, "m", {}, meter=during("correcting", lambda: open_service().erase("m", ["1"]))
@@ -132,7 +132,7 @@ def test_keep_lessons_after_carries_only_callers_ids_and_waits_for_the_activatio
     teach(service, PEAR)
     teach(service, (*BUS, "1"))
     version = train(service, tmp_path, APPLE, CAR, carry=Carry(what="ids"), activate=False)["version"]
-    assert counts_of(service.candidate("m", version).model) == fresh(APPLE, CAR, BUS)
+    assert counts_of(candidate(service, "m", version).model) == fresh(APPLE, CAR, BUS)
     service.versions.activate("m", version)
     assert held(service) == fresh(APPLE, CAR, BUS)
 

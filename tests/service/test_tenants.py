@@ -12,13 +12,14 @@ from bayeskeep import limits
 from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
-from bayeskeep.service import backups, rebuilding
-from bayeskeep.service.writing.lessons import Lesson, Relabelling, Unlabelled, Unlearning
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled, Unlearning
+from bayeskeep.service.maintenance import backups
+from bayeskeep.service.models import tenants
 from bayeskeep.store import heads, schema
 from bayeskeep.training.recipe import Recipe
 from tests.core.cases import CASES, SIZE, WITH_ORACLE, pick
 from tests.service.conftest import SPEC
-from tests.service.helpers import fit, fresh, held, listed, stored_bytes, teach, train
+from tests.service.helpers import fit, fresh, held, listed, rebuild, stored_bytes, teach, train
 
 APPLE, CAR, PEAR, ROSE = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("rose", "plant")
 ASKED = ["apple", "car pear", "rose", "nothing"]
@@ -97,7 +98,7 @@ def test_nothing_of_one_tenant_shows_to_another(either):
     with pytest.raises(Conflict, match="this tenant holds no such"):
         either.teach(Unlearning("m", ["apple"], ["fruit"], tenant="bob"))
     either.teach(Unlearning("m", ["pear"], ["fruit"], tenant="bob"))
-    assert either.tenants.page("m", 10)["tenants"] == [{"tenant": "ann", "examples": 1}]
+    assert tenants.page(either.registry, "m", 10)["tenants"] == [{"tenant": "ann", "examples": 1}]
     with pytest.raises(Invalid, match="leave out"):
         either.target("m", version, "ann")
 
@@ -116,9 +117,7 @@ def test_a_tenant_corrects_lists_and_labels_its_own_examples(service):
     totals = [listed(service, tenant=tenant)["total"] for tenant in (None, "ann", "bob")]
     assert (totals, listed(service, words="green", tenant="ann")["total"]) == ([21, 2, 0], 1)
     assert listed(service, order="suspect", tenant="ann")["examples"][0]["input"] == "orange"
-    assert [e["input"] for e in service.examples.similar("m", ["paint"], 5, "ann")["similar"][0]] == [
-        "green paint"
-    ]
+    assert [e["input"] for e in service.similar("m", ["paint"], 5, "ann")["similar"][0]] == ["green paint"]
 
 
 def test_tenants_outlast_rollbacks_renames_rebuilds_and_backups(service, open_service, store, tmp_path):
@@ -126,8 +125,8 @@ def test_tenants_outlast_rollbacks_renames_rebuilds_and_backups(service, open_se
     service.versions.freeze("m")
     teach(service, ("ripe pear", "fruit"), tenant="ann")
     service.versions.activate("m", 1)
-    service.models.rename_class("m", "fruit", "food")
-    rebuilding.rebuild(service, "m", {"vectorizer": {"ngram_range": [1, 2]}})
+    service.models.change_class("m", "fruit", "food")
+    rebuild(service, {"vectorizer": {"ngram_range": [1, 2]}})
     backups.back_up(store, tmp_path / "backup")
     backups.restore(tmp_path / "backup", str(tmp_path / "restored"))
     expected = Model(service.target("m").model.spec)
@@ -152,14 +151,14 @@ def test_erasing_a_tenant_or_its_ids_leaves_no_trace(either, open_service, store
     teach(either, ("zyzzyva", "plant"), tenant="bob@example.org")
     assert same(other, "bob@example.org", APPLE, CAR, ("zyzzyva", "plant"))
     assert either.erase("m", ["1"], tenant="ann")["erased"] == 1
-    assert either.tenants.erase("m", "bob@example.org")["remaining"] == []
+    assert tenants.erase(either.registry, "m", "bob@example.org")["remaining"] == []
     remains = stored_bytes(store, request)
     assert [word for word in (b"quokka", b"zyzzyva", b"bob@") if word in remains] == []
     assert teach(either, (*ROSE, "1"), tenant="ann").erased_ids == ["1"]
     assert same(other, "ann", APPLE, CAR, PEAR)
     assert same(other, "bob@example.org", APPLE, CAR)
     with pytest.raises(NotFound):
-        either.tenants.erase("m", "bob@example.org")
+        tenants.erase(either.registry, "m", "bob@example.org")
 
 
 def test_the_policy_reaches_tenants(service, open_service, store, request):
@@ -177,19 +176,19 @@ def test_many_tenants_share_commits_and_a_bounded_memory_and_go_with_their_model
     monkeypatch.setattr(limits, "TENANT_BYTES", 200_000)
     commits, save = [], heads.save
     monkeypatch.setattr(heads, "save", lambda tx, head: commits.append(save(tx, head)))
-    with service.cache.lock("m"):
+    with service.registry.lock("m"):
         futures = [
             service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)
         ]
     assert [future.result().learned for future in futures] == [1] * 120
     assert len(commits) <= 2
-    assert len(service.cache.tenants._loaded) < 10
+    assert len(service.registry.tenants._loaded) < 10
     assert same(service, "u000", APPLE, CAR, ROSE)
-    first = service.tenants.page("m", 100)
-    assert (first["total"], service.tenants.page("m", 100, first["next"])["tenants"][0]["tenant"]) == (
-        120,
-        "u100",
-    )
+    first = tenants.page(service.registry, "m", 100)
+    assert (
+        first["total"],
+        tenants.page(service.registry, "m", 100, first["next"])["tenants"][0]["tenant"],
+    ) == (120, "u100")
     service.models.delete("m")
     with service.store.read() as tx:
         assert [table for table in schema.TABLES if tx.one(f"SELECT 1 FROM {table}")] == ["heads"]

@@ -8,19 +8,16 @@ from bayeskeep import limits
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
-from bayeskeep.service import backups
-from bayeskeep.service.records import Carry
-from bayeskeep.service.versions import NewVersion
-from bayeskeep.service.writing import upkeep
-from bayeskeep.service.writing.lessons import Unlabelled
+from bayeskeep.service.lessons.requests import Unlabelled
+from bayeskeep.service.maintenance import backups, chores
+from bayeskeep.service.versions.activation import NewVersion
 from bayeskeep.spec import resolve
 from bayeskeep.store import schema
 from tests.servers import wait_until
 from tests.service.conftest import SPEC, service_on
-from tests.service.helpers import fit, forget, fresh, held, teach
+from tests.service.helpers import export, fit, forget, fresh, held, names, teach, upload
 
 APPLE, CAR, PEAR = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit")
-IDS = Carry(what="ids")
 
 
 def test_a_rollback_can_be_undone(service):
@@ -34,17 +31,16 @@ def test_a_rollback_can_be_undone(service):
     assert held(service) == fresh(APPLE, CAR, PEAR)
 
 
-def test_retraining_can_keep_corrections_but_not_across_vectorizers(forgetful):
+def test_lessons_that_are_not_kept_go_only_to_the_same_features(forgetful):
     service = forgetful
     teach(service, (*CAR, "1"))
-    teach(service, PEAR)
     other = Model(resolve("text", "multinomial", "standard"))
     with pytest.raises(Conflict, match="other features"):
-        service.versions.publish("m", NewVersion(other, carry=IDS))
+        service.versions.publish("m", NewVersion(other))
     assert service.describe("m")["versions"] == []
-    done = service.versions.publish("m", NewVersion(fit(APPLE), carry=IDS))
-    assert (done.lessons_kept, done.lessons_set_aside) == (1, 1)
-    assert (held(service), held(service, done.version)) == (fresh(APPLE, CAR), fresh(APPLE))
+    done = service.versions.publish("m", NewVersion(fit(APPLE)))
+    assert (done.lessons_kept, done.lessons_set_aside) == (1, 0)
+    assert held(service) == held(service, done.version) == fresh(APPLE, CAR)
 
 
 def test_an_alias_protects_its_version(service):
@@ -71,14 +67,15 @@ def test_numbers_are_not_used_again_after_deletion(service, open_service):
 
 
 def test_checkpoints_keep_the_journal_short_and_a_late_worker_catches_up(service, open_service, monkeypatch):
-    monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 5000)
+    monkeypatch.setattr(chores, "BUSY_BACKLOG", 5000)
+    monkeypatch.setattr(chores, "SHORT_BACKLOG", 5000)
     late = open_service()
     assert held(late) == fresh()
     for _ in range(60):
         teach(service, APPLE)
 
     def is_short():
-        service.upkeep.after_change("m")
+        service.maintenance.after_change("m")
         with service.store.read() as tx:
             return tx.one("SELECT count(*) FROM journal")[0] <= 30
 
@@ -90,7 +87,7 @@ def test_the_ledger_keeps_only_what_something_holds(service):
     for n in range(20):
         teach(service, (f"draft{n}", "a", "same"))
     with service.store.read() as tx:
-        assert tx.one("SELECT count(*) FROM examples") == (1,)
+        assert tx.one("SELECT count(*) FROM examples") == (1 + limits.UNDOABLE,)
 
 
 def test_files_are_imported_once_and_never_over_lessons(open_service, tmp_path):
@@ -106,25 +103,17 @@ def test_files_are_imported_once_and_never_over_lessons(open_service, tmp_path):
     teach(started(), PEAR)
     (tmp_path / "m.v11.safetensors").write_bytes(file.dump(fit(PEAR)))
     service = started()
-    assert [(model["name"], model["versions"]) for model in service.describe_all()] == [("m", [1, 2, 3])]
+    assert [(model["name"], model["versions"]) for model in service.catalog()["models"]] == [("m", [1, 2, 3])]
     assert (held(service), held(service, 3)) == (fresh(CAR, PEAR), fresh(PEAR))
 
 
 def test_a_stores_own_export_does_not_roll_it_back(service, open_service, tmp_path):
     teach(service, APPLE)
-    (tmp_path / "m.v1.safetensors").write_bytes(service.versions.export("m"))
-    service.versions.upload("m", fit(CAR), "")
+    (tmp_path / "m.v1.safetensors").write_bytes(export(service))
+    upload(service, fit(CAR))
     restarted = open_service(import_dir=tmp_path)
     restarted.start()
     assert held(restarted) == fresh(CAR)
-
-
-def test_ids_that_a_version_holds_do_not_count_as_carried(service):
-    teach(service, ("apple", "fruit", "1"))
-    service.versions.freeze("m")
-    teach(service, ("car", "vehicle"))
-    done = service.versions.activate("m", 1, IDS)
-    assert (done.lessons_set_aside, done.lessons_kept) == (1, 0)
 
 
 def test_starters_come_once_and_leave_an_existing_model_alone(open_service):
@@ -134,7 +123,7 @@ def test_starters_come_once_and_leave_an_existing_model_alone(open_service):
     assert (service.describe("spam")["examples"], service.describe("iris")["examples"]) == (0, 150)
     service.models.delete("iris")
     service.import_files()
-    assert [model["name"] for model in service.describe_all()] == ["spam"]
+    assert names(service) == ["spam"]
 
 
 @pytest.mark.parametrize("into", ["sqlite", "postgres"])
@@ -180,11 +169,11 @@ def test_a_newer_store_is_refused(service, store):
 
 def test_a_model_that_was_exported_and_deleted_stays_deleted(service, open_service, tmp_path):
     teach(service, APPLE)
-    (tmp_path / "m.safetensors").write_bytes(service.versions.export("m", "live"))
+    (tmp_path / "m.safetensors").write_bytes(export(service))
     service.models.delete("m")
     restarted = open_service(import_dir=tmp_path)
     restarted.start()
-    assert restarted.describe_all() == []
+    assert restarted.catalog()["models"] == []
 
 
 def test_a_rollback_works_at_the_limit_of_versions(service, monkeypatch):

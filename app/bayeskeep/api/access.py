@@ -1,12 +1,12 @@
 """Who may call: keys where any is set, and otherwise only this machine and no other site's page."""
 
-import hashlib
-import hmac
 from functools import lru_cache
 from ipaddress import ip_address
 
-from bayeskeep.config import ROLES, Config, Role
+from bayeskeep.config import Role
 from bayeskeep.errors import Forbidden, Unauthorized
+from bayeskeep.service.asynchronous import AsyncService
+from bayeskeep.service.keys import ANYONE, Caller
 
 Headers = dict[bytes, bytes]
 
@@ -22,33 +22,26 @@ def is_loopback(address: str) -> bool | None:
 
 
 class Access:
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._keys = [
-            (hashlib.sha256(key.encode()).digest(), ROLES.index(role))
-            for role, keys in config.keys.items()
-            for key in keys
-        ]
+    def __init__(self, async_service: AsyncService, trusted: bool = False) -> None:
+        """A `trusted` app is a command's own, which no socket reaches."""
+        self._async_service, self._trusted = async_service, trusted
+        self._config, self._keys = async_service.service.config, async_service.service.keys
 
-    def require(self, needed: Role, headers: Headers, peer: str) -> Role:
-        """The caller's role, if it is enough."""
-        if not self._keys:
+    async def require(self, needed: Role, headers: Headers, peer: str) -> Caller:
+        """The caller, if its role is enough."""
+        return self.cached(needed, headers, peer) or _with_role(
+            needed, await self._async_service.caller(_secret(headers))
+        )
+
+    def cached(self, needed: Role, headers: Headers, peer: str) -> Caller | None:
+        """The same, or None if the store must be asked."""
+        if self._trusted:
+            return ANYONE
+        if not self._keys.required and b"bk_" not in headers.get(b"authorization", b""):  # as from a new key
             self._require_local(headers, peer)
-            return "admin"
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        # As rspamd's clients send it.
-        given = key.strip() if scheme.lower() == b"bearer" else headers.get(b"password")
-        if not given:
-            raise Unauthorized("this server needs a key: send it as `Authorization: Bearer KEY`")
-        # Every key is compared, and as a hash, so the time taken tells nothing of any of them.
-        digest, rank = hashlib.sha256(given).digest(), -1
-        for known, level in self._keys:
-            rank = max(rank, (level + 1) * hmac.compare_digest(known, digest) - 1)
-        if rank < 0:
-            raise Unauthorized("this key is not one of the server's")
-        if rank < ROLES.index(needed):
-            raise Forbidden(f"this needs the {needed} key, and the one given is a {ROLES[rank]} key")
-        return ROLES[rank]
+            return ANYONE
+        caller = self._keys.cached(_secret(headers))
+        return caller and _with_role(needed, caller)
 
     def _require_local(self, headers: Headers, peer: str) -> None:
         if is_loopback(peer) is False and not self._config.allow_no_key:
@@ -67,3 +60,17 @@ class Access:
         origin = headers.get(b"origin")
         if origin is not None and origin.decode("latin-1").lower().partition("://")[2] != host:
             raise Forbidden("with no key set, this server refuses requests from other sites' pages")
+
+
+def _secret(headers: Headers) -> bytes:
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    given = key.strip() if scheme.lower() == b"bearer" else headers.get(b"password")  # as rspamd's clients do
+    if not given:
+        raise Unauthorized("this server needs a key: send it as `Authorization: Bearer KEY`")
+    return given
+
+
+def _with_role(needed: Role, caller: Caller) -> Caller:
+    if not caller.has(needed):
+        raise Forbidden(f"this needs the {needed} key, and the one given is a {caller.role} key")
+    return caller

@@ -2,23 +2,23 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
-from dataclasses import replace
 from importlib.metadata import version
 from typing import cast
 
 from fastapi import FastAPI
 
 from bayeskeep.api import (
-    answers,
     console,
     data,
     examples,
     inference,
     jobs,
+    keys,
     lessons,
     messages,
     models,
     predictions,
+    responses,
     rspamd,
     status,
     tenants,
@@ -46,6 +46,7 @@ ROUTERS = (
     data.router,
     messages.router,
     jobs.router,
+    keys.router,
     status.router,
     console.router,
 )
@@ -62,7 +63,7 @@ def create_app(
     `opened` is a command's service, for an app that no socket reaches: it needs no key, and loads only the
     models that are asked for.
     """
-    settings = replace(opened.config, keys={}) if opened else config or Config.from_environment()
+    settings = opened.config if opened else config or Config.from_environment()
     running: list[Context] = []
 
     @asynccontextmanager
@@ -71,7 +72,8 @@ def create_app(
         with opened or Service(settings) as service, closing(AsyncService(service)) as async_service:
             if not opened:
                 service.start()
-            running[:] = [Context(settings, service, async_service, Access(settings), Metrics(service))]
+            access = Access(async_service, trusted=bool(opened))
+            running[:] = [Context(settings, service, async_service, access, Metrics(service))]
             app.state.metrics = running[0].metrics
             if len(app.user_middleware) == 1:  # any other would be passed over
                 app.state.shortcut = Shortcut(running[0], app.routes)
@@ -84,13 +86,14 @@ def create_app(
         summary="Naive Bayes that learns while it serves, can unlearn, and never loses a lesson.",
         version=version("bayeskeep"),
         lifespan=lifespan,
+        redirect_slashes=False,  # or a name of `..` that a browser resolves would reach the route above
         telemetry={"tracing": False, "metrics": False, "logs": False},  # it could export users' text
         openapi_url=None,  # `status` serves it, behind the read key
     )
     for router in ROUTERS:
         app.router.routes.extend(router.routes)
-    for error in answers.HANDLED:
-        app.add_exception_handler(error, answers.handle)
+    for error in responses.HANDLED:
+        app.add_exception_handler(error, responses.handle)
     app.add_middleware(RequestMiddleware, context=lambda: running[0], routes=app.routes)
     return app
 

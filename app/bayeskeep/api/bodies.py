@@ -10,7 +10,7 @@ from bayeskeep import limits
 from bayeskeep.api.context import context
 from bayeskeep.api.parsing import too_many_inputs
 from bayeskeep.errors import BadExample, Invalid
-from bayeskeep.spec import Input, Label, Spec
+from bayeskeep.spec import Input, Spec
 
 EXAMPLE_MODEL = "docs-example"  # the only one that the examples on /docs change
 
@@ -57,7 +57,10 @@ Ids = Annotated[
     BeforeValidator(_ids),
     _one_or_many({"type": ["string", "integer"]}),
 ]
-ModelName = Annotated[str | None, Field(description="By default `spam`, or BAYESKEEP_DEFAULT_MODEL.")]
+ModelName = Annotated[
+    str | None,
+    Field(description="By default the one that the key reaches; or `spam`, or BAYESKEEP_DEFAULT_MODEL."),
+]
 Tenant = Annotated[
     str | None,
     Field(
@@ -66,8 +69,12 @@ Tenant = Annotated[
         description="A mailbox or a customer, which is answered from the shared examples and its own.",
     ),
 ]
-ShownLabel = Label | list[Label]  # a list, for a model with tags
 VersionName = Annotated[StrictInt | StrictStr, Field(description="A version's number, or an alias.")]
+KeepLessons = Annotated[
+    bool | None,
+    Field(description="Whether what was taught is kept. By default it is, unless a user froze the version."),
+]
+Cursor = Annotated[str | None, Field(description="The `next` of the page before.")]
 Revision = Annotated[int, Field(ge=0, lt=2**63)]
 
 

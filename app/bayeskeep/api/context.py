@@ -20,6 +20,7 @@ from bayeskeep.budget import Budget
 from bayeskeep.config import Config
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.service.asynchronous import AsyncService
+from bayeskeep.service.keys import Caller
 from bayeskeep.service.service import Service
 
 _USABLE_ID = re.compile(rb"[\w.:=-]{1,128}")
@@ -44,6 +45,10 @@ class Context:
 
 def context(request: Request) -> Context:
     return request.scope["bayeskeep"]  # type: ignore[no-any-return]
+
+
+def caller(request: Request) -> Caller:
+    return request.scope["bayeskeep.caller"]  # type: ignore[no-any-return]
 
 
 def header(request: Request, name: bytes) -> str:

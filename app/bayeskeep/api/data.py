@@ -1,30 +1,42 @@
 """Routes that take data sets: to preview them, train on them, or evaluate with them."""
 
+import os
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
-from bayeskeep import limits
-from bayeskeep.api.answers import Json
-from bayeskeep.api.bodies import Ids, Inputs, Labels, Revision, VersionName, as_batch, examples, for_inputs
-from bayeskeep.api.context import context
-from bayeskeep.api.jobs import Job, start
+from bayeskeep import answers, limits
+from bayeskeep.api.bodies import (
+    Body,
+    Ids,
+    Inputs,
+    KeepLessons,
+    Labels,
+    Tenant,
+    VersionName,
+    as_batch,
+    examples,
+    for_inputs,
+)
+from bayeskeep.api.context import caller, context
+from bayeskeep.api.jobs import start
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.api.uploads import FILE_BODY, Reading
-from bayeskeep.api.versions import Carrying
-from bayeskeep.datasets import Example, ReadOptions, open_source
+from bayeskeep.datasets import Example, ReadOptions
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import check_labels, taught_as
-from bayeskeep.service import adding
-from bayeskeep.service.evaluating import compare
-from bayeskeep.service.records import NAME, NOTE_CHARACTERS, Carry, check_name
-from bayeskeep.service.service import Target
-from bayeskeep.service.training import Publishing, reading_for
-from bayeskeep.service.uploaded import Upload
-from bayeskeep.spec import Kind, Label
+from bayeskeep.service.examples import adding
+from bayeskeep.service.records import NAME, NOTE_CHARACTERS, check_name
+from bayeskeep.service.service import Service
+from bayeskeep.service.versions.evaluating import Candidate, candidate, compare
+from bayeskeep.service.versions.files import DataFiles
+from bayeskeep.service.versions.training import Publishing, reading_for
+from bayeskeep.spec import Kind
 from bayeskeep.training.preview import preview
 from bayeskeep.training.reading import options_for
 from bayeskeep.training.recipe import Recipe
@@ -33,13 +45,18 @@ router = new_router("Data")
 _VERSIONS = "Numbers, aliases or `live`, to compare side by side."
 
 
-class Training(Reading):
+_LEARNED = "Also score the examples that the model has learned, which flatters it."
+
+
+class ForTenant(Reading):
+    tenant: Tenant = None
+
+
+class Training(ForTenant):
     mode: Literal["retrain", "add"] = Field(
-        description="`retrain` makes a new version from this file alone. `add` teaches it to the live model."
+        description="`retrain` makes a new version from this file. `add` teaches it to the live model."
     )
-    only_new: bool = Field(
-        False, description="With `add`, pass over the rows that the model has, so that a file counts once."
-    )
+    only_new: bool = Field(False, description="With `add`, a row never replaces the example that has its id.")
     kind: Kind | None = None
     vectorizer: Literal["classic", "standard"] | None = None
     ngram_range: list[int] = Field([], max_length=2)
@@ -53,9 +70,20 @@ class Training(Reading):
         None, gt=0, le=1e12, description="Hold out this share of rows, and report on them."
     )
     seed: int | None = Field(None, ge=0, lt=2**32)
+    refit: bool = Field(False, description="After the report, learn the rows that were held out too.")
+    encoder: str | None = Field(
+        None, max_length=limits.NAME_CHARACTERS, description="One of the store's, or `none`."
+    )
+    like: str | None = Field(
+        None, pattern=NAME, description="Use just that model's spec, so that they can be merged."
+    )
+    jobs: int = Field(1, ge=1, le=256, description="Count on this many cores, if the server has them.")
+    cluster: SkipJsonSchema[str | None] = None  # only for a command beside the store
     activate: bool = True
-    keep_lessons: bool = False
-    keep_lessons_after: Revision | None = None
+    force: bool = Field(
+        False, description="Go live even with under half the classes or rows of the last file."
+    )
+    keep_lessons: bool = Field(True, description="Whether what was taught is kept.")
     keep_examples: bool | None = None
     note: str = Field("", max_length=NOTE_CHARACTERS)
 
@@ -66,13 +94,13 @@ class Previewing(Reading):
     labelled: bool = Field(True, description="False for a file of inputs that have no labels yet.")
 
 
-class Comparing(Reading):
+class Comparing(ForTenant):
     versions: list[str] = Field(["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS)
-    keep_lessons: bool = Field(False, description="Score each version as it would go live with the lessons.")
-    keep_lessons_after: Revision | None = None
+    keep_lessons: KeepLessons = None
+    include_learned: bool = Field(False, description=_LEARNED)
 
 
-class Evaluating(Carrying):
+class Evaluating(Body):
     model_config = examples(
         {"inputs": ["Refund me", "Log me in"], "labels": ["billing", "login"], "versions": ["live", "latest"]}
     )
@@ -83,28 +111,9 @@ class Evaluating(Carrying):
     versions: list[VersionName] = Field(
         ["live"], min_length=1, max_length=limits.COMPARED, description=_VERSIONS
     )
-
-
-class Report(BaseModel):
-    version: int | None
-    revision: int
-    accuracy: float
-    examples: int
-    right: int
-    macro_f1: float
-    micro_f1: float
-    calibration_error: float
-    per_class: dict[str, dict[str, float]] = Field(description="`precision`, `recall`, `f1` and `support`.")
-    confusion: list[dict[str, Any]]
-    reliability: list[dict[str, float]]
-    mistakes: list[dict[str, Any]] = Field(description="The most confident ones.")
-
-
-class Comparison(Report):
-    model: str
-    results: list[Report] = Field(description="One for each version. The first is repeated beside this list.")
-    warnings: list[str]
-    notes: list[str] | None = Field(None, description="How a file was read.")
+    keep_lessons: KeepLessons = None
+    include_learned: bool = Field(False, description=_LEARNED)
+    tenant: Tenant = None
 
 
 class Preview(BaseModel):
@@ -124,58 +133,54 @@ class Preview(BaseModel):
     )
 
 
-class Rehearsal(BaseModel):
-    model: str
-    new: int = Field(description="How many rows would be learned.")
-    known: int = Field(description="How many the model has already.")
-    disputed: int = Field(description="How many of those it has under another label, which they would keep.")
-    new_classes: list[Label]
-    warnings: list[str]
+_ADMIN, _READ = needs("admin", "path") | FILE_BODY, needs("read", "path")
 
 
-class WaitingFile(BaseModel):
-    model: str
-    revision: int
-    waiting: int = Field(description="How many examples now wait for a label.")
-    unchanged: int = Field(description="How many rows were passed over, since the model has learned them.")
-    notes: list[str] = Field(description="How the file was read.")
-
-
-@router.post("/preview", response_model=Preview, openapi_extra=needs("read") | FILE_BODY)
+@router.post("/preview", response_model=Preview, openapi_extra=needs("read", "own") | FILE_BODY)
 async def preview_file(request: Request, asked: Annotated[Previewing, Query()]) -> Response:
     """How a data file would be read. Nothing is kept."""
     shared, options = context(request), replace(asked.options(), labelled=asked.labelled)
-    if asked.model is not None and asked.afresh:
-        options = await shared.async_service.call(reading_for, shared.service, asked.model, Recipe(), options)
-    elif asked.model is not None:
-        options = await _options(request, asked.model, asked, asked.labelled)
+    if asked.model is not None:
+        caller(request).require(asked.model)
+        if asked.afresh:
+            options = await shared.async_service.call(
+                reading_for, shared.service, asked.model, Recipe(), options
+            )
+        else:
+            options = await _options(request, asked.model, asked, asked.labelled)
     file = await asked.receive(request)
-    return await shared.async_service.crunch(lambda: Json(preview(file, options)))
+    return await shared.async_service.in_thread(lambda: Json(preview(file, options)))
 
 
-@router.post("/models/{name}/preview_add", response_model=Rehearsal, openapi_extra=FILE_BODY)
-async def preview_add(name: str, request: Request, asked: Annotated[Reading, Query()]) -> Response:
+@router.post("/models/{name}/preview_add", response_model=answers.Rehearsal, openapi_extra=_ADMIN)
+async def preview_add(name: str, request: Request, asked: Annotated[ForTenant, Query()]) -> Response:
     """What training with `mode=add` and `only_new` would change. Nothing is learned."""
     shared, options = context(request), await _options(request, name, asked)
-    file = await asked.receive(request)
-    return await shared.async_service.crunch(
-        lambda: Json(adding.rehearse(shared.service, name, open_source([file], options)))
+    files = await _received(request, asked)
+    return await shared.async_service.in_thread(
+        lambda: Json(adding.rehearse(shared.service, name, files.open(options), asked.tenant))
     )
 
 
 @router.post(
-    "/models/{name}/examples_file", response_model=WaitingFile, openapi_extra=needs("teach") | FILE_BODY
+    "/models/{name}/examples_file",
+    response_model=answers.Waiting,
+    openapi_extra=needs("teach", "path") | FILE_BODY,
 )
-async def add_unlabelled_file(name: str, request: Request, asked: Annotated[Reading, Query()]) -> Response:
-    """Keep a file's inputs until they are labelled. Those that the model has are passed over."""
+async def add_unlabelled_file(name: str, request: Request, asked: Annotated[ForTenant, Query()]) -> Response:
+    """Keep a file's inputs until they are labelled. Those that the model has had are passed over."""
     shared, options = context(request), await _options(request, name, asked, labelled=False)
-    file = await asked.receive(request)
-    return await shared.async_service.crunch(
-        lambda: Json(adding.add_unlabelled(shared.service, name, open_source([file], options)))
+    files = await _received(request, asked)
+    return await shared.async_service.in_thread(
+        lambda: Json(adding.add_unlabelled(shared.service, name, files.open(options), asked.tenant))
     )
 
 
-@router.get("/models/{name}/read_options", response_model=dict[str, Any], openapi_extra=needs("read"))
+@router.get(
+    "/models/{name}/read_options",
+    response_model=dict[str, Any],
+    openapi_extra=needs("read", "path", tenants=True),
+)
 async def read_options(name: str, request: Request, version: str | None = None) -> Response:
     """How to read a file as the model's training files were read, for a caller that sends its rows."""
     target, unset = await context(request).async_service.target(name, version), asdict(ReadOptions())
@@ -183,62 +188,68 @@ async def read_options(name: str, request: Request, version: str | None = None) 
     return Json({option: value for option, value in options.items() if value != unset[option]})
 
 
-@router.post("/models/{name}/train", status_code=202, response_model=Job, openapi_extra=FILE_BODY)
+@router.post("/models/{name}/train", status_code=202, response_model=answers.Job, openapi_extra=_ADMIN)
 async def train(name: str, request: Request, asked: Annotated[Training, Query()]) -> Response:
-    """Train on a data file in the background. If it fails, nothing changes."""
+    """Train on a data file in the background. If it fails or is cancelled, nothing changes."""
     check_name(name)
-    shared, recipe, options = context(request), Recipe.from_flags(dict(asked)), asked.options()
-    carry = Carry.asked(asked.keep_lessons, asked.keep_lessons_after)
-    how = Publishing(asked.note or f"Trained on {asked.filename}", asked.activate, carry, asked.keep_examples)
     if asked.mode == "add":
-        if replace(recipe, seed=None) != Recipe() or how._replace(note="") != Publishing():
-            raise Invalid(
-                "mode=add teaches the live model as it is, so it takes no kind, settings or test size"
-            )
         options = await _options(request, name, asked)
-    else:
-        options = await shared.async_service.call(reading_for, shared.service, name, recipe, options)
-    upload = Upload(name, await asked.receive(request), options)
-    work = (
-        partial(upload.add, only_new=asked.only_new)
-        if asked.mode == "add"
-        else partial(upload.retrain, recipe=recipe, how=how)
+        files = await _received(request, asked)
+        work = partial(files.add, name=name, options=options, only_new=asked.only_new, tenant=asked.tenant)
+        return await start(request, name, "add", work, asked.tenant)
+    if asked.tenant is not None:
+        raise Invalid("a tenant has no versions, so a file can only be added to it", options={"mode": "add"})
+    if asked.like is not None:
+        caller(request).require(asked.like)
+    shared = context(request)
+    recipe, options = await shared.async_service.call(_recipe, shared.service, name, asked)
+    note, drops = asked.note or f"Trained on {asked.filename}", asked.encoder is not None
+    how = Publishing(note, asked.activate, asked.keep_lessons, asked.keep_examples, drops, asked.force)
+    files = await _received(request, asked)
+    return await start(
+        request, name, "retrain", partial(files.retrain, name=name, options=options, recipe=recipe, how=how)
     )
-    return await start(request, name, asked.mode, work)
 
 
-@router.post("/models/{name}/evaluate", response_model=Comparison, openapi_extra=needs("read"))
+@router.post("/models/{name}/evaluate", response_model=answers.Comparison, openapi_extra=_READ)
 async def evaluate(name: str, body: Evaluating, request: Request) -> Response:
-    """Score labelled examples against the live model and any versions, without learning them."""
-    targets = await _targets(request, name, body.versions, body.carry)
-    inputs = as_batch(body.inputs, targets[0].model.spec.input)
-    spec = targets[0].model.spec
-    labels = taught_as(spec, for_inputs(body.labels, len(inputs), spec))
-    if len(inputs) != len(labels):
-        raise Invalid(f"there are {len(inputs)} inputs but {len(labels)} labels: send one for each input")
-    if body.ids is not None and len(body.ids) != len(inputs):
-        raise Invalid(f"there are {len(inputs)} inputs but {len(body.ids)} ids: send one for each input")
-    check_labels(labels, targets[0].model.counts.labels)
+    """Score labelled examples against the live model and any versions, each as it would go live."""
+    found = await _candidates(request, name, body)
+    model, shared = found[0].model, context(request)
+    inputs = as_batch(body.inputs, model.spec.input)
+    labels = taught_as(model.spec, for_inputs(body.labels, len(inputs), model.spec))
+    for what, values in (("labels", labels), ("ids", body.ids)):
+        if values is not None and len(values) != len(inputs):
+            raise Invalid(f"there are {len(inputs)} inputs but {len(values)} {what}: send one for each input")
+    check_labels(labels, model.counts.labels)
     rows = (
         Example(input, label, body.ids[i] if body.ids else None, f"inputs[{i}]")
         for i, (input, label) in enumerate(zip(inputs, labels, strict=True))
     )
-    return await context(request).async_service.crunch(lambda: Json(compare(targets, rows)))
+    return await shared.async_service.in_thread(
+        lambda: Json(compare(shared.service, name, found, rows, body.include_learned))
+    )
 
 
 @router.post(
-    "/models/{name}/evaluate_file", response_model=Comparison, openapi_extra=needs("read") | FILE_BODY
+    "/models/{name}/evaluate_file", response_model=answers.Comparison, openapi_extra=_READ | FILE_BODY
 )
 async def evaluate_file(name: str, request: Request, asked: Annotated[Comparing, Query()]) -> Response:
     """The same with a labelled data file."""
-    carry = Carry.asked(asked.keep_lessons, asked.keep_lessons_after)
-    targets, file = await _targets(request, name, asked.versions, carry), await asked.receive(request)
+    shared, found = context(request), await _candidates(request, name, asked)
+    files = await _received(request, asked)
 
     def work() -> Response:
-        source = open_source([file], options_for(targets[0].model, asked.options()))
-        return Json(compare(targets, source.examples()) | {"notes": source.notes})
+        source = files.open(options_for(found[0].model, asked.options()))
+        result = compare(shared.service, name, found, source.examples(), asked.include_learned)
+        return Json(result | {"notes": [*source.notes, *result["notes"]]})
 
-    return await context(request).async_service.crunch(work)
+    return await shared.async_service.in_thread(work)
+
+
+async def _received(request: Request, reading: Reading) -> DataFiles:
+    """A command beside the store has its files read where they are."""
+    return request.scope.get("bayeskeep.files") or DataFiles([await reading.receive(request)])
 
 
 async def _options(request: Request, name: str, reading: Reading, labelled: bool = True) -> ReadOptions:
@@ -246,7 +257,24 @@ async def _options(request: Request, name: str, reading: Reading, labelled: bool
     return replace(options_for(model, reading.options()), labelled=labelled)
 
 
-async def _targets(request: Request, name: str, versions: list[Any], carry: Carry | None) -> list[Target]:
+def _recipe(service: Service, name: str, asked: Training) -> tuple[Recipe, ReadOptions]:
+    flags = dict(asked)
+    if service.serves:
+        if asked.cluster is not None:
+            raise Invalid("only a command beside the store can count on a cluster")
+        flags["jobs"] = min(asked.jobs, os.cpu_count() or 1)
+    if asked.like is not None:
+        like = service.live(asked.like).model
+        return Recipe.from_flags(flags, spec=like.spec), options_for(like, asked.options())
+    recipe = Recipe.from_flags(flags, encoder=service.encoders.named(asked.encoder))
+    return recipe, reading_for(service, name, recipe, asked.options())
+
+
+async def _candidates(request: Request, name: str, asked: Comparing | Evaluating) -> list[Candidate]:
     shared = context(request)
     await shared.async_service.target(name)
-    return [await shared.async_service.call(shared.service.candidate, name, each, carry) for each in versions]
+    return await shared.async_service.in_thread(
+        lambda: [
+            candidate(shared.service, name, each, asked.keep_lessons, asked.tenant) for each in asked.versions
+        ]
+    )

@@ -17,7 +17,7 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from bayeskeep import limits
 from bayeskeep.model.labels import label_text
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.reading.prediction import Prediction
+from bayeskeep.spec import Label
 
 OTHER = "(other)"
 _CLASSES, _CONFIDENCE = "bayeskeep_predicted", "bayeskeep_confidence"
@@ -36,9 +36,8 @@ class Drift:
         self._waiting: deque[tuple[str, Scores]] = deque()
         self._lock = threading.Lock()
 
-    def note(self, prediction: Prediction) -> None:
+    def note(self, name: str, scores: Scores) -> None:
         """Any thread may call it."""
-        name, scores = prediction.target.name, prediction.scores
         if scores.likelihoods.size > _SMALL:
             self._count(name, scores)
             return
@@ -81,6 +80,8 @@ class Drift:
             for bucket, count in _tally(np.searchsorted(_EDGES, confidence)):
                 self._confidence.labels(name, _BUCKETS[bucket]).inc(count)
             self._confidence.labels(name, "sum").inc(float(confidence.sum()))
+            if name == OTHER:  # the classes of so many models would be too many series
+                continue
             for winner, count in _tally(
                 part.tagged().nonzero()[1] if scores.info.spec.tagging else part.winners()
             ):
@@ -94,14 +95,14 @@ class Drift:
         return series[label]
 
 
-def shown(family: Metric, models: Iterable[Mapping[str, Any]]) -> Metric:
+def shown(family: Metric, labels: Mapping[str, Iterable[Label]]) -> Metric:
     """A family as it is scraped. A class that the shared model lacks, such as a tenant's, is not named."""
     if family.name == _CLASSES:
-        classes = {model["name"]: {*map(label_text, model["classes"])} for model in models}
+        classes = {name: {*map(label_text, each)} for name, each in labels.items()}
         totals: dict[tuple[str, str], float] = defaultdict(float)
         for sample in family.samples:
             name, label = sample.labels["model"], sample.labels["class"]
-            totals[name, label if label in classes[name] else OTHER] += sample.value
+            totals[name, label if label in classes.get(name, ()) else OTHER] += sample.value
         family.samples = []
         for (name, label), total in totals.items():
             family.add_sample(f"{_CLASSES}_total", {"model": name, "class": label}, total)

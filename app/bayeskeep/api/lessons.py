@@ -1,13 +1,13 @@
 """Routes that teach, and take lessons back."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from fastapi import Path, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from bayeskeep import limits
-from bayeskeep.api.answers import Json
+from bayeskeep import answers, limits
 from bayeskeep.api.bodies import (
     EXAMPLE_MODEL,
     Body,
@@ -15,7 +15,7 @@ from bayeskeep.api.bodies import (
     Inputs,
     Labels,
     ModelName,
-    ShownLabel,
+    Revision,
     Tenant,
     Weights,
     as_batch,
@@ -23,13 +23,13 @@ from bayeskeep.api.bodies import (
     for_inputs,
     listed,
 )
-from bayeskeep.api.context import context, header
+from bayeskeep.api.context import caller, context, header
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import carries_message, needs, new_router
 from bayeskeep.errors import Invalid
 from bayeskeep.model.labels import convert
 from bayeskeep.model.model import Model
-from bayeskeep.service.writing import lessons
-from bayeskeep.spec import Label
+from bayeskeep.service.lessons import requests
 from bayeskeep.store.receipts import IdempotencyKey
 
 router = new_router("Teach")
@@ -39,8 +39,12 @@ _KEY = {
     "schema": {"type": "string", "maxLength": limits.NAME_CHARACTERS},
     "description": "For 24 hours, the same request with this key gets the first answer and changes nothing.",
 }
-_RETRIED = needs("teach") | {"parameters": [_KEY]}
-_TEACH = _RETRIED | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+_RETRIED = needs("teach", "path") | {"parameters": [_KEY]}
+_TEACH = (
+    _RETRIED
+    | needs("teach", "body")
+    | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+)
 _CORRECT = "The answer was wrong: learn each example as many times over as its own answer needs."
 _Lesson = Annotated[int, Path(ge=1, lt=2**63)]
 _AHEAD = 24 * 3600  # seconds by which a caller's clock may be fast
@@ -50,7 +54,17 @@ class ForTenant(Body):
     tenant: Tenant = None
 
 
-class Teaching(ForTenant):
+class Adding(ForTenant):
+    skip_erased: bool = Field(False, description="Pass over inputs that were erased, as a file's rows are.")
+
+
+class Changing(ForTenant):
+    revisions: Annotated[list[Revision], Field(fail_fast=True), BeforeValidator(listed)] | None = Field(
+        None, description="Each id's `revision` as you saw it. If one has changed since, this is refused."
+    )
+
+
+class Teaching(Adding):
     model_config = examples(
         {
             "model": EXAMPLE_MODEL,
@@ -74,7 +88,7 @@ class Teaching(ForTenant):
     )
 
 
-class Unlearning(ForTenant):
+class Unlearning(Changing):
     model_config = examples({"model": EXAMPLE_MODEL, "ids": ["c-17"]})
 
     model: ModelName = None
@@ -92,88 +106,32 @@ class Unlearning(ForTenant):
         return self
 
 
-class Relabelling(ForTenant):
+class Relabelling(Changing):
     model_config = examples({"ids": ["c-18"], "label": "billing"})
 
     ids: Ids
-    label: ShownLabel
+    label: answers.ShownLabel
+    tags: Literal["set", "add", "remove"] = Field("set", description="What to do with the tags in `label`.")
     correct: bool = Field(False, description=_CORRECT)
 
 
-class Unlabelled(ForTenant):
+class Unlabelled(Adding):
     model_config = examples({"inputs": ["Is the office open on Friday?"]})
 
     inputs: Inputs
     ids: Ids | None = None
 
 
-class Waiting(BaseModel):
-    model: str
-    revision: int
-    ids: list[str]
-    waiting: int = Field(description="How many examples now wait for a label.")
-    unchanged: int | None = Field(None, description="How many ids were passed over, since they have a label.")
-    erased_ids: list[str] | None = None
-
-
-class Learned(BaseModel):
-    model: str
-    revision: int
-    learned: int
-    new_classes: list[Label]
-    replaced: int | None = Field(None, description="With ids: how many of those learned replaced an example.")
-    unchanged: int | None = Field(None, description="With ids: how many the model held already.")
-    erased_ids: list[str] | None = Field(None, description="Ids that were erased, and so were passed over.")
-    ids: list[str | None] | None = Field(
-        None, description="For mail and kept examples: each one's id, or `null` for one of weight 0."
-    )
-    predictions: list[ShownLabel | None] | None = Field(None, description="With `correct`: the answers now.")
-    amounts: list[int] | None = Field(
-        None, description="With `correct`: how many times over each was learned."
-    )
-    verdicts: list[str] | None = Field(None, description="For mail: each message's verdict after the lesson.")
-    warnings: list[str] | None = None
-
-
-class Relabelled(Learned):
-    unknown_ids: list[str]
-
-
-class Unlearned(BaseModel):
-    model: str
-    revision: int
-    unlearned: int
-    unknown_ids: list[str]
-    waiting: int | None = Field(
-        None, description="If some of the ids were waiting for a label: how many still are."
-    )
-
-
-class HeldLesson(BaseModel):
-    model: str
-    examples: int = Field(description="How many of the lesson's examples are still as it taught them.")
-
-
 class Erasing(ForTenant):
     model_config = examples({"ids": ["c-21"]})
 
     ids: Ids
-    delete_versions: bool = Field(False, description="Also delete the versions that hold erased examples.")
+    delete_versions: bool = Field(
+        False, description="Delete the versions that hold them, in place of subtracting them."
+    )
 
 
-class Erased(BaseModel):
-    model: str
-    revision: int
-    erased: int
-    unknown_ids: list[str]
-    versions_holding: Annotated[
-        list[int], Field(description="They still hold the examples, and cannot go live.")
-    ]
-    versions_deleted: list[int]
-    remaining: list[str] = Field(description="Anything else of these examples that may be left, and why.")
-
-
-@router.post("/partial_fit", response_model=Learned, openapi_extra=_TEACH)
+@router.post("/partial_fit", response_model=answers.Learned, openapi_extra=_TEACH)
 async def partial_fit(body: Teaching, request: Request) -> Response:
     """Learn examples. The answer comes once they are on disk."""
     name, model = await _model(body.model, request)
@@ -183,73 +141,79 @@ async def partial_fit(body: Teaching, request: Request) -> Response:
     return await _teach(
         request,
         body,
-        lessons.Lesson(
+        requests.Lesson(
             name, inputs, labels, body.weights, body.ids, None, body.classes or (), body.correct, times
         ),
     )
 
 
-@router.post("/unlearn", response_model=Unlearned, openapi_extra=_TEACH)
+@router.post("/unlearn", response_model=answers.Unlearned, openapi_extra=_TEACH)
 async def unlearn(body: Unlearning, request: Request) -> Response:
     """Leave the model as if it had never seen these examples."""
     name, model = await _model(body.model, request)
     inputs = as_batch(body.inputs, model.spec.input) if body.ids is None else []
     labels = [] if body.labels is None else _labels(body.labels, len(inputs), model, request)
-    return await _teach(request, body, lessons.Unlearning(name, inputs, labels, body.weights, body.ids))
+    return await _teach(request, body, requests.Unlearning(name, inputs, labels, body.weights, body.ids))
 
 
-@router.post("/models/{name}/relabel", response_model=Relabelled, openapi_extra=_RETRIED)
+@router.post("/models/{name}/relabel", response_model=answers.Relabelled, openapi_extra=_RETRIED)
 async def relabel(name: str, body: Relabelling, request: Request) -> Response:
     """Give examples another label. Those that were waiting for one are learned."""
     await _model(name, request)
     return await _teach(
-        request, body, lessons.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct)
+        request,
+        body,
+        requests.Relabelling(name, (), [body.label], ids=body.ids, correct=body.correct, tags=body.tags),
     )
 
 
-@router.post("/models/{name}/examples", response_model=Waiting, openapi_extra=_RETRIED)
+@router.post("/models/{name}/examples", response_model=answers.Waiting, openapi_extra=_RETRIED)
 async def add_unlabelled(name: str, body: Unlabelled, request: Request) -> Response:
     """Keep inputs that have no label yet. They are not learned; `order=unsure` lists them."""
     _, model = await _model(name, request)
     return await _teach(
-        request, body, lessons.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
+        request, body, requests.Unlabelled(name, as_batch(body.inputs, model.spec.input), ids=body.ids)
     )
 
 
-@router.get("/models/{name}/lessons/{revision}", response_model=HeldLesson, openapi_extra=needs("teach"))
-async def show_lesson(name: str, revision: _Lesson, request: Request) -> Response:
+@router.get(
+    "/models/{name}/lessons/{revision}",
+    response_model=answers.HeldLesson,
+    openapi_extra=needs("teach", "path"),
+)
+async def show_lesson(name: str, revision: _Lesson, request: Request, tenant: Tenant = None) -> Response:
     """What is left of the lesson that was answered with this revision."""
-    return Json({"model": name, "examples": len(await _ids_of(name, revision, request))})
+    return Json({"model": name, "examples": len(await _keys_of(name, revision, tenant, request))})
 
 
-@router.delete("/models/{name}/lessons/{revision}", response_model=Unlearned, openapi_extra=needs("teach"))
-async def unlearn_lesson(name: str, revision: _Lesson, request: Request) -> Response:
-    """Unlearn what is left of that lesson, such as an added file. Its examples must have ids, or be kept."""
-    asked = lessons.Unlearning(name, ids=await _ids_of(name, revision, request))
-    shared = context(request)
-    return Json((await shared.async_service.call(shared.service.teach, asked)).as_dict())
+@router.delete(
+    "/models/{name}/lessons/{revision}",
+    response_model=answers.Unlearned,
+    openapi_extra=needs("teach", "path"),
+)
+async def undo_lesson(name: str, revision: _Lesson, request: Request, tenant: Tenant = None) -> Response:
+    """Take back what is left of that lesson, such as an added file, and put back what it replaced."""
+    asked = requests.Undoing(name, keys=await _keys_of(name, revision, tenant, request), tenant=tenant)
+    return Json((await context(request).async_service.teach(asked, 0)).as_dict())
 
 
-@router.post("/models/{name}/erase", response_model=Erased)
+@router.post("/models/{name}/erase", response_model=answers.Erased, openapi_extra=needs("admin", "path"))
 async def erase(name: str, body: Erasing, request: Request) -> Response:
-    """Unlearn ids, remove every trace of their examples from the store, and refuse the ids from now on."""
+    """Remove every trace of these examples from the store, and refuse them from now on."""
     shared = context(request)
-    return Json(
-        await shared.async_service.call(
-            shared.service.erase, name, body.ids, body.delete_versions, body.tenant
-        )
-    )
+    work = partial(shared.service.erase, name, body.ids, body.delete_versions, body.tenant)
+    return Json(await shared.async_service.change(name, work))
 
 
 async def _model(name: str | None, request: Request) -> tuple[str, Model]:
-    shared = context(request)
-    name = shared.config.default_model if name is None else name
-    return name, (await shared.async_service.target(name)).model
+    return name or "", (await context(request).async_service.target(name or "")).model
 
 
-async def _ids_of(name: str, revision: int, request: Request) -> list[str]:
+async def _keys_of(name: str, revision: int, tenant: str | None, request: Request) -> list[int]:
     shared = context(request)
-    return await shared.async_service.call(shared.service.examples.ids_of_lesson, name, revision)
+    return await shared.async_service.in_thread(
+        partial(shared.service.examples.keys_of_lesson, name, revision, tenant), lane=name
+    )
 
 
 def _labels(labels: list[Any], inputs: int, model: Model, request: Request) -> list[Any]:
@@ -276,11 +240,12 @@ def _seconds(times: list[str]) -> list[int]:
     return seconds
 
 
-async def _teach(request: Request, body: ForTenant, asked: lessons.Request) -> Response:
-    asked.tenant = body.tenant
+async def _teach(request: Request, body: ForTenant, asked: requests.Request) -> Response:
+    asked.tenant, asked.skip_erased = body.tenant, isinstance(body, Adding) and body.skip_erased
+    asked.revisions = body.revisions if isinstance(body, Changing) else None
     shared, asked.idempotency = context(request), _idempotency(request)
     result = await shared.async_service.teach(asked, len(request.scope["bayeskeep.body"]))
-    if not isinstance(asked, lessons.Unlabelled):
+    if not isinstance(asked, requests.Unlabelled):
         shared.metrics.count("lessons", asked.model)
     return Json(result.as_dict())
 
@@ -292,4 +257,7 @@ def _idempotency(request: Request) -> IdempotencyKey | None:
     if len(key) > limits.NAME_CHARACTERS:
         raise Invalid(f"an Idempotency-Key can be {limits.NAME_CHARACTERS} characters long")
     route = scope["route"].path.format(**scope["path_params"]).encode()
-    return IdempotencyKey.of(key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"]]))
+    implied = [] if caller(request).tenant is None else [b"as the key's tenant"]
+    return IdempotencyKey.of(
+        key, b"\n".join([route, scope["query_string"], scope["bayeskeep.body"], *implied])
+    )

@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
-from bayeskeep.api.answers import Json
 from bayeskeep.api.context import context, read_body
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.features.mail import reading
 
@@ -18,7 +18,9 @@ class Message(BaseModel):
     text: str = Field(description="What a mail program shows: decoded, and without markup or hidden text.")
 
 
-@router.post("/read_message", response_model=Message, openapi_extra=needs("read") | {"requestBody": _MESSAGE})
+@router.post(
+    "/read_message", response_model=Message, openapi_extra=needs("read", "own") | {"requestBody": _MESSAGE}
+)
 async def read_message(request: Request) -> Response:
     """A message's subject and text. Nothing is kept."""
     raw = await read_body(request)
@@ -28,4 +30,4 @@ async def read_message(request: Request) -> Response:
         message = reading.read(raw)
         return Json({"subject": message.subject, "text": message.text})
 
-    return await context(request).async_service.crunch(work)
+    return await context(request).async_service.in_thread(work)

@@ -8,8 +8,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from bayeskeep import limits
 from bayeskeep.api import drift
-from bayeskeep.service.reading.prediction import Prediction
+from bayeskeep.service.models import describing
+from bayeskeep.service.predicting.prediction import Prediction
+from bayeskeep.service.records import is_name
 from bayeskeep.service.service import Service
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
@@ -34,6 +37,7 @@ class Metrics:
                 ("mail_passed", "The other messages checked for mail clients."),
             )
         }
+        self._metered: set[str] = set()  # the models that have series of their own
         self.drift = drift.Drift(self._own)
         self._series: dict[tuple[str, int | str], Any] = {}  # finding a series by its labels is slow
 
@@ -43,6 +47,7 @@ class Metrics:
         series.observe(seconds)
 
     def count(self, what: str, model: str, amount: int = 1) -> None:
+        model = self._label_of(model)
         if (series := self._series.get((what, model))) is None:
             series = self._series[what, model] = self._counters[what].labels(model)
         series.inc(amount)
@@ -50,29 +55,45 @@ class Metrics:
     def note(self, prediction: Prediction) -> None:
         """Any thread may call it."""
         self.count("predictions", prediction.target.name, len(prediction.labels))
-        self.drift.note(prediction)
+        self.drift.note(self._label_of(prediction.target.name), prediction.scores)
 
     def exposition(self) -> bytes:
         return generate_latest(self)
 
-    def collect(self) -> Iterator[Metric]:
+    def counted(self) -> list[Metric]:
+        """The counters and histograms, of every worker."""
         self.drift.flush()
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-        models = self._service.describe_all()
-        names = {model["name"] for model in models}
-        for family in (MultiProcessCollector(None) if shared else self._own).collect():  # type: ignore[no-untyped-call]
+        return list((MultiProcessCollector(None) if shared else self._own).collect())  # type: ignore[no-untyped-call]
+
+    def collect(self) -> Iterator[Metric]:
+        service, families = self._service, self.counted()
+        names = {
+            sample.labels["model"]
+            for family in families
+            for sample in family.samples
+            if "model" in sample.labels
+        }
+        classes, models = describing.overview(service.registry, names - {drift.OTHER}, service.health.answers)
+        for family in families:
             family.samples = [
                 sample
                 for sample in family.samples
-                if not sample.name.endswith("_created") and sample.labels.get("model") in (None, *names)
+                if not sample.name.endswith("_created")
+                and sample.labels.get("model") in (None, drift.OTHER, *classes)
             ]
-            yield drift.shown(family, models)
+            yield drift.shown(family, classes)
+        yield GaugeMetricFamily("bayeskeep_store_up", "Whether lessons can be stored.", service.health.up)
+        yield GaugeMetricFamily("bayeskeep_models", "Models in the store.", service.models_in_store)
         yield GaugeMetricFamily(
-            "bayeskeep_store_up", "Whether lessons can be stored.", self._service.health.up
+            "bayeskeep_model_memory_bytes", "What this worker's models take.", service.registry.memory.used
         )
         damaged = GaugeMetricFamily("bayeskeep_model_damaged", "1 if it is out of service.", labels=["model"])
-        for name in sorted({*names, *self._service.cache.damaged}):
-            damaged.add_metric([name], name not in names)
+        broken = sorted(name for name in service.registry.damaged.copy() if is_name(name))[
+            : limits.METERED_MODELS
+        ]
+        for name in sorted({*broken, *(model["name"] for model in models)}):
+            damaged.add_metric([name], name in broken)
         yield damaged
         for field in ("revision", "examples", "features", "evicted_features"):
             gauge = GaugeMetricFamily(
@@ -91,6 +112,13 @@ class Metrics:
                         gauge.add_metric([model["name"], window], model["quality"][window][field])
             yield gauge
         yield _confusion(models)
+
+    def _label_of(self, model: str) -> str:
+        if model not in self._metered:
+            if len(self._metered) >= limits.METERED_MODELS and model != self._service.config.mail_model:
+                return drift.OTHER
+            self._metered.add(model)
+        return model
 
 
 def _confusion(models: list[dict[str, Any]]) -> Metric:

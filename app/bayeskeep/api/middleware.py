@@ -16,8 +16,8 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bayeskeep import budget
-from bayeskeep.api.answers import Json, error_response
 from bayeskeep.api.context import Context, watch_for_hang_up
+from bayeskeep.api.responses import Json, error_response
 from bayeskeep.api.route import Route
 from bayeskeep.errors import BayeskeepError
 

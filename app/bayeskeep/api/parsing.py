@@ -32,7 +32,7 @@ _UNCHECKED = ("inputs", "labels")  # the model checks these, and stops at the fi
 
 async def off_the_loop(async_service: AsyncService, size: int, work: Callable[[], Result]) -> Result:
     """Parse `size` bytes on a thread. The model is not known yet, so the longest bodies queue apart."""
-    return await async_service.crunch(work, lane=("parsing", size > _LONG))
+    return await async_service.in_thread(work, lane=("parsing", size > _LONG))
 
 
 def parse(model: type[Parsed], text: bytes) -> Parsed:

@@ -7,33 +7,24 @@ from typing import Any
 
 import orjson
 from fastapi import Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bayeskeep import limits
-from bayeskeep.api.answers import SLICE, Json, Streamed, in_pieces
-from bayeskeep.api.bodies import (
-    Body,
-    Inputs,
-    ModelName,
-    Revision,
-    ShownLabel,
-    Tenant,
-    VersionName,
-    as_batch,
-    examples,
-)
-from bayeskeep.api.context import Context, context
+from bayeskeep import answers, limits
+from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, Tenant, VersionName, as_batch, examples
+from bayeskeep.api.context import Context, caller, context
+from bayeskeep.api.responses import SLICE, Json, Streamed, in_pieces
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import TooLarge
 from bayeskeep.model.explain import explain
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.reading.prediction import Prediction
-from bayeskeep.service.reading.prediction import predict as predicted
+from bayeskeep.service.predicting.prediction import Prediction
+from bayeskeep.service.predicting.prediction import predict as predicted
 from bayeskeep.service.service import Target
-from bayeskeep.spec import Label
 
 router = new_router("Predict")
-_READ = needs("read") | {"requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}}
+_READ = needs("read", "body") | {
+    "requestBody": {"content": {"message/rfc822": {"schema": {"type": "string"}}}}
+}
 _EXPLAINING = 16  # times the work of a prediction
 
 Answer = dict[str, Any]
@@ -61,84 +52,19 @@ class WhyQuestion(Question):
     top: int = Field(10, ge=1, le=1000, description="How many features to show for, and how many against.")
 
 
-class Ranked(BaseModel):
-    label: Label
-    probability: float
-
-
-class Predictions(BaseModel):
-    model: str
-    version: int | None
-    revision: int
-    predictions: list[ShownLabel | None]
-    top: list[list[Ranked]] | None = None
-    verdicts: list[str] | None = Field(
-        None, description="`ham`, `unsure` or `spam`, if those are the classes."
-    )
-    spam_scores: list[float] | None = Field(
-        None, description="From 0 to 1: what the verdicts' thresholds cut."
-    )
-    warnings: list[str] | None = None
-
-
-class Probabilities(Predictions):
-    classes: list[Label]
-    probabilities: list[list[float]]
-
-
-class LogProbabilities(Predictions):
-    classes: list[Label]
-    log_probabilities: list[list[float | None]] = Field(description="`null` for a class with no examples.")
-
-
-class Contribution(BaseModel):
-    feature: str
-    column: str | None
-    weight: float
-    spans: list[tuple[int, int]] = Field(description="Where it stands in the text, in code points.")
-
-
-class Neighbour(BaseModel):
-    label: Label
-    similarity: float
-    id: str | None = Field(None, description="Like `input`, it is never shown to a read key.")
-    input: Any = None
-
-
-class Explanation(BaseModel):
-    winner: Label
-    runner_up: Label | None = Field(description="`null` for a tag, whose margin is its log odds.")
-    margin: float = Field(description="The gap between their raw scores: the parts shown plus `remainder`.")
-    for_: list[Contribution] = Field(alias="for")
-    against: list[Contribution]
-    remainder: float
-    prior: float = Field(description="How much of the remainder is the prior.")
-    neighbours: list[Neighbour] | None = Field(
-        None,
-        description="With an encoder: the nearest examples of the winner and the runner-up, or of each tag.",
-    )
-    tags: list["Explanation"] | None = Field(
-        None, description="For a model with tags: one for each that it gave."
-    )
-
-
-class Explanations(Predictions):
-    explanations: list[Explanation | None] = Field(description="`null` until two classes have examples.")
-
-
-@router.post("/predict", response_model=Predictions, openapi_extra=_READ)
+@router.post("/predict", response_model=answers.Predictions, openapi_extra=_READ)
 async def predict(body: Question, request: Request) -> Response:
     """The likeliest class of each input."""
     return await _ask(body, request, TABLES[predict])
 
 
-@router.post("/predict_proba", response_model=Probabilities, openapi_extra=_READ)
+@router.post("/predict_proba", response_model=answers.Probabilities, openapi_extra=_READ)
 async def predict_proba(body: Question, request: Request) -> Response:
     """The probability of every class."""
     return await _ask(body, request, TABLES[predict_proba])
 
 
-@router.post("/predict_log_proba", response_model=LogProbabilities, openapi_extra=_READ)
+@router.post("/predict_log_proba", response_model=answers.LogProbabilities, openapi_extra=_READ)
 async def predict_log_proba(body: Question, request: Request) -> Response:
     """The natural logarithm of every class's probability."""
     return await _ask(body, request, TABLES[predict_log_proba])
@@ -151,7 +77,7 @@ TABLES: dict[Callable[..., Any], Tables] = {
 }
 
 
-@router.post("/explain", operation_id="explain", response_model=Explanations, openapi_extra=_READ)
+@router.post("/explain", operation_id="explain", response_model=answers.Explanations, openapi_extra=_READ)
 async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
     """The words or columns that most favour the winner over the runner-up, and those against it."""
     shared = context(request)
@@ -161,8 +87,7 @@ async def explain_inputs(body: WhyQuestion, request: Request) -> Response:
 
     def packed(explanation: Answer) -> orjson.Fragment:
         if near := explanation.get("neighbours"):
-            may_read = request.scope["bayeskeep.role"] != "read"
-            explanation["neighbours"] = shared.service.neighbours(target.name, near, may_read)
+            explanation["neighbours"] = shared.service.neighbours(target, near, caller(request).has("teach"))
         return orjson.Fragment(orjson.dumps(explanation))
 
     def work() -> Response:
@@ -180,8 +105,7 @@ async def _ask(body: Question, request: Request, tables: Tables) -> Response:
 
 
 async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
-    name = shared.config.default_model if body.model is None else body.model
-    target = await shared.async_service.target(name, body.version, body.min_revision, body.tenant)
+    target = await shared.async_service.target(body.model or "", body.version, body.min_revision, body.tenant)
     return target, as_batch(body.inputs, target.model.spec.input)
 
 

@@ -10,10 +10,11 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from bayeskeep import networks
-from bayeskeep.api.answers import Error, Json
-from bayeskeep.api.context import Context, budget_of, context, header, read_body
+from bayeskeep.answers import Error
+from bayeskeep.api.context import Context, budget_of, caller, context, header, read_body
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
-from bayeskeep.errors import Conflict, Invalid, NotFound, Unauthorized
+from bayeskeep.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from bayeskeep.features.mail import message_id
 from bayeskeep.mailserver.filter import MailFilter
 from bayeskeep.mailserver.inflating import inflate
@@ -21,6 +22,7 @@ from bayeskeep.mailserver.reports import reasons
 from bayeskeep.mailserver.ruling import CEILING, REQUIRED, Ruling
 from bayeskeep.mailserver.users import recipients
 from bayeskeep.model.verdicts import HAM, SPAM
+from bayeskeep.service.keys import Caller
 
 log = logging.getLogger(__name__)
 router = new_router("rspamd")
@@ -50,7 +52,7 @@ _KEY_UNLESS_TRUSTED: dict[str, Any] = needs(None) | {"security": [{"key": []}, {
 _learning = partial(
     router.post,
     responses={208: {"model": Error, "description": "The model holds the message already."}},
-    openapi_extra=needs("teach") | _MESSAGE,
+    openapi_extra=needs("teach", "own") | _MESSAGE,
 )
 
 
@@ -102,7 +104,7 @@ async def check_message(request: Request) -> Response:
 
     It needs the read key, except from the networks in BAYESKEEP_SCAN_FROM.
     """
-    _admit(request)
+    await _admit(request)
     message = await _message(request)
     return await _filter(request).check(message, partial(_checked, message))
 
@@ -119,10 +121,13 @@ async def learn_ham(request: Request) -> Response:
     return await _learn(request, HAM)
 
 
-@router.get("/stat", response_model=Statistics, openapi_extra=needs("read"))
+@router.get("/stat", response_model=Statistics, openapi_extra=needs("read", "own"))
 async def mail_statistics(request: Request) -> Response:
     """How much mail has been checked and learned."""
     shared = context(request)
+    caller(request).require(shared.config.mail_model)
+    if caller(request).tenant is not None:
+        raise Forbidden("this route is closed to a tenant's key", "out_of_scope")
     return Json(await shared.async_service.call(_statistics, shared))
 
 
@@ -132,14 +137,18 @@ async def ping() -> str:
     return "pong\r\n"
 
 
-def _admit(request: Request) -> None:
+async def _admit(request: Request) -> None:
     """rspamd scans for anyone who can reach it, so most of its clients have no way to send a key."""
     shared, peer = context(request), request.client.host if request.client else ""
     # A browser on a trusted machine sends `Origin`, and speaks for some web page.
-    if networks.include(shared.config.scan_from, peer) and not header(request, b"origin"):
+    has_key = "bk_" in header(request, b"authorization") + header(request, b"password")
+    if networks.include(shared.config.scan_from, peer) and not (header(request, b"origin") or has_key):
+        request.scope["bayeskeep.caller"] = Caller("read")
         return
     try:
-        shared.access.require("read", request.scope["bayeskeep.headers"], peer)
+        request.scope["bayeskeep.caller"] = await shared.access.require(
+            "read", request.scope["bayeskeep.headers"], peer
+        )
     except Unauthorized as error:
         remedy = "for a mail server that cannot send one, add its address to BAYESKEEP_SCAN_FROM"
         # Such clients pass the mail unmarked and show no error, so the log is the only place to say it.
@@ -148,7 +157,11 @@ def _admit(request: Request) -> None:
 
 
 def _filter(request: Request) -> MailFilter:
-    shared = context(request)
+    """A key with a tenant has that tenant's, whichever user the headers name."""
+    shared, who = context(request), caller(request)
+    who.require(shared.config.mail_model)
+    if who.tenant is not None:
+        return MailFilter(shared.async_service, shared.metrics, who.tenant)
     users = recipients(request.headers.items())
     return MailFilter(shared.async_service, shared.metrics).for_user(*users)
 
@@ -160,7 +173,7 @@ async def _message(request: Request) -> bytes:
         return body
     if method != "zstd":
         raise Invalid("the only compression is zstd: use it, or send the message as it is")
-    message = await shared.async_service.crunch(partial(inflate, body, "zstd"))
+    message = await shared.async_service.in_thread(partial(inflate, body, "zstd"))
     budget_of(request).buffer(len(message))
     return message
 
@@ -194,11 +207,12 @@ async def _learn(request: Request, label: str) -> Response:
 
 def _statistics(shared: Context) -> dict[str, Any]:
     """The checks come from the metrics, which add up every worker's count."""
-    name, held = shared.config.mail_model, {}
+    name, held = shared.config.mail_model, dict[Any, int]()
     with suppress(NotFound):
-        if (model := shared.service.describe(name))["input"] == "mail":
-            held = dict(zip(model["classes"], model["class_examples"], strict=True))
-    samples = (sample for family in shared.metrics.collect() for sample in family.samples)
+        if (model := shared.service.live(name).model).spec.input == "mail":
+            with model.lock:
+                held = model.counts.class_examples()
+    samples = (sample for family in shared.metrics.counted() for sample in family.samples)
     counts = {sample.name: int(sample.value) for sample in samples if sample.labels == {"model": name}}
     spam, ham = (counts.get(f"bayeskeep_mail_{what}_total", 0) for what in ("flagged", "passed"))
     return {

@@ -1,7 +1,7 @@
 """Small predictions, answered from the socket's own callback with no task and no ASGI.
 
 Those layers take as long as all the rest of a small request. This takes only what will plainly succeed.
-Anything else, and any fault, goes the usual way, which gives every error. Both ways share each step.
+Anything else, and any fault, falls back to ASGI, which gives every error. Both ways share each step.
 """
 
 import logging
@@ -16,10 +16,10 @@ from bayeskeep.api import predictions
 from bayeskeep.api.bodies import as_batch
 from bayeskeep.api.context import Context
 from bayeskeep.api.middleware import log
-from bayeskeep.api.route import Route, is_message
+from bayeskeep.api.route import Route, is_message, scoped
 from bayeskeep.model.scores import Scores
 from bayeskeep.service.asynchronous import QUICK_TEXT_BYTES
-from bayeskeep.service.reading.prediction import predict
+from bayeskeep.service.predicting.prediction import predict
 
 Headers = dict[bytes, bytes]
 
@@ -27,7 +27,7 @@ Headers = dict[bytes, bytes]
 class Connection(Protocol):
     def answer(self, fields: list[tuple[bytes, bytes]], body: bytes | memoryview) -> None: ...
 
-    def go_the_usual_way(self) -> None: ...
+    def fall_back(self) -> None: ...
 
 
 Taker = Callable[[bytes, Connection], None]
@@ -43,7 +43,7 @@ class Shortcut:
         }
 
     def taker(self, scope: Any) -> Taker | None:
-        """What to call with this request's body, once it is whole; or None if it goes the usual way."""
+        """What to call with this request's body, once it is whole; or None if it falls back to ASGI."""
         route = self._routes.get(scope["path"])
         if route is None or scope["method"] != "POST" or scope["query_string"]:
             return None
@@ -64,7 +64,7 @@ class Shortcut:
                 tables, prediction = predictions.TABLES[route.endpoint], predict(target, inputs, scores)
                 response = predictions.respond(shared, question, tables, prediction)
             except Exception:
-                connection.go_the_usual_way()
+                connection.fall_back()
                 return
             connection.answer(
                 [*response.raw_headers, (b"x-request-id", shared.request_id(headers))], response.body
@@ -72,15 +72,16 @@ class Shortcut:
             shared.metrics.observe(route.path, 200, time.perf_counter() - started)
 
         try:
-            shared.access.require(route.role or "read", headers, peer)
+            caller = shared.access.cached(route.role or "read", headers, peer)
+            assert caller
             question = predictions.Question.model_validate_json(raw)
-            name = shared.config.default_model if question.model is None else question.model
-            target = shared.async_service.target_at_hand(
-                name, question.version, question.min_revision, question.tenant
+            scoped(question, caller, shared.config.default_model)
+            target = shared.async_service.cached_target(
+                question.model or "", question.version, question.min_revision, question.tenant
             )
             inputs = as_batch(question.inputs, target.model.spec.input) if target else []
             if target and shared.async_service.score_soon(target.model, inputs, len(raw), answer):
                 return
         except Exception:
             pass
-        connection.go_the_usual_way()
+        connection.fall_back()

@@ -4,11 +4,11 @@ from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
-from bayeskeep.api.answers import Json
-from bayeskeep.api.context import context
+from bayeskeep import answers
+from bayeskeep.api.context import caller, context
 from bayeskeep.api.document import document
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
-from bayeskeep.config import Role
 
 router = new_router("Server")
 
@@ -23,13 +23,6 @@ class Readiness(Health):
     store: str = Field(description="`up` if lessons can be stored, or `down`. Predictions go on either way.")
 
 
-class Caller(BaseModel):
-    role: Role
-    keys_required: bool
-    default_model: str
-    mail_model: str
-
-
 @router.get("/healthz", response_model=Health, openapi_extra=needs(None))
 async def healthz() -> Response:
     return Json({"status": "ok"})
@@ -37,28 +30,25 @@ async def healthz() -> Response:
 
 @router.get("/readyz", response_model=Readiness, openapi_extra=needs(None))
 async def readyz(request: Request) -> Response:
-    """A worker takes requests only once its models are loaded, so any answer means ready."""
+    """Any answer means ready: a model that is not in memory is loaded when it is asked for."""
     service = context(request).service
     return Json(
         {
             "status": "ready",
-            "models": len(service.cache.models),
-            "damaged_models": len(service.cache.damaged),
+            "models": service.models_in_store,
+            "damaged_models": len(service.registry.damaged),
             "store": "up" if service.health.up else "down",
         }
     )
 
 
-@router.get("/whoami", response_model=Caller, openapi_extra=needs("read"))
+@router.get("/whoami", response_model=answers.Caller, openapi_extra=needs("read", "own"))
 async def whoami(request: Request) -> Response:
     """What the caller's key allows."""
-    config = context(request).config
-    return Json({
-        "role": request.scope["bayeskeep.role"],
-        "keys_required": bool(config.keys),
-        "default_model": config.default_model,
-        "mail_model": config.mail_model,
-    })  # fmt: skip
+    shared, who = context(request), caller(request)
+    names = {"default_model": shared.config.default_model, "mail_model": shared.config.mail_model}
+    reached = {setting: name if who.reaches(name) else None for setting, name in names.items()}
+    return Json({**who._asdict(), "keys_required": shared.service.keys.required, **reached})
 
 
 @router.get(
@@ -75,6 +65,6 @@ async def metrics(request: Request) -> Response:
     )
 
 
-@router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read"))
+@router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read", "own"))
 async def openapi(request: Request) -> Response:
     return Json(document(request.app))

@@ -3,49 +3,35 @@
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import BaseModel, Field
 
-from bayeskeep import limits
-from bayeskeep.api.answers import Json
+from bayeskeep import answers, limits
+from bayeskeep.api.bodies import Cursor
 from bayeskeep.api.context import context
+from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
+from bayeskeep.service.models import tenants
 
 router = new_router("Tenants")
 
 
-class TenantInfo(BaseModel):
-    tenant: str
-    examples: int
-
-
-class TenantPage(BaseModel):
-    model: str
-    tenants: list[TenantInfo]
-    next: str | None
-    total: int
-
-
-class ErasedTenant(BaseModel):
-    model: str
-    revision: int
-    tenant: str
-    remaining: list[str] = Field(description="Anything of it that is still on the disk, and why.")
-
-
-@router.get("/models/{name}/tenants", response_model=TenantPage, openapi_extra=needs("teach"))
+@router.get("/models/{name}/tenants", response_model=answers.TenantPage, openapi_extra=needs("teach", "path"))
 async def list_tenants(
     name: str,
     request: Request,
     limit: Annotated[int, Query(ge=1, le=limits.PAGE)] = 100,
-    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+    cursor: Cursor = None,
 ) -> Response:
     """The tenants that hold examples, in the order of their names."""
     shared = context(request)
-    return Json(await shared.async_service.call(shared.service.tenants.page, name, limit, cursor))
+    return Json(await shared.async_service.call(tenants.page, shared.service.registry, name, limit, cursor))
 
 
-@router.delete("/models/{name}/tenants/{tenant:path}", response_model=ErasedTenant)
+_ERASE = {"response_model": answers.ErasedTenant, "openapi_extra": needs("admin", "path")}
+
+
+@router.delete("/models/{name}/tenants/{tenant:path}", operation_id="erase_tenant_by_path", **_ERASE)  # type: ignore[arg-type]
+@router.delete("/models/{name}/tenants", **_ERASE)  # type: ignore[arg-type]
 async def erase_tenant(name: str, tenant: str, request: Request) -> Response:
-    """Remove a tenant and every trace of its examples."""
+    """Remove a tenant and every trace of its examples. In the query any name is safe, even `..`."""
     shared = context(request)
-    return Json(await shared.async_service.call(shared.service.tenants.erase, name, tenant))
+    return Json(await shared.async_service.call(tenants.erase, shared.service.registry, name, tenant))

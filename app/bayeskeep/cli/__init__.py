@@ -13,10 +13,12 @@ from bayeskeep.cli.encoders import encoders
 from bayeskeep.cli.evaluate import evaluate
 from bayeskeep.cli.examples import examples
 from bayeskeep.cli.jobs import jobs, rebuild
+from bayeskeep.cli.keys import keys
 from bayeskeep.cli.learn_mail import learn_mail
 from bayeskeep.cli.lessons import correct, relabel, teach, unlearn
 from bayeskeep.cli.models import models
 from bayeskeep.cli.predict import explain, predict
+from bayeskeep.cli.remedies import with_remedy
 from bayeskeep.cli.serve import serve
 from bayeskeep.cli.terminal import printable
 from bayeskeep.cli.train import train
@@ -24,7 +26,7 @@ from bayeskeep.errors import BayeskeepError
 
 COMMANDS = [
     *(predict, explain, teach, correct, relabel, unlearn, learn_mail, examples),
-    *(train, rebuild, evaluate, jobs, models, encoders, serve, backup, restore, check),
+    *(train, rebuild, evaluate, jobs, models, keys, encoders, serve, backup, restore, check),
 ]
 
 
@@ -33,7 +35,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BayeskeepError as error:
-            said = [str(error), *getattr(error, "__notes__", ())]
+            said = [with_remedy(error), *getattr(error, "__notes__", ())]
             raise click.ClickException("\n".join(map(printable, said))) from None
         except BrokenPipeError:
             sys.exit(0)

@@ -24,14 +24,14 @@ url = click.option(
 
 
 @contextmanager
-def connect(url: str | None, *needed: str) -> Iterator["Client"]:
-    """`needed` is as for `open_service`."""
+def connect(url: str | None, *needed: str, files: object = None) -> Iterator["Client"]:
+    """`needed` is as for `open_service`, and `files` as for `LocalTransport`."""
     from bayeskeep.client import Client
 
     if url is None:
         from bayeskeep.cli.local import LocalTransport
 
-        transport = LocalTransport(open_service(*needed))
+        transport = LocalTransport(open_service(*needed), files)
         with closing(Client(retries=0, batch_size=limits.BATCH, transport=transport)) as client:
             yield client
         return

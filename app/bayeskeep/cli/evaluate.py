@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from bayeskeep.cli import connecting, options, remote, terminal
+from bayeskeep.cli import connecting, options, sending, terminal
+from bayeskeep.outputs import replacing
 
-_TOO_INACCURATE = 3  # 1 is a failure to evaluate, and 2 a mistake in the command
 _MISTAKES = 5  # that are printed
 
 
@@ -29,6 +29,13 @@ _MISTAKES = 5  # that are printed
 @click.option(
     "--min-accuracy", type=click.FloatRange(0, 1), help="Exit with status 3 if a version scores below this."
 )
+@click.option(
+    "--no-worse-than",
+    metavar="VERSION",
+    help="Exit with status 3 if a version is clearly worse than this one.",
+)
+@click.option("--include-learned", is_flag=True, help="Also score the rows that the model has learned.")
+@options.tenant
 @connecting.url
 @options.as_json
 def evaluate(
@@ -37,59 +44,35 @@ def evaluate(
     versions: tuple[str, ...],
     report: Path | None,
     min_accuracy: float | None,
+    no_worse_than: str | None,
     url: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
     """Score a model on labelled examples, without learning them.
 
-    A version is scored as it would go live: with the lessons that it would carry over.
+    A version is scored as it would go live. Rows that the model has learned are left out.
     """
-    asked = name, paths, versions or ("live",)
-    result = _here(*asked, **flags) if url is None else _there(url, *asked, **flags)
+    versions = versions or ("latest" if no_worse_than == "live" else "live",)
+    if no_worse_than is not None:
+        versions = (no_worse_than, *(each for each in versions if each != no_worse_than))
+    with sending.connected(url, paths, flags, name) as (client, file):
+        result: Any = client.evaluate_file(name, file, versions=versions, **flags)
     if report:
         from bayeskeep.training.report import render
 
-        report.write_text(render(result), "utf-8")
+        with replacing(report) as page:
+            page.write(render(result).encode("utf-8", "replace"))
     terminal.print_json(result) if as_json else _print(result)
-    for each in (short := [each for each in result["results"] if each["accuracy"] < (min_accuracy or 0)]):
-        click.echo(f"{_title(name, each)}: accuracy {each['accuracy']:.5f} is below {min_accuracy}", err=True)
-    if short:
-        sys.exit(_TOO_INACCURATE)
-
-
-def _here(
-    name: str,
-    paths: tuple[Path, ...],
-    versions: tuple[str, ...],
-    keep_lessons: bool | None,
-    keep_lessons_after: int | None,
-    ham: tuple[Path, ...],
-    spam: tuple[Path, ...],
-    **reading: Any,
-) -> dict[str, Any]:
-    from bayeskeep.datasets import ReadOptions
-    from bayeskeep.service.evaluating import compare
-    from bayeskeep.service.records import Carry
-    from bayeskeep.training.reading import options_for
-
-    carry = Carry.asked(keep_lessons, keep_lessons_after)
-    with options.open_service(name) as service:
-        targets = [service.candidate(name, version, carry) for version in versions]
-        source = options.open_examples(
-            paths, ham, spam, options_for(targets[0].model, ReadOptions(**reading))
-        )
-        with terminal.progress_bar("scoring", source.size) as progress:  # an encoder is read from the store
-            return compare(targets, source.examples(progress)) | {"notes": source.notes}
-
-
-def _there(
-    url: str, name: str, paths: tuple[Path, ...], versions: tuple[str, ...], **flags: Any
-) -> dict[str, Any]:
-    if flags.pop("ham") + flags.pop("spam"):
-        raise click.UsageError("--url sends one file or folder: put the mail in its folders ham and spam")
-    with connecting.connect(url) as client, remote.as_file(paths) as (file, filename):
-        return client.evaluate_file(name, file, filename=filename, versions=versions, **flags)
+    faults = []
+    for each in result["results"][no_worse_than is not None :]:
+        if each["accuracy"] < (min_accuracy or 0):
+            faults.append(f"{_title(name, each)}: accuracy {each['accuracy']:.5f} is below {min_accuracy}")
+        if no_worse_than is not None and each["difference"]["high"] < 0:
+            faults.append(f"{_title(name, each)} is clearly worse than {_title(name, result['results'][0])}")
+    if faults:
+        click.echo("\n".join(faults), err=True)
+        sys.exit(options.NOT_GOOD_ENOUGH)
 
 
 def _print(result: dict[str, Any]) -> None:
@@ -102,6 +85,13 @@ def _print(result: dict[str, Any]) -> None:
             click.echo("\nThe most confident mistakes:")
             rows = [(m["id"] or m["where"], m["label"], m["predicted"], m["input"][:60]) for m in mistakes]
             terminal.print_table([("example", "label", "predicted", "input"), *rows], 4)
+    first, *others = result["results"]
+    for each in others:
+        gap = {key: f"{100 * value:+.1f}" for key, value in each["difference"].items()}
+        click.echo(
+            f"\n{_title(result['model'], each)} against {_title(result['model'], first)}: "
+            f"{gap['accuracy']} points of accuracy (95% interval {gap['low']} to {gap['high']})"
+        )
     terminal.warn(result["warnings"])
 
 

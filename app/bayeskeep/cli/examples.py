@@ -13,14 +13,20 @@ from bayeskeep.cli import inputs, options, terminal
 from bayeskeep.cli.connecting import with_client
 
 if TYPE_CHECKING:
+    from bayeskeep.answers import Example
     from bayeskeep.client import Client
-    from bayeskeep.client.answers import Example
 
 _label = click.option("--label", help="Only this class.")
-_search = click.option("--search", "q", metavar="WORDS", help="Only inputs that have all of these words.")
+_search = click.option("--search", "q", metavar="WORDS", help="Only inputs that contain all of these.")
 _printing = options.stacked(
     click.option("--ids", "only_ids", is_flag=True, help="Print only the ids, for `relabel` or `unlearn`."),
     options.as_json,
+)
+_state = click.option(
+    "--state",
+    type=click.Choice(["learned", "waiting", "unlearned", "all"]),
+    default="learned",
+    help="By default learned. To erase a person, look in all.",
 )
 _listing = options.stacked(
     _label,
@@ -41,6 +47,7 @@ def examples() -> None:
 @click.argument("name")
 @_search
 @click.option("--oldest", is_flag=True, help="Put the oldest first.")
+@_state
 @_listing
 def list_(client: "Client", name: str, oldest: bool, **asked: Any) -> None:
     """List the examples, the newest first."""
@@ -50,9 +57,10 @@ def list_(client: "Client", name: str, oldest: bool, **asked: Any) -> None:
 @examples.command()
 @click.argument("name")
 @click.argument("words", nargs=-1, required=True)
+@_state
 @_listing
 def search(client: "Client", name: str, words: tuple[str, ...], **asked: Any) -> None:
-    """List the examples that have all of these WORDS."""
+    """List the examples that contain all of these WORDS, which may be parts of words."""
     _list(client, name, q=" ".join(words), **asked)
 
 
@@ -150,7 +158,9 @@ def add(
     found = [each._replace(cells={}) for each in inputs.read(client, name, texts, paths, reading)[0]]
     given = ids or [each.id for each in found if each.id is not None] or None
     with inputs.placed(found):
-        done = client.add_unlabelled(name, [each.input for each in found], ids=given, tenant=tenant)
+        done = client.add_unlabelled(
+            name, [each.input for each in found], ids=given, tenant=tenant, skip_erased=bool(paths)
+        )
     if as_json:
         terminal.print_json(done)
     else:
@@ -179,8 +189,12 @@ def _print(found: Sequence["Example"], only_ids: bool) -> None:
             terminal.say(each["id"])
     elif found:
         fields = [
-            key for key in ("label", "predicted", "confidence", "similarity") if found[0].get(key) is not None
+            key
+            for key in ("label", "predicted", "confidence", "similarity")
+            if any(each.get(key) is not None for each in found)
         ]
+        if any(each["state"] != found[0]["state"] or each["state"] == "unlearned" for each in found):
+            fields.insert(0, "state")
         rows: Iterable[Any] = found
         cells = (
             [each["id"], *(_cell(each[key]) for key in fields), _excerpt(each["input"])] for each in rows
@@ -189,7 +203,7 @@ def _print(found: Sequence["Example"], only_ids: bool) -> None:
 
 
 def _cell(value: object) -> object:
-    return f"{value:.3f}" if isinstance(value, float) else value
+    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else value
 
 
 def _excerpt(input: Any) -> str:

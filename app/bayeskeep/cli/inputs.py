@@ -1,7 +1,6 @@
 """Inputs, labels and ids as commands take them: from arguments, standard input or files."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +12,8 @@ from bayeskeep.cli import terminal
 from bayeskeep.errors import BayeskeepError, Invalid
 
 if TYPE_CHECKING:
+    from bayeskeep.answers import Label
     from bayeskeep.client import Client
-    from bayeskeep.client.answers import Label
     from bayeskeep.datasets import Example, Source
 
 
@@ -72,7 +71,8 @@ def placed(examples: Sequence["Example"]) -> Iterator[None]:
     try:
         yield
     except BayeskeepError as error:
-        error.args = (re.sub(r"^inputs\[(\d+)\]", lambda at: examples[int(at[1])].where, str(error)),)
+        if "index" in error.fields:
+            raise Invalid(f"{examples[error.fields['index']].where}: {error.fields['fault']}") from None
         raise
 
 

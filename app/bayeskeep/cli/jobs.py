@@ -1,5 +1,7 @@
 """`bayeskeep rebuild` and `jobs`."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +15,31 @@ if TYPE_CHECKING:
     from bayeskeep.client import Client
 
 
+@contextmanager
+def following(client: "Client", cancel: bool) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """A progress bar that follows a job.
+
+    With `cancel`, Ctrl-C cancels it; a job in this process ends anyway.
+    """
+    from tqdm import tqdm
+
+    ids = set()
+    with tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {elapsed}") as bar:
+
+        def watch(job: Mapping[str, Any]) -> None:
+            ids.add(job["job"])
+            bar.n = job["progress"]
+            bar.set_description(job["stage"] or job["state"])
+
+        try:
+            yield watch
+        except KeyboardInterrupt:
+            for id in ids if cancel else ():
+                client.cancel_job(id)
+                click.echo("The job was cancelled, and changed nothing.", err=True)
+            raise
+
+
 @click.command()
 @click.argument("name")
 @options.spec
@@ -24,11 +51,10 @@ if TYPE_CHECKING:
 def rebuild(client: "Client", name: str, activate: bool, note: str, as_json: bool, **flags: Any) -> None:
     """Tune and count a model again from the examples that it keeps, as a new version.
 
-    Lessons go on meanwhile. Whenever the version goes live, it takes over every change since.
-    With --url, the server finishes the job even if this command is interrupted.
+    Lessons go on meanwhile, and are kept. Ctrl-C cancels it.
     """
     spec = options.named_spec(flags) | options.named_encoder(flags)
-    with terminal.watching("rebuilding") as watch:
+    with following(client, cancel=click.get_current_context().params["url"] is not None) as watch:
         result = client.rebuild(name, activate=activate, note=terminal.printable(note), watch=watch, **spec)
     terminal.print_json(result) if as_json else print_training(result)
 
@@ -36,17 +62,22 @@ def rebuild(client: "Client", name: str, activate: bool, note: str, as_json: boo
 @click.command()
 @click.argument("id", required=False)
 @click.option("--model", metavar="NAME", help="Only this model's.")
+@click.option("--cancel", is_flag=True, help="Cancel the job with this ID.")
 @click.option("--limit", type=click.IntRange(1, limits.PAGE), default=20)
 @options.as_json
 @with_client
-def jobs(client: "Client", id: str | None, model: str | None, limit: int, as_json: bool) -> None:
-    """List the rebuilds and a server's training runs of the last 24 hours, or show the one with this ID."""
-    found = [client.job(id)] if id else client.jobs(model, limit=limit)
+def jobs(
+    client: "Client", id: str | None, model: str | None, cancel: bool, limit: int, as_json: bool
+) -> None:
+    """List the jobs of the last 24 hours; or show or cancel the one with this ID."""
+    if cancel and not id:
+        raise click.UsageError("--cancel needs the job's ID")
+    found = [(client.cancel_job if cancel else client.job)(id)] if id else client.jobs(model, limit=limit)
     if as_json:
         terminal.print_json(found[0] if id else {"jobs": found})
         return
     rows = [
-        (job["job"], job["model"], job["mode"], job.get("created", ""), job.get("error", job["state"]))
+        (job["job"], job["model"], job["mode"], job["created"], job.get("error", job["state"]))
         for job in found
     ]
     terminal.print_table([("job", "model", "mode", "created", "state"), *rows], 5)

@@ -55,6 +55,7 @@ def _teaching(verb: str, about: str) -> click.Command:
                 weights=None if weight is None else [weight] * len(examples),
                 ids=ids or [each.id for each in examples if each.id is not None] or None,
                 tenant=tenant,
+                skip_erased=bool(paths),
                 correct=verb == "correct",
                 times=None if time is None else [time] * len(examples),
             )
@@ -78,7 +79,7 @@ correct = _teaching(
     "--lesson",
     type=click.IntRange(1, 2**62),
     metavar="REVISION",
-    help="Take back what is left of the lesson that ended at this revision, such as an added file.",
+    help="Undo the lesson that ended at this revision, such as an added file.",
 )
 @_weight
 @options.as_json
@@ -100,9 +101,9 @@ def unlearn(
     With --label or --file, take back the examples themselves, as they were given to `teach`.
     """
     if lesson is not None:
-        if texts or paths or label or tenant:
-            raise click.UsageError("--lesson takes no ids, inputs, label or tenant")
-        done = client.unlearn_lesson(name, lesson)
+        if texts or paths or label:
+            raise click.UsageError("--lesson takes no ids, inputs or label")
+        done = client.unlearn_lesson(name, lesson, tenant=tenant)
     elif not label and not paths:
         done = client.unlearn(name, ids=inputs.ids(texts), tenant=tenant)
     else:
@@ -124,6 +125,12 @@ def unlearn(
 @click.argument("ids", nargs=-1)
 @click.option("--label", multiple=True, required=True, help="Their new class, or one of their tags.")
 @click.option("--correct", is_flag=True, help="Learn each as strongly as its answer needs.")
+@click.option(
+    "--tags",
+    type=click.Choice(["set", "add", "remove"]),
+    default="set",
+    help="What to do with the tags in --label.",
+)
 @options.tenant
 @options.as_json
 @with_client

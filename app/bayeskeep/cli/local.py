@@ -15,13 +15,13 @@ from bayeskeep.service.service import Service
 class LocalTransport(httpx.BaseTransport):
     """It opens no socket. httpx's own transport for apps needs an event loop, and holds whole answers."""
 
-    def __init__(self, service: Service) -> None:
-        self._jobs = service.jobs
+    def __init__(self, service: Service, files: object = None) -> None:
+        """`files` are `DataFiles` that take the place of a request's body."""
+        self._files = files
         self._app, self._loop, self._running = create_app(opened=service), asyncio.Runner(), AsyncExitStack()
         self._loop.run(self._running.enter_async_context(self._app.router.lifespan_context(self._app)))
 
     def close(self) -> None:
-        self._jobs.interrupt()  # one is still running only after Ctrl-C
         with self._loop:
             self._loop.run(self._running.aclose())
 
@@ -48,6 +48,7 @@ class LocalTransport(httpx.BaseTransport):
             "method": request.method,
             "path": unquote(path.decode()),
             "query_string": query,
+            "bayeskeep.files": self._files,
             "headers": [(name.lower(), value) for name, value in request.headers.raw],
         }
         await self._app(scope, receive, messages.put)

@@ -27,11 +27,17 @@ def models() -> None:
 
 
 @models.command("list")
+@click.option("--prefix", default="", help="Only those whose names start with this.")
 @options.as_json
 @with_client
-def list_(client: "Client", as_json: bool) -> None:
+def list_(client: "Client", prefix: str, as_json: bool) -> None:
     """List the models."""
-    found = client.catalog()
+    found = client.catalog(prefix=prefix)
+    while found["next"] is not None:
+        page = client.catalog(prefix=prefix, cursor=found["next"])
+        found["models"], found["next"] = found["models"] + page["models"], page["next"]
+        if "damaged" in page:
+            found["damaged"] = found.get("damaged", []) + page["damaged"]
     if as_json:
         terminal.print_json(found)
         return
@@ -70,15 +76,16 @@ def create(
 
 @models.command()
 @click.argument("name")
+@options.tenant
 @options.as_json
 @with_client
-def show(client: "Client", name: str, as_json: bool) -> None:
+def show(client: "Client", name: str, tenant: str | None, as_json: bool) -> None:
     """Describe a model and its versions."""
-    model: dict[str, Any] = dict(client.model(name))
+    model: dict[str, Any] = dict(client.model(name, tenant=tenant))
     if as_json:
         terminal.print_json(model)
         return
-    keys = "name kind input examples kept_examples waiting_examples features revision lessons learning"
+    keys = "name kind input examples kept_examples waiting_examples features revision learning"
     facts = [(key.removesuffix("_examples"), model[key]) for key in keys.split()]
     if (recent := model["quality"]["recent"])["scored"]:
         facts.append(
@@ -90,7 +97,8 @@ def show(client: "Client", name: str, as_json: bool) -> None:
         [("class", "examples"), *zip(model["classes"], model["class_examples"], strict=True)]
     )
     click.echo()
-    print_versions(client, name, model["live_version"])
+    if "tenant" not in model:
+        print_versions(client, name, model["live_version"])
     terminal.warn(model["warnings"])
 
 
@@ -114,10 +122,11 @@ def features(client: "Client", name: str, top: int, version: str | None, as_json
 @click.argument("name")
 @click.argument("old")
 @click.argument("new")
+@options.tenant
 @with_client
-def rename_class(client: "Client", name: str, old: str, new: str) -> None:
+def rename_class(client: "Client", name: str, old: str, new: str, tenant: str | None) -> None:
     """Rename a class. If NEW is a class already, the two are merged."""
-    client.rename_class(name, *(inputs.label_for(client, name, label) for label in (old, new)))
+    client.rename_class(name, *(inputs.label_for(client, name, label) for label in (old, new)), tenant=tenant)
     terminal.say(f"Renamed {old} to {new}.")
 
 
@@ -125,12 +134,13 @@ def rename_class(client: "Client", name: str, old: str, new: str) -> None:
 @click.argument("name")
 @click.argument("label")
 @_yes
+@options.tenant
 @with_client
-def drop_class(client: "Client", name: str, label: str, yes: bool) -> None:
+def drop_class(client: "Client", name: str, label: str, tenant: str | None, yes: bool) -> None:
     """Remove a class from the live model, with all its examples."""
     dropped = inputs.label_for(client, name, label)
     _confirm(f"Drop the class {label} with all its examples?", yes)
-    model = client.drop_class(name, dropped)
+    model = client.drop_class(name, dropped, tenant=tenant)
     terminal.say(f"Dropped {label}. {name} has {terminal.counted(model['examples'], 'example')} left.")
 
 
@@ -152,15 +162,24 @@ def delete(client: "Client", model: str, version: str | None, yes: bool) -> None
 @models.command()
 @click.argument("model", metavar="NAME")
 @click.argument("ids", nargs=-1, required=True)
-@click.option("--delete-versions", is_flag=True, help="Also delete the versions that hold these examples.")
+@click.option(
+    "--delete-versions",
+    is_flag=True,
+    help="Delete the versions that hold them, in place of subtracting them.",
+)
 @options.tenant
 @with_client
 def erase(client: "Client", model: str, ids: tuple[str, ...], **how: Any) -> None:
     """Remove every trace of the examples with these ids, for good."""
     done = client.erase(model, [terminal.printable(id) for id in ids], **how)
     terminal.print_json(done)
-    if left := sorted({*done["versions_holding"]} - {*done["versions_deleted"]}):
-        terminal.warn([f"the versions {left} still hold these examples: --delete-versions deletes them"])
+    if left := done["versions_holding"]:
+        terminal.warn(
+            [f"the versions {left} may still count erased examples: --delete-versions deletes them"]
+        )
+    if unknown := done["unknown_ids"]:
+        terminal.warn([f"{model} has no example with the id {', '.join(unknown[:10])}"])
+    terminal.warn(done["remaining"])
 
 
 @models.command()

@@ -9,16 +9,18 @@ import click
 from bayeskeep.traits import TRAITS
 
 if TYPE_CHECKING:
-    from bayeskeep.datasets import ReadOptions, Source
     from bayeskeep.service.service import Service
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+NOT_GOOD_ENOUGH = 3  # an exit status: 1 is a failure, and 2 a mistake in the command
 PATH = click.Path(path_type=Path, allow_dash=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _names(context: click.Context, option: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+def split_at_commas(
+    context: click.Context, option: click.Parameter, value: tuple[str, ...]
+) -> tuple[str, ...]:
     return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
 
 
@@ -27,9 +29,13 @@ _READING = (
     click.option("--label-column", metavar="COLUMN"),
     click.option("--id-column", metavar="COLUMN", help="Gives each row the id by which it can be unlearned."),
     click.option(
-        "--category-columns", metavar="A,B", multiple=True, callback=_names, help="Numbers that are codes."
+        "--category-columns",
+        metavar="A,B",
+        multiple=True,
+        callback=split_at_commas,
+        help="Numbers that are codes.",
     ),
-    click.option("--ignore-columns", metavar="A,B", multiple=True, callback=_names),
+    click.option("--ignore-columns", metavar="A,B", multiple=True, callback=split_at_commas),
     click.option("--encoding", help="Such as utf-8, cp1252 or gb18030. By default it is detected."),
     click.option("--separator", metavar="CHARACTER"),
     click.option("--quote", type=click.Choice(["double", "single", "none"]), help="What encloses a field."),
@@ -95,16 +101,10 @@ encoder = click.option(
     metavar="NAME|FOLDER|none",
     help="Also read meaning, with a sentence encoder from the store, a folder or the Hugging Face hub.",
 )
-keep_lessons = stacked(
-    click.option(
-        "--keep-lessons", is_flag=True, default=None, help="Carry over every lesson and correction."
-    ),
-    click.option(
-        "--keep-lessons-after",
-        type=click.IntRange(0, 2**62),
-        metavar="REVISION",
-        help="Carry over the ids that were learned or unlearned after this revision; 0 for all.",
-    ),
+keep_lessons = click.option(
+    "--keep-lessons/--no-keep-lessons",
+    default=None,
+    help="Whether what was taught is kept. By default it is, unless you froze the version.",
 )
 
 
@@ -131,18 +131,6 @@ def open_service(*needed: str) -> "Service":
     from bayeskeep.service.service import Service
 
     service = Service(Config.from_environment())
-    if not set(needed) <= set(service.cache.behind()):
+    if not all(map(service.exists, needed)):
         service.import_files()
     return service
-
-
-def open_examples(
-    paths: tuple[Path, ...], ham: tuple[Path, ...], spam: tuple[Path, ...], options: "ReadOptions"
-) -> "Source":
-    from bayeskeep.datasets import open_mail, open_source
-
-    if not (ham or spam):
-        return open_source(paths, options)
-    if paths or options.input not in (None, "mail"):
-        raise click.UsageError("--ham and --spam are for mail, and take the place of other paths")
-    return open_mail(ham, spam)

@@ -31,24 +31,18 @@ def print_training(result: dict[str, Any]) -> None:
 def print_activation(result: dict[str, Any]) -> None:
     name, version, previous = result["model"], result["version"], result["previous_version"]
     if not result["activated"]:
-        terminal.say(f"It is not live: `bayeskeep models activate {name} {version}` makes it so.")
-    elif previous is None:
-        terminal.say(f"Version {version} is live.")
-    else:
-        kept = (
-            f" and carries over {counted(result['lessons_kept'], 'example')}"
-            if result["lessons_kept"]
-            else ""
-        )
-        lessons = counted(result["lessons_set_aside"], "lesson")
-        terminal.say(
-            f"Version {version} is live, which sets aside {lessons}{kept}. "
-            f"To undo: bayeskeep models activate {name} {previous}"
-        )
-        if result["lessons_set_aside"] and not kept:
-            terminal.say(
-                f"To get the lessons back: bayeskeep models activate {name} {version} --keep-lessons"
-            )
+        why = f", since {result['held_back']}" if result.get("held_back") else ""
+        terminal.say(f"It is not live{why}: `bayeskeep models activate {name} {version}` makes it so.")
+        return
+    kept, aside = result["lessons_kept"], result["lessons_set_aside"]
+    said = [f"Version {version} is live."]
+    if kept:
+        said.append(f"It keeps {counted(kept, 'example')} that the model was taught.")
+    if aside:
+        said.append(f"It sets aside {counted(aside, 'example')}, which version {previous} has.")
+    if previous is not None:
+        said.append(f"To undo: bayeskeep models activate {name} {previous}")
+    terminal.say(" ".join(said))
 
 
 def print_lesson(result: Mapping[str, Any]) -> None:
@@ -61,9 +55,17 @@ def _print_lesson(result: Mapping[str, Any]) -> None:
         said = f"Took back {counted(result['unlearned'], 'example')} from {result['model']}"
     else:
         said = f"Taught {result['model']} {counted(result['learned'], 'example')}"
+    if result.get("restored"):
+        said += f", and put back {result['restored']:,} that they had replaced"
+    if result.get("erased"):
+        said += f"; {result['erased']:,} were passed over, since they were erased"
     if "replaced" in result:
         said += f"; {result['replaced']:,} replaced an earlier one, and {result['unchanged']:,} were known"
     terminal.say(f"{said}. It is at revision {result['revision']}.")
+    if result.get("reused_ids"):
+        terminal.warn(
+            [f"{counted(result['reused_ids'], 'row')} had the id of an example with another input."]
+        )
     for field, title in _LISTS.items():
         if values := result.get(field):
             more = f" and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""

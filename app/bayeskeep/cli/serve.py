@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import click
@@ -54,6 +54,7 @@ def serve(
 ) -> None:
     """Serve the store's models over HTTP, and the mail model over the spamd protocol too."""
     from bayeskeep import logs
+    from bayeskeep.store import keys
     from bayeskeep.store.schema import open_store
 
     if not spamd_port and (spamd_tell_from or spamd_host != "127.0.0.1"):
@@ -68,9 +69,11 @@ def serve(
             sockets.append(stack.enter_context(listening.on_port(spamd_host, spamd_port)))
         if spamd_socket:
             sockets.append(stack.enter_context(listening.on_path(spamd_socket)))
-        port = launching.checked_port(host, port, config)
         logs.configure(config.log_level)
-        open_store(config.store).close()  # a fault here is told once and plainly, not by every worker
+        # A fault here is told once and plainly, not by every worker.
+        with closing(open_store(config.store)) as store, store.read() as tx:
+            has_keys = bool(config.keys) or keys.are_required(tx)
+        port = launching.checked_port(host, port, config, has_keys)
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ["BAYESKEEP_ADDRESS"] = f"http://{f'[{host}]' if ':' in host else host}:{port}"

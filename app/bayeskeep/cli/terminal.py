@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-_STEPS = 1000  # of a job's progress bar
-
 
 def printable(value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) else str(value)
@@ -62,6 +60,9 @@ def print_report(report: dict[str, Any]) -> None:
         f"\naccuracy {report['accuracy']:.5f} ({report['right']:,} of {report['examples']:,}), "
         f"calibration error {report['calibration_error']:.3f}"
     )
+    if (guessing := report.get("baseline_accuracy")) is not None:
+        no_better = ", so the model is no better" if report["accuracy"] <= guessing else ""
+        click.echo(f"always guessing the largest class gives {guessing:.5f}{no_better}")
     if any(isinstance(cell["label"], list) for cell in report["confusion"][:1]):
         click.echo(f"micro F1 {report['micro_f1']:.3f}, macro F1 {report['macro_f1']:.3f}")
 
@@ -75,20 +76,6 @@ def progress_bar(stage: str, size: int) -> Iterator[Callable[[int], object]]:
         desc=stage, total=size, disable=None, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
     ) as bar:
         yield bar.update
-
-
-@contextmanager
-def watching(stage: str) -> Iterator[Callable[[Mapping[str, Any]], None]]:
-    """A progress bar that follows a job."""
-    with progress_bar(stage, _STEPS) as advance:
-        shown = 0
-
-        def watch(job: Mapping[str, Any]) -> None:
-            nonlocal shown
-            advance(round(job["progress"] * _STEPS) - shown)
-            shown = round(job["progress"] * _STEPS)
-
-        yield watch
 
 
 def _width(text: str) -> int:

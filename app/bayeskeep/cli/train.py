@@ -1,12 +1,13 @@
 """`bayeskeep train`."""
 
-from dataclasses import fields
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bayeskeep.cli import connecting, options, remote, terminal
+from bayeskeep.cli import connecting, options, sending, terminal
+from bayeskeep.cli.jobs import following
 from bayeskeep.cli.results import print_training
 from bayeskeep.traits import DEFAULT_KINDS
 
@@ -21,7 +22,6 @@ _SPEC = (
     "binarize",
     "var_smoothing",
 )
-_ONLY_HERE = ("like", "jobs", "cluster", "encoder", "ham", "spam")
 # A flag, the flags that cannot go with it, and why.
 _CLASHES = (
     ("add", (*_SPEC, "encoder"), "the model keeps its own kind and settings"),
@@ -32,7 +32,8 @@ _CLASHES = (
             "test_size",
             "activate",
             "keep_lessons",
-            "keep_lessons_after",
+            "force",
+            "refit",
             "keep_examples",
             "jobs",
             "cluster",
@@ -41,7 +42,7 @@ _CLASHES = (
     ),
     ("like", (*_SPEC, "encoder"), "the kind and settings are that model's"),
     ("encoder", ("kind",), "a named kind is the textbook estimator"),
-    ("url", _ONLY_HERE, "run the command beside the server's store for that"),
+    ("url", ("cluster",), "run the command beside the server's store for that"),
 )
 
 
@@ -62,8 +63,16 @@ _CLASHES = (
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), help="For --test-size, as scikit-learn's random_state."
 )
+@click.option("--refit", is_flag=True, default=None, help="After the report, learn the held-out rows too.")
 @click.option("--add", is_flag=True, help="Teach the files to the live model, and make no version.")
+@options.tenant
 @options.activate
+@click.option(
+    "--force",
+    is_flag=True,
+    default=None,
+    help="Go live even with under half the classes or rows of the last file.",
+)
 @options.keep_lessons
 @options.keep_examples
 @click.option("--note", default="", help="Kept with the version.")
@@ -74,13 +83,21 @@ _CLASHES = (
 @connecting.url
 @options.as_json
 def train(name: str, paths: tuple[Path, ...], url: str | None, as_json: bool, **flags: Any) -> None:
-    """Make a new version of a model from files or folders; - is standard input."""
+    """Make a new version of a model from files or folders; - is standard input.
+
+    It keeps what the model was taught. A file that seems to be cut off does not go live, and the status is 3.
+    """
     _refuse_clashes(flags | {"url": url, "activate": None if flags["activate"] else False})
-    result = _train_here(name, paths, flags) if url is None else _train_there(url, name, paths, flags)
-    if as_json:
-        terminal.print_json(result)
-    else:
-        print_training(result)
+    mode, guide = ("add", name) if flags.pop("add") else ("retrain", flags["like"])
+    flags |= options.named_encoder(flags) | {"note": terminal.printable(flags["note"])}
+    with (
+        sending.connected(url, paths, flags, *filter(None, [guide])) as (client, file),
+        following(client, cancel=url is not None) as watch,
+    ):
+        result = client.train(name, file, mode=mode, watch=watch, **flags)  # type: ignore[arg-type]
+    terminal.print_json(result) if as_json else print_training(result)
+    if result.get("held_back"):
+        sys.exit(options.NOT_GOOD_ENOUGH)
 
 
 def _refuse_clashes(flags: dict[str, Any]) -> None:
@@ -94,46 +111,3 @@ def _refuse_clashes(flags: dict[str, Any]) -> None:
         for other in others:
             if {flag, other} <= given:
                 raise click.UsageError(f"{spelled(flag)} cannot go with {spelled(other)}: {reason}")
-
-
-def _train_there(url: str, name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
-    sent = {flag: value for flag, value in flags.items() if flag not in ("add", *_ONLY_HERE)}
-    with (
-        connecting.connect(url) as client,
-        remote.as_file(paths) as (file, sent["filename"]),
-        terminal.watching("training") as watch,
-    ):
-        return client.train(name, file, mode="add" if flags["add"] else "retrain", watch=watch, **sent)
-
-
-def _train_here(name: str, paths: tuple[Path, ...], flags: dict[str, Any]) -> dict[str, Any]:
-    from bayeskeep.datasets import ReadOptions
-    from bayeskeep.service import adding, training
-    from bayeskeep.service.records import Carry
-    from bayeskeep.training.reading import options_for
-    from bayeskeep.training.recipe import Recipe
-
-    reading = ReadOptions(
-        **{field.name: flags[field.name] for field in fields(ReadOptions) if field.name in flags}
-    )
-    guide, spec = name if flags["add"] else flags["like"], None
-    with options.open_service(*[guide] if guide else []) as service:
-        if guide:
-            model = service.live(guide).model
-            reading, spec = options_for(model, reading), model.spec
-        else:
-            reading = training.reading_for(service, name, Recipe.from_flags(flags), reading)
-        source = options.open_examples(paths, flags["ham"], flags["spam"], reading)
-        if flags["add"]:
-            return adding.add(service, name, source, terminal.progress_bar)
-        names = ", ".join(path.name for path in (*paths, *flags["ham"], *flags["spam"]))
-        how = training.Publishing(
-            terminal.printable(flags["note"] or f"Trained on {names:.200}"),
-            flags["activate"],
-            Carry.asked(flags["keep_lessons"], flags["keep_lessons_after"]),
-            flags["keep_examples"],
-            drop_encoder=flags["encoder"] is not None,
-        )
-        encoder = None if flags["encoder"] is None else service.encoders.obtain(flags["encoder"])
-        recipe = Recipe.from_flags(flags, spec=spec, encoder=encoder)
-        return training.retrain(service, name, source, recipe, how, terminal.progress_bar)

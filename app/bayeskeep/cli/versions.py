@@ -26,11 +26,13 @@ def versions(client: "Client", name: str, version: str | None, as_json: bool) ->
         print_versions(client, name, client.model(name)["live_version"])
     else:
         facts: dict[str, Any] = dict(found)
-        keys = ("version", "created", "note", "kind", "examples", "lessons", "revision")
+        keys = ("version", "created", "note", "kind", "examples", "revision")
         terminal.print_table([(key, facts[key]) for key in keys], 2)
         if report := facts["report"]:
             for note in report["notes"]:
                 terminal.say(note)
+            if report.get("held_back"):
+                terminal.say(f"It did not go live by itself, since {report['held_back']}.")
             if report["held_out"]:
                 click.echo("\nOn the rows held out:")
                 terminal.print_report(report["held_out"])
@@ -84,7 +86,7 @@ def alias(client: "Client", name: str, alias: str, version: str | None, delete: 
 @click.argument("name")
 @click.argument("version")
 @options.keep_lessons
-@click.option("--lessons-from", metavar="VERSION", help="Also carry over the lessons that this version has.")
+@click.option("--lessons-from", metavar="VERSION", help="Also keep what this version was taught.")
 @with_client
 def activate(client: "Client", name: str, version: str, **carrying: Any) -> None:
     """Make a version the live model: promote it, or roll back to it."""

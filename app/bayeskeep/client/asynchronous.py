@@ -9,7 +9,7 @@ from typing import IO, Any, Concatenate, ParamSpec, Self, Unpack, cast
 import httpx
 
 from bayeskeep import limits
-from bayeskeep.client.answers import Example
+from bayeskeep.answers import Example
 from bayeskeep.client.calls import Calls, Listing, connection
 from bayeskeep.client.exchange import Outcome, Request, Steps, T
 
@@ -97,6 +97,12 @@ class AsyncClient:
     rebuild = _awaited(Calls.rebuild)
     jobs = _awaited(Calls.jobs)
     job = _awaited(Calls.job)
+    cancel_job = _awaited(Calls.cancel_job)
+    claim = _awaited(Calls.claim)
+    create_key = _awaited(Calls.create_key)
+    keys = _awaited(Calls.keys)
+    revoke_key = _awaited(Calls.revoke_key)
+    whoami = _awaited(Calls.whoami)
 
     async def each_example(self, model: str, **listing: Unpack[Listing]) -> AsyncIterator[Example]:
         """Every example that `examples` would list, a page at a time."""

@@ -1,18 +1,17 @@
 """Dividing many inputs among requests, and joining the answers."""
 
 import base64
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
 import orjson
 
-from bayeskeep import limits
+from bayeskeep import errors, limits
 from bayeskeep.errors import BayeskeepError, Invalid
 
 BATCH_BYTES = limits.BODY_BYTES // 4
-_SUMMED = ("learned", "unlearned", "replaced", "unchanged")
+_SUMMED = ("learned", "unlearned", "replaced", "unchanged", "erased")
 _DISTINCT = ("warnings", "new_classes", "unknown_ids", "erased_ids")
 _BY_CLASS = {"probabilities": 0.0, "log_probabilities": None}  # with the value for a class that is absent
 
@@ -28,24 +27,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, date):  # pandas' own kind, which orjson does not know
         return value.isoformat() if value == value else None
     return {"base64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value.tolist()
-
-
-def listed(values: Any) -> list[Any]:
-    """One value without a list around it is a batch of one."""
-    if hasattr(values, "iloc"):  # pandas has several marks for a missing value, and JSON has one
-        values = values.astype(object).where(values.notna(), None)
-        return list(values.to_dict("records") if values.ndim == 2 else values)
-    if hasattr(values, "to_dicts"):  # Polars
-        return list(values.to_dicts())
-    values = values.tolist() if hasattr(values, "tolist") else values
-    single = isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
-    return [values] if single else list(values)
-
-
-def listed_inputs(inputs: Any) -> list[Any]:
-    """A flat list with a number in it is one row."""
-    inputs = listed(inputs)
-    return [inputs] if any(isinstance(value, int | float) for value in inputs) else inputs
 
 
 def batches(columns: Mapping[str, Sequence[Any]], most: int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -71,8 +52,9 @@ def batches(columns: Mapping[str, Sequence[Any]], most: int) -> Iterator[tuple[i
 
 def placed(error: BayeskeepError, start: int) -> BayeskeepError:
     """The server counts inputs from the start of its batch, and the caller from the start of all."""
-    message = re.sub(r"^inputs\[(\d+)\]", lambda found: f"inputs[{start + int(found[1])}]", str(error))
-    return type(error)(message, error.code)
+    if not start or "index" not in error.fields:
+        return error
+    return errors.BadExample(start + error.fields["index"], error.fields["fault"])
 
 
 def joined(answers: Sequence[dict[str, Any]]) -> Any:

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, Self, Unpack, cast
 
 import httpx
 
-from bayeskeep.client.answers import Example
+from bayeskeep.answers import Example
 from bayeskeep.client.calls import Calls, Listing, connection
 from bayeskeep.client.exchange import Outcome, Request, Steps, T
 
@@ -98,6 +98,12 @@ class Client:
     rebuild = _blocking(Calls.rebuild)
     jobs = _blocking(Calls.jobs)
     job = _blocking(Calls.job)
+    cancel_job = _blocking(Calls.cancel_job)
+    claim = _blocking(Calls.claim)
+    create_key = _blocking(Calls.create_key)
+    keys = _blocking(Calls.keys)
+    revoke_key = _blocking(Calls.revoke_key)
+    whoami = _blocking(Calls.whoami)
 
     def each_example(self, model: str, **listing: Unpack[Listing]) -> Iterator[Example]:
         """Every example that `examples` would list, a page at a time."""

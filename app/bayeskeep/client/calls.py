@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 import httpx
 
-from bayeskeep import errors, limits
-from bayeskeep.client import answers
-from bayeskeep.client.answers import Label
-from bayeskeep.client.batching import batches, encoded, joined, listed, listed_inputs, placed
-from bayeskeep.client.exchange import Request, Steps, T, exchange, parsed
+from bayeskeep import answers, errors, limits
+from bayeskeep.answers import Label
+from bayeskeep.client.batching import batches, encoded, joined, placed
+from bayeskeep.client.exchange import Request, Steps, T, error_from, exchange, parsed
+from bayeskeep.client.frames import as_file, is_frame, listed, listed_inputs
 from bayeskeep.outputs import replacing
 
 Inputs = Any  # one input or many: strings, messages as bytes, rows of numbers, dicts, an array or a frame
@@ -25,7 +25,8 @@ Weights = float | Iterable[float]
 Times = str | datetime | Iterable[str | datetime]
 Watch = Callable[[answers.Job], object] | None
 
-_POLL = 0.25  # seconds between two looks at a job
+Data = Any  # a data file's path, or a data frame
+_FIRST_POLL, _POLL = 0.01, 0.25  # seconds between two looks at a job
 
 
 class Asking(TypedDict, total=False):
@@ -41,14 +42,13 @@ class Listing(TypedDict, total=False):
     label: Label | None
     q: str | None  # words that the input must all have
     order: Literal["newest", "oldest", "suspect", "unsure"]
+    state: Literal["learned", "waiting", "unlearned", "all"]
     predicted: Label | None
+    answered: Label | None
+    before: str | None
+    unkept: bool
     limit: int  # of one page
     tenant: str | None
-
-
-class Carrying(TypedDict, total=False):
-    keep_lessons: bool | None
-    keep_lessons_after: int | None
 
 
 class Policy(TypedDict, total=False):
@@ -84,7 +84,9 @@ class Calls:
         if not 1 <= batch_size <= limits.BATCH:
             raise errors.Invalid(f"batch_size must be from 1 to {limits.BATCH:,}")
         self._retries, self._batch_size = retries, batch_size
-        self._written: dict[str, int] = {}  # by model, the revision of this client's last change
+        self._written: dict[
+            tuple[str, str | None], int
+        ] = {}  # by model and tenant, the revision of this client's last change
         self._noting = threading.Lock()
 
     def predict(self, model: str, inputs: Inputs, **options: Unpack[Asking]) -> Steps[answers.Predictions]:
@@ -121,15 +123,16 @@ class Calls:
         correct: bool = False,
         times: Times | None = None,
         tenant: str | None = None,
+        skip_erased: bool = False,
     ) -> Steps[answers.Learned]:
         """Learn examples. Each batch is one lesson, which is learned whole or not at all.
 
         `correct` says that the answers were wrong: each is learned as many times over as it needs.
         """
-        columns = {"inputs": listed_inputs(inputs), "labels": labels, "weights": weights, "ids": ids}
+        columns = {"inputs": inputs, "labels": labels, "weights": weights, "ids": ids, "times": times}
         declared = None if classes is None else listed(classes)
         fields = {"model": model, "classes": declared or None, "correct": correct or None, "tenant": tenant}
-        return self._teach("/partial_fit", model, columns | {"times": times}, fields)
+        return self._teach("/partial_fit", model, columns, fields | {"skip_erased": skip_erased or None})
 
     def unlearn(
         self,
@@ -140,12 +143,12 @@ class Calls:
         weights: Weights | None = None,
         ids: Ids | None = None,
         tenant: str | None = None,
+        revisions: Iterable[int] | None = None,
     ) -> Steps[answers.Unlearned]:
         """Take back examples: by `ids`, or as `inputs` with `labels`."""
         if (inputs is None) == (ids is None):
             raise errors.Invalid("give either ids, or inputs with labels")
-        rows = None if inputs is None else listed_inputs(inputs)
-        columns = {"inputs": rows, "ids": ids, "labels": labels, "weights": weights}
+        columns = {"inputs": inputs, "ids": ids, "labels": labels, "weights": weights, "revisions": revisions}
         return self._teach("/unlearn", model, columns, {"model": model, "tenant": tenant})
 
     def relabel(
@@ -156,45 +159,62 @@ class Calls:
         *,
         correct: bool = False,
         tenant: str | None = None,
+        tags: Literal["set", "add", "remove"] = "set",
+        revisions: Iterable[int] | None = None,
     ) -> Steps[answers.Relabelled]:
-        """Give examples another label. Those that were waiting for one are learned."""
-        return self._teach(
-            _path(model, "relabel"),
-            model,
-            {"ids": ids},
-            {"label": label, "correct": correct, "tenant": tenant},
-        )
+        """Give examples another label. Those that were waiting for one are learned.
+
+        With `revisions`, one for each id, it is refused if an example has changed since you read it.
+        """
+        fields = {"label": label, "correct": correct, "tenant": tenant, "tags": tags}
+        return self._teach(_path(model, "relabel"), model, {"ids": ids, "revisions": revisions}, fields)
 
     def add_unlabelled(
-        self, model: str, inputs: Inputs, *, ids: Ids | None = None, tenant: str | None = None
+        self,
+        model: str,
+        inputs: Inputs,
+        *,
+        ids: Ids | None = None,
+        tenant: str | None = None,
+        skip_erased: bool = False,
     ) -> Steps[answers.Waiting]:
         """Keep inputs that have no label yet. `examples(order="unsure")` lists them."""
-        return self._teach(
-            _path(model, "examples"), model, {"inputs": listed_inputs(inputs), "ids": ids}, {"tenant": tenant}
+        fields = {"tenant": tenant, "skip_erased": skip_erased or None}
+        return self._teach(_path(model, "examples"), model, {"inputs": inputs, "ids": ids}, fields)
+
+    def add_unlabelled_file(self, /, model: str, path: Data, **options: Any) -> Steps[answers.Waiting]:
+        """The same with a data file or a frame. Inputs that the model has already are passed over."""
+        done: answers.Waiting = yield from self._send_file(_path(model, "examples_file"), path, options)
+        self._note(model, options.get("tenant"), done["revision"])
+        return done
+
+    def claim(
+        self, model: str, holder: str, *, limit: int = 20, tenant: str | None = None
+    ) -> Steps[answers.ExamplePage]:
+        """The inputs that are most useful to label. For five minutes no other `holder` is handed the same."""
+        return self._json(
+            Request("POST", _path(model, "claim"), encoded(_given(holder=holder, limit=limit, tenant=tenant)))
         )
 
-    def add_unlabelled_file(
-        self, /, model: str, path: str | PathLike[str], **options: Any
-    ) -> Steps[dict[str, Any]]:
-        """The same with a data file. Inputs that the model has already are passed over."""
-        return self._change(model, _with_file(_path(model, "examples_file"), path, options))
-
-    def lesson(self, model: str, revision: int) -> Steps[dict[str, Any]]:
+    def lesson(self, model: str, revision: int, *, tenant: str | None = None) -> Steps[answers.HeldLesson]:
         """How many examples are left of the lesson that was answered with this revision."""
-        return self._json(Request("GET", _path(model, "lessons", str(revision))))
+        return self._json(Request("GET", _path(model, "lessons", str(revision)), query={"tenant": tenant}))
 
-    def unlearn_lesson(self, model: str, revision: int) -> Steps[answers.Unlearned]:
-        """Take back what is left of that lesson, such as an added file."""
+    def unlearn_lesson(
+        self, model: str, revision: int, *, tenant: str | None = None
+    ) -> Steps[answers.Unlearned]:
+        """Undo what is left of that lesson, such as an added file, and put back what it replaced."""
+        path = _path(model, "lessons", str(revision))
         return self._change(
-            model, Request("DELETE", _path(model, "lessons", str(revision)), repeatable=False)
+            model, Request("DELETE", path, query={"tenant": tenant}, repeatable=False), tenant
         )
 
     def erase(
         self, model: str, ids: Ids, *, delete_versions: bool = False, tenant: str | None = None
-    ) -> Steps[dict[str, Any]]:
-        """Remove every trace of some examples, and refuse their ids from now on."""
+    ) -> Steps[answers.Erased]:
+        """Remove every trace of some examples, and refuse them from now on."""
         body = encoded(_given(ids=listed(ids), delete_versions=delete_versions, tenant=tenant))
-        return self._change(model, Request("POST", _path(model, "erase"), body, repeatable=False))
+        return self._change(model, Request("POST", _path(model, "erase"), body, repeatable=False), tenant)
 
     def examples(
         self, model: str, *, cursor: str | None = None, **listing: Unpack[Listing]
@@ -204,9 +224,7 @@ class Calls:
 
     def example(self, model: str, id: str | int, *, tenant: str | None = None) -> Steps[answers.Example]:
         """What the live model learned under an id."""
-        return self._json(
-            Request("GET", f"{_path(model, 'examples')}/{_segment(id)}", query={"tenant": tenant})
-        )
+        return self._json(Request("GET", _path(model, "example"), query={"id": id, "tenant": tenant}))
 
     def similar(
         self, model: str, inputs: Inputs, *, top: int = 10, tenant: str | None = None
@@ -243,10 +261,12 @@ class Calls:
         """One page of the tenants that hold examples. `cursor` is the `next` of the page before."""
         return self._json(Request("GET", _path(model, "tenants"), query={"limit": limit, "cursor": cursor}))
 
-    def erase_tenant(self, model: str, tenant: str) -> Steps[dict[str, Any]]:
+    def erase_tenant(self, model: str, tenant: str) -> Steps[answers.ErasedTenant]:
         """Remove a tenant and every trace of its examples."""
-        path = f"{_path(model, 'tenants')}/{_segment(tenant)}"
-        return self._change(model, Request("DELETE", path, repeatable=False))
+        self._written.pop((model, tenant), None)
+        return self._json(
+            Request("DELETE", _path(model, "tenants"), query={"tenant": tenant}, repeatable=False)
+        )
 
     def evaluate(
         self,
@@ -256,26 +276,30 @@ class Calls:
         *,
         ids: Ids | None = None,
         versions: Sequence[int | str] = ("live",),
-        **carrying: Unpack[Carrying],
-    ) -> Steps[dict[str, Any]]:
-        """Score labelled examples against each of `versions`, without learning them."""
-        rows = {"inputs": listed_inputs(inputs), "labels": listed(labels), "versions": listed(versions)}
-        body = encoded(rows | _given(ids=None if ids is None else listed(ids), **carrying))
-        return self._json(Request("POST", _path(model, "evaluate"), body))
+        keep_lessons: bool | None = None,
+        include_learned: bool = False,
+        tenant: str | None = None,
+    ) -> Steps[answers.Comparison]:
+        """Score labelled examples against each of `versions`.
 
-    def evaluate_file(
-        self, /, model: str, path: str | PathLike[str], **options: Any
-    ) -> Steps[dict[str, Any]]:
+        Those that the model has learned are left out.
+        """
+        rows = {"inputs": (yield from self._listed(model, inputs)), "labels": listed(labels)}
+        how = _given(keep_lessons=keep_lessons, include_learned=include_learned, tenant=tenant)
+        body = rows | how | _given(ids=None if ids is None else listed(ids), versions=listed(versions))
+        return (yield from self._json(Request("POST", _path(model, "evaluate"), encoded(body))))
+
+    def evaluate_file(self, /, model: str, path: Data, **options: Any) -> Steps[answers.Comparison]:
         """The same with a data file. The options are `versions` and the flags of `bayeskeep evaluate`."""
-        return self._json(_with_file(_path(model, "evaluate_file"), path, options))
+        return self._send_file(_path(model, "evaluate_file"), path, options)
 
-    def preview(self, /, path: str | PathLike[str], **options: Any) -> Steps[dict[str, Any]]:
+    def preview(self, /, path: Data, **options: Any) -> Steps[dict[str, Any]]:
         """How a data file would be read, given the reading flags of `bayeskeep train`."""
-        return self._json(_with_file("/preview", path, options))
+        return self._send_file("/preview", path, options)
 
-    def preview_add(self, /, model: str, path: str | PathLike[str], **options: Any) -> Steps[dict[str, Any]]:
+    def preview_add(self, /, model: str, path: Data, **options: Any) -> Steps[answers.Rehearsal]:
         """What `train` would change with `mode="add"` and `only_new`. Nothing is learned."""
-        return self._json(_with_file(_path(model, "preview_add"), path, options))
+        return self._send_file(_path(model, "preview_add"), path, options)
 
     def read_message(self, message: bytes) -> Steps[dict[str, str]]:
         """A mail message's subject and text, as the server reads them."""
@@ -293,15 +317,23 @@ class Calls:
         """The features that most set each class apart."""
         return self._json(Request("GET", _path(name, "features"), query={"top": top, "version": version}))
 
-    def catalog(self) -> Steps[answers.Catalog]:
-        """The models, and any that are damaged and out of service."""
-        return self._json(Request("GET", "/models"))
+    def catalog(
+        self, *, prefix: str = "", limit: int = limits.PAGE, cursor: str | None = None
+    ) -> Steps[answers.Catalog]:
+        """One page of the models, with any that are out of service.
 
-    def models(self) -> Steps[list[answers.ModelInfo]]:
-        return (yield from self.catalog())["models"]
+        `cursor` is the `next` of the page before.
+        """
+        return self._json(
+            Request("GET", "/models", query={"prefix": prefix, "limit": limit, "cursor": cursor})
+        )
 
-    def model(self, name: str) -> Steps[answers.ModelInfo]:
-        return self._json(Request("GET", _path(name)))
+    def models(self, *, prefix: str = "") -> Steps[list[answers.ModelSummary]]:
+        """All those that the key reaches."""
+        return self._all("/models", "models", {"prefix": prefix})
+
+    def model(self, name: str, *, tenant: str | None = None) -> Steps[answers.ModelInfo]:
+        return self._json(Request("GET", _path(name), query={"tenant": tenant}))
 
     def create(
         self,
@@ -335,20 +367,25 @@ class Calls:
         """Change what is given, and leave the rest."""
         return self._change(name, Request("PATCH", _path(name), encoded(changes)))
 
-    def rename_class(self, name: str, old: Label, new: Label) -> Steps[answers.ModelInfo]:
+    def rename_class(
+        self, name: str, old: Label, new: Label, *, tenant: str | None = None
+    ) -> Steps[answers.ModelInfo]:
         """If `new` is a class already, the two are merged."""
-        body = encoded({"old": old, "new": new})
-        return self._change(name, Request("POST", _path(name, "rename_class"), body, repeatable=False))
+        body = encoded(_given(old=old, new=new, tenant=tenant))
+        return self._change(
+            name, Request("POST", _path(name, "rename_class"), body, repeatable=False), tenant
+        )
 
-    def drop_class(self, name: str, label: Label) -> Steps[answers.ModelInfo]:
+    def drop_class(self, name: str, label: Label, *, tenant: str | None = None) -> Steps[answers.ModelInfo]:
         """Remove a class with all its examples."""
-        body = encoded({"label": label})
-        return self._change(name, Request("POST", _path(name, "drop_class"), body, repeatable=False))
+        body = encoded(_given(label=label, tenant=tenant))
+        return self._change(name, Request("POST", _path(name, "drop_class"), body, repeatable=False), tenant)
 
     def delete(self, name: str) -> Steps[None]:
-        """Delete a model with its versions."""
+        """Delete a model with its versions and tenants."""
         yield from exchange(Request("DELETE", _path(name), repeatable=False), self._retries)
-        self._written.pop(name, None)
+        with self._noting:
+            self._written = {key: revision for key, revision in self._written.items() if key[0] != name}
 
     def freeze(self, name: str, note: str = "") -> Steps[answers.Version]:
         """Keep the live model as a new version."""
@@ -381,23 +418,34 @@ class Calls:
         *,
         lessons_from: int | str | None = None,
         keep_lessons: bool | None = None,
-        keep_lessons_after: int | None = None,
     ) -> Steps[answers.Activated]:
-        """Make a version the live model."""
-        carrying = Carrying(keep_lessons=keep_lessons, keep_lessons_after=keep_lessons_after)
-        body = encoded(_given(version=version, lessons_from=lessons_from, **carrying))
+        """Make a version the live model. It keeps what was taught, unless a user froze it."""
+        body = encoded(_given(version=version, lessons_from=lessons_from, keep_lessons=keep_lessons))
         return self._change(name, Request("POST", _path(name, "activate"), body, repeatable=False))
 
-    def download(self, name: str, version: int | str | None = None) -> Steps[bytes]:
-        """The model file of the live model, or of a version."""
-        request = Request("GET", _path(name, "file"), query={"version": version})
+    def download(
+        self, name: str, version: int | str | None = None, *, examples: bool = False
+    ) -> Steps[bytes]:
+        """The model file of the live model, or of a version.
+
+        With its `examples`, another store can rebuild it.
+        """
+        request = Request(
+            "GET", _path(name, "file"), query={"version": version, "examples": examples or None}
+        )
         return (yield from exchange(request, self._retries)).content
 
     def upload(
-        self, name: str, path: str | PathLike[str], *, activate: bool = True, note: str = ""
+        self,
+        name: str,
+        path: str | PathLike[str],
+        *,
+        activate: bool = True,
+        keep_lessons: bool | None = None,
+        note: str = "",
     ) -> Steps[answers.Activation]:
         """Add a model file, such as `NaiveBayes.save` writes, as a new version."""
-        query = {"activate": activate, "note": note}
+        query = {"activate": activate, "keep_lessons": keep_lessons, "note": note}
         request = Request("PUT", _path(name, "file"), Path(path), query, repeatable=False)
         done: answers.Activation = yield from self._json(request)
         yield from self._change(name, Request("GET", _path(name)))
@@ -407,16 +455,20 @@ class Calls:
         self,
         /,
         name: str,
-        path: str | PathLike[str],
+        path: Data,
         *,
         mode: Literal["retrain", "add"] = "retrain",
         watch: Watch = None,
         **options: Any,
     ) -> Steps[dict[str, Any]]:
-        """Send a data file, and wait for the result. The options are the flags of `bayeskeep train`."""
-        query = {"mode": mode, "filename": Path(path).name, **options}
-        request = Request("POST", _path(name, "train"), Path(path), query, repeatable=False)
-        return self._run(name, request, watch)
+        """Send a data file or a frame, and wait for the result.
+
+        The options are the flags of `bayeskeep train`.
+        """
+        job: answers.Job = yield from self._send_file(
+            _path(name, "train"), path, {"mode": mode, **options}, False
+        )
+        return (yield from self._result(job, watch))
 
     def rebuild(
         self, /, name: str, *, activate: bool = True, note: str = "", watch: Watch = None, **spec: Any
@@ -426,7 +478,10 @@ class Calls:
         `spec` may name the `kind`, `vectorizer`, `settings`, `columns` and `encoder`, as `create` does.
         """
         body = encoded({"activate": activate, "note": note, **spec})
-        return self._run(name, Request("POST", _path(name, "rebuild"), body, repeatable=False), watch)
+        job: answers.Job = yield from self._json(
+            Request("POST", _path(name, "rebuild"), body, repeatable=False)
+        )
+        return (yield from self._result(job, watch))
 
     def jobs(self, model: str | None = None, *, limit: int = 50) -> Steps[list[answers.Job]]:
         """Those of the last 24 hours, the newest first."""
@@ -435,40 +490,94 @@ class Calls:
         return answer["jobs"]
 
     def job(self, id: str) -> Steps[answers.Job]:
-        return self._json(Request("GET", f"/jobs/{_segment(id)}"))
+        return self._json(Request("GET", _path(id, under="/jobs")))
 
-    def _run(self, name: str, request: Request, watch: Watch) -> Steps[dict[str, Any]]:
-        job: answers.Job = yield from self._json(request)
+    def cancel_job(self, id: str) -> Steps[answers.Job]:
+        """It then changes nothing."""
+        return self._json(Request("DELETE", _path(id, under="/jobs")))
+
+    def create_key(
+        self,
+        role: answers.Role,
+        models: str | Iterable[str],
+        *,
+        tenant: str | None = None,
+        expires: str | datetime | None = None,
+        note: str = "",
+    ) -> Steps[answers.NewKey]:
+        """`models` are names, or prefixes such as `acme-*`. The answer's `key` is never shown again."""
+        body = encoded(_given(role=role, models=listed(models), tenant=tenant, expires=expires, note=note))
+        return self._json(Request("POST", "/keys", body, repeatable=False))
+
+    def keys(self) -> Steps[list[answers.Key]]:
+        """The store's keys, without their secrets."""
+        return self._all("/keys", "keys", {})
+
+    def revoke_key(self, id: str) -> Steps[None]:
+        yield from exchange(Request("DELETE", _path(id, under="/keys"), repeatable=False), self._retries)
+
+    def whoami(self) -> Steps[answers.Caller]:
+        """What this client's key allows."""
+        return self._json(Request("GET", "/whoami"))
+
+    def _result(self, job: answers.Job, watch: Watch) -> Steps[dict[str, Any]]:
+        wait = _FIRST_POLL
         while job["state"] in ("queued", "running"):
             if watch:
                 watch(job)
-            yield _POLL
+            yield (wait := min(1.2 * wait, _POLL))
             job = yield from self.job(job["job"])
         if job["state"] == "failed":
-            raise _JOB_ERRORS.get(job["code"], errors.Invalid)(job["error"], job["code"])
-        yield from self._change(name, Request("GET", _path(name)))
+            raise error_from(_JOB_ERRORS.get(job.get("type", ""), errors.BayeskeepError), job)
+        name, tenant = job["model"], job.get("tenant")
+        yield from self._change(name, Request("GET", _path(name), query={"tenant": tenant}), tenant)
         return job["result"]
+
+    def _all(self, route: str, field: str, query: Mapping[str, Any]) -> Steps[list[Any]]:
+        found, cursor = [], None
+        while True:
+            page: dict[str, Any] = yield from self._json(
+                Request("GET", route, query={**query, "cursor": cursor})
+            )
+            found += page[field]
+            if (cursor := page["next"]) is None:
+                return found
+
+    def _send_file(
+        self, route: str, data: Data, options: Mapping[str, Any], repeatable: bool = True
+    ) -> Steps[T]:
+        with as_file(data) as (path, filename):
+            query = {"filename": filename, **options}
+            return (yield from self._json(Request("POST", route, path, query, repeatable=repeatable)))
+
+    def _listed(self, model: str, inputs: Inputs) -> Steps[list[Any]]:
+        """A frame's columns are fitted to the model."""
+        return listed_inputs(inputs, (yield from self.model(model)) if is_frame(inputs) else None)
 
     def _json(self, request: Request) -> Steps[T]:
         return cast(T, parsed((yield from exchange(request, self._retries))))
 
-    def _change(self, model: str, request: Request) -> Steps[T]:
+    def _change(self, model: str, request: Request, tenant: str | None = None) -> Steps[T]:
         answer: dict[str, Any] = yield from self._json(request)
-        with self._noting:
-            self._written[model] = max(self._written.get(model, 0), answer["revision"])
+        self._note(model, tenant, answer["revision"])
         return cast(T, answer)
+
+    def _note(self, model: str, tenant: str | None, revision: int) -> None:
+        with self._noting:
+            self._written[model, tenant] = max(self._written.get((model, tenant), 0), revision)
 
     def _ask(
         self, route: str, model: str, inputs: Inputs, options: Mapping[str, Any], most: int = limits.BATCH
     ) -> Steps[T]:
-        fields = {"model": model, "min_revision": self._written.get(model), **options}
-        if fields.get("tenant") is None:  # which an older server would refuse
-            fields.pop("tenant", None)
-        return self._batched(route, fields, inputs, most)
+        written = max(self._written.get((model, each), 0) for each in (None, options.get("tenant")))
+        return self._batched(
+            route, _given(**{"model": model, "min_revision": written or None, **options}), inputs, most
+        )
 
     def _batched(self, route: str, fields: dict[str, Any], inputs: Inputs, most: int) -> Steps[T]:
+        rows = yield from self._listed(fields["model"], inputs)
         parts: list[dict[str, Any]] = []
-        for start, batch in batches({"inputs": listed_inputs(inputs)}, min(most, self._batch_size)):
+        for start, batch in batches({"inputs": rows}, min(most, self._batch_size)):
             try:
                 parts.append((yield from self._json(Request("POST", route, encoded(fields | batch)))))
             except errors.BayeskeepError as error:
@@ -480,14 +589,16 @@ class Calls:
     def _teach(
         self, route: str, model: str, columns: Mapping[str, Any], fields: Mapping[str, Any]
     ) -> Steps[T]:
-        given = {name: listed(values) for name, values in columns.items() if values is not None}
+        given = {}
+        for name, values in _given(**columns).items():
+            given[name] = (yield from self._listed(model, values)) if name == "inputs" else listed(values)
         most = min(self._batch_size, limits.CORRECTED) if fields.get("correct") else self._batch_size
         parts: list[dict[str, Any]] = []
         for start, batch in batches(given, most):
             key = {"Idempotency-Key": uuid.uuid4().hex}  # every retry carries the same one
             try:
                 request = Request("POST", route, encoded(_given(**fields) | batch), headers=key)
-                parts.append((yield from self._change(model, request)))
+                parts.append((yield from self._change(model, request, fields.get("tenant"))))
             except errors.BayeskeepError as error:
                 fault = placed(error, start)
                 if start:
@@ -496,34 +607,16 @@ class Calls:
         return cast(T, joined(parts))
 
 
-_JOB_ERRORS: dict[str, type[errors.BayeskeepError]] = {
-    "too_large": errors.TooLarge,
-    "conflict": errors.Conflict,
-    "model_not_found": errors.NotFound,
-    "unavailable": errors.Unavailable,
-    "interrupted": errors.Unavailable,
-    "internal_error": errors.BayeskeepError,
-}
+_JOB_ERRORS = errors.KINDS | {"Damaged": errors.Unavailable}  # as over HTTP
 
 
 def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _with_file(route: str, path: str | PathLike[str], options: Mapping[str, Any]) -> Request:
-    return Request("POST", route, Path(path), {"filename": Path(path).name, **options})
-
-
-def _segment(text: str | int) -> str:
-    """Any text as the end of a path. Left as they are, dots could be taken for a step upwards."""
-    if text == "":
-        raise errors.Invalid("an id or a tenant cannot be empty")
-    return quote(str(text), safe="", errors="replace").replace(".", "%2E")
-
-
-def _path(*parts: str) -> str:
-    """A name stays one segment of the path, whatever it holds."""
+def _path(*parts: str, under: str = "/models") -> str:
+    """A name stays one segment of the path, whatever it holds. Users' own text goes in the query."""
     for part in parts:
         if not part.strip(".") or "/" in part:
-            raise errors.Invalid(f"{part!r:.80} cannot name a model, a version or an alias")
-    return "/".join(["/models", *(quote(part, errors="replace") for part in parts)])
+            raise errors.Invalid(f"{part!r:.80} cannot name a model, a version, an alias, a job or a key")
+    return "/".join([under, *(quote(part, errors="replace") for part in parts)])

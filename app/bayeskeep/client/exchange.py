@@ -79,6 +79,13 @@ def parsed(response: httpx.Response) -> Any:
         raise _foreign(response) from None
 
 
+def error_from(kind: type[errors.BayeskeepError], said: Mapping[str, Any]) -> errors.BayeskeepError:
+    """The error that an answer or a job describes."""
+    error = kind(said["error"], said["code"])
+    error.message, error.fields = said.get("message", said["error"]), said.get("fields", {})
+    return error
+
+
 def _wait(outcome: Outcome, attempt: int) -> float:
     asked = outcome.headers.get("Retry-After", "") if isinstance(outcome, httpx.Response) else ""
     backoff = 0.25 * 2.0 ** min(attempt, 5) * random.uniform(0.5, 1)  # so that clients do not return in step
@@ -95,7 +102,7 @@ def _error(outcome: Outcome) -> errors.BayeskeepError:
         )
     try:
         said = orjson.loads(outcome.content)
-        return _ERRORS.get(outcome.status_code, errors.BayeskeepError)(said["error"], said["code"])
+        return error_from(_ERRORS.get(outcome.status_code, errors.BayeskeepError), said)
     except (orjson.JSONDecodeError, KeyError, TypeError):
         return _foreign(outcome)
 

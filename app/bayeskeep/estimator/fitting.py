@@ -1,53 +1,26 @@
 """Choosing a spec for examples that are in memory, and counting them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import issparse
 
-from bayeskeep.bayes.counts import Counts
-from bayeskeep.datasets.source import Example, Progress
 from bayeskeep.estimator.data import type_of
 from bayeskeep.features.inputs import Inputs, reader_for
 from bayeskeep.model.calibration import Calibration, HeldOutScores
-from bayeskeep.model.examples import count_into, parts_of
-from bayeskeep.model.model import Metadata, Model
-from bayeskeep.spec import Input, Kind, Label, Spec
+from bayeskeep.model.model import Model
+from bayeskeep.spec import Input, Kind, Spec
 from bayeskeep.training import tuning
-from bayeskeep.training.counting import count
+from bayeskeep.training.building import Build, learn
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.training.stream import InMemory
 from bayeskeep.traits import TRAITS
 
+Taught = InMemory
 FEWEST_TO_TUNE = 50  # with fewer examples, a search would fit their noise
 _FOR_COUNTS: tuple[Kind, ...] = ("multinomial", "complement")
 _ALPHAS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 _FOLDS, _ENOUGH_SCORED = 5, 4000
-
-
-@dataclass(frozen=True)
-class Taught:
-    """Examples in memory, which tuning reads as it does a file's."""
-
-    inputs: Inputs
-    labels: Sequence[Label]
-    weights: Sequence[float] | None
-
-    @property
-    def size(self) -> int:
-        return len(self.labels)
-
-    def examples(self, progress: Progress = None) -> Iterator[Example]:
-        for place, label in enumerate(self.labels):
-            if self.weights is None or self.weights[place]:
-                input = self.inputs[place]
-                if not isinstance(self.inputs, list):
-                    row = (input.toarray() if issparse(input) else input).ravel().astype(float)
-                    input = [None if value != value else value for value in row.tolist()]
-                yield Example(input, label, None, f"inputs[{place}]")
-
-    def shards(self, n: int) -> Sequence["Taught"]:
-        return [self]
 
 
 def general_spec(input: Input, recipe: Recipe, inputs: Inputs) -> Spec:
@@ -56,19 +29,18 @@ def general_spec(input: Input, recipe: Recipe, inputs: Inputs) -> Spec:
     return recipe.resolved(input, kind, recipe.columns)
 
 
-def fitted(spec: Spec, recipe: Recipe, taught: Taught) -> Model:
+def fitted(spec: Spec, recipe: Recipe, taught: InMemory) -> Model:
     """With no kind in the recipe, `spec` is only where tuning starts."""
     model = Model(spec)
     model.check_classes(taught.labels)
-    if spec.traits.adaptive:
-        model.learn(taught.inputs, taught.labels, taught.weights)
-        return model
-    if not spec.calibrated or taught.size < FEWEST_TO_TUNE:
-        return Model(spec, _counted(spec, taught))
-    choice = _choose_for_counts(spec, recipe, taught) if _holds_counts(taught.inputs) else None
-    choice = choice or _choose(spec, recipe, taught)
-    counts = choice.counts if choice.counts and taught.weights is None else _counted(choice.spec, taught)
-    return Model(choice.spec, counts, Metadata(calibration=choice.calibration))
+    build = Build(recipe, spec.input, _numeric(spec, taught), known_labels=taught.labels[:1])
+    if spec.traits.adaptive or not spec.calibrated or taught.size < FEWEST_TO_TUNE:
+        choice = tuning.Choice(spec)
+    else:
+        choice = (
+            _choose_for_counts(spec, recipe, taught) if _holds_counts(taught.inputs) else build.choose(taught)
+        )
+    return build.model(taught, choice)
 
 
 def _holds_counts(inputs: Inputs) -> bool:
@@ -76,32 +48,16 @@ def _holds_counts(inputs: Inputs) -> bool:
     return issparse(inputs) and not (inputs.data < 0).any()
 
 
-def _counted(spec: Spec, taught: Taught) -> Counts:
-    counts = Counts(spec)
-    for part in parts_of(reader_for(spec), counts.columns, taught.inputs, taught.labels, taught.weights):
-        count_into(counts, part.tally(spec))
-    return counts
-
-
-def _choose(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Choice:
-    numeric = {}
-    if spec.input == "table":
-        names = reader_for(spec).extended(taught.inputs, {})
-        numeric = {
-            name: type_of(row.get(name) for row in taught.inputs) == "number" for name in sorted(names)
-        }
-    known_labels = taught.labels[:1]
-    return tuning.choose(
-        taught,
-        spec.input,
-        numeric,
-        recipe,
-        known_labels,
-        lambda chosen: count(chosen, taught.examples(), known_labels),
+def _numeric(spec: Spec, taught: InMemory) -> dict[str, bool]:
+    names = (
+        sorted(reader_for(spec).extended(taught.inputs, {}))
+        if spec.input == "table" and spec.calibrated
+        else []
     )
+    return {name: type_of(row.get(name) for row in taught.inputs) == "number" for name in names}
 
 
-def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Choice:
+def _choose_for_counts(spec: Spec, recipe: Recipe, taught: InMemory) -> tuning.Choice:
     """Cross-validate the kind and alpha. All candidates score the same counts, so a fold is counted once."""
     candidates = [
         spec.replace(kind=kind, settings=spec.settings.replace(alpha=alpha))
@@ -114,7 +70,8 @@ def _choose_for_counts(spec: Spec, recipe: Recipe, taught: Taught) -> tuning.Cho
     right = np.zeros(len(candidates))
     evidence: list[list[HeldOutScores]] = [[] for _ in candidates]
     for fold in range(min(_FOLDS, 1 + _FOLDS * _ENOUGH_SCORED // taught.size)):
-        counts = _counted(spec, replace(taught, weights=(weights * (folds != fold)).tolist()))
+        learn(trained := Model(spec), replace(taught, weights=(weights * (folds != fold)).tolist()))
+        counts = trained.counts
         held_out = np.flatnonzero((folds == fold) & (weights > 0))[:_ENOUGH_SCORED]
         if not counts.total_examples or not len(held_out):
             continue

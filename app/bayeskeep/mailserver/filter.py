@@ -9,9 +9,9 @@ from bayeskeep.features.mail import reading
 from bayeskeep.mailserver.ruling import Ruling, rule
 from bayeskeep.mailserver.users import from_header, tenant_of
 from bayeskeep.service.asynchronous import AsyncService
-from bayeskeep.service.reading.prediction import Prediction
+from bayeskeep.service.lessons.requests import Lesson, Request, Result, Unlearning
+from bayeskeep.service.predicting.prediction import Prediction
 from bayeskeep.service.service import Service, Target
-from bayeskeep.service.writing.lessons import Lesson, Request, Result, Unlearning
 from bayeskeep.spec import resolve
 
 Reply = TypeVar("Reply")
@@ -42,7 +42,7 @@ class MailFilter:
             target = await self.target()
         except (NotFound, Conflict) as error:  # mail keeps flowing while the filter is being set up
             passed = Ruling(lacking=str(error))
-            return await self.async_service.crunch(lambda: reply(passed))
+            return await self.async_service.in_thread(lambda: reply(passed))
 
         def judge() -> tuple[Ruling, Reply]:
             ruling = rule(target, message, explained, self.meter.note)
@@ -74,7 +74,7 @@ class MailFilter:
 
 def create_mail_model(service: Service) -> None:
     """An empty one, unless there is one: spamd's clients can teach a model, but have no way to create it."""
-    if service.config.mail_model not in service.cache.models:
+    if not service.exists(service.config.mail_model):
         with suppress(Conflict):  # another worker was first
             service.models.create(service.config.mail_model, resolve("mail"))
 
@@ -83,16 +83,11 @@ def for_mail(target: Target) -> Target:
     if target.model.spec.input != "mail":
         raise Conflict(
             f"model {target.name!r} reads {target.model.spec.input}, not mail: "
-            "set BAYESKEEP_MAIL_MODEL to a model that was trained with --ham and --spam",
+            "set BAYESKEEP_MAIL_MODEL to a model that was trained on mail",
             "not_a_mail_model",
         )
     return target
 
 
 def no_mail_model(name: str, store: str = "this server's store") -> NotFound:
-    return NotFound(
-        f"there is no model {name!r} in {store}: "
-        f"create it with `bayeskeep train {name} --ham PATH --spam PATH`, "
-        f"""or with POST /models {{"name": "{name}", "input": "mail"}}""",
-        "model_not_found",
-    )
+    return NotFound(f"there is no model {name!r} in {store}", "model_not_found", model=name, input="mail")

@@ -10,9 +10,9 @@ from bayeskeep.datasets import Example, Source
 from bayeskeep.errors import NotFound
 from bayeskeep.features.mail import identity
 from bayeskeep.mailserver.filter import for_mail, no_mail_model
-from bayeskeep.service.reading.prediction import predict
+from bayeskeep.service.lessons.requests import Lesson
+from bayeskeep.service.predicting.prediction import predict
 from bayeskeep.service.service import Service
-from bayeskeep.service.writing.lessons import Lesson
 from bayeskeep.training.recipe import Meter, unmetered
 
 # A lesson holds the store's write lock, and a running server's own lessons wait for it.
@@ -61,12 +61,12 @@ def learn_folders(
                 learned, moved = learned + (result.learned or 0), moved + (result.replaced or 0)
                 if progress:
                     progress(len(some))
-    live = service.live(name)
+    live = service.live(name, tenant)
     judged = predict(service.target(name, tenant=tenant), [b""]).judgement
     return {
         "model": name,
         **({"tenant": tenant} if tenant else {}),
-        "revision": live.head.revision,
+        "revision": live.revision,
         "new": learned - moved,
         "moved": moved,
         "unchanged": found - in_both - learned,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayeskeep.bayes.kinds.filter import SLOPE, SPAM_AT
 from bayeskeep.model.explain import explain
 from bayeskeep.model.verdicts import HAM, SPAM, UNSURE, log_odds
-from bayeskeep.service.reading.prediction import Prediction, predict
+from bayeskeep.service.predicting.prediction import Prediction, predict
 from bayeskeep.service.service import Target
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which clients and users' rules assume

@@ -109,7 +109,7 @@ class _Spamd:
         except ConnectionError:
             raise Invalid("the connection broke before the request ended", "incomplete_body") from None
         if request.compressed:
-            message = await self._filter.async_service.crunch(partial(inflate, message, "zlib"))
+            message = await self._filter.async_service.in_thread(partial(inflate, message, "zlib"))
             call.budget.buffer(len(message))
         own = self._filter.for_user(request.fields.get("deliver-to", ""), request.fields.get("user", ""))
         if request.command != "TELL":

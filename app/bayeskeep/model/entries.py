@@ -14,7 +14,7 @@ from bayeskeep.bayes.tally import Tally
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.model.formats import tallies
-from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS, Held
+from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS, Held, is_example
 from bayeskeep.model.identity import mark_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.quality import Outcome
@@ -66,31 +66,50 @@ def amounts_of(entries: Sequence[Entry]) -> I64:
 
 def tally_of(model: Model, entries: Sequence[Entry]) -> Tally:
     """What they add to this model. Features follow from an input and a spec, so they need not be stored."""
-    kept = [entry for entry in entries if entry.input is not None and entry.held.label is not None]
+    kept = [entry for entry in entries if entry.input is not None and is_example(entry.held)]
     amounts = amounts_of(kept)
     return Tally.join([
         *(part.times(amounts).tally(model.spec) for part in (parts_for(model, kept) if kept else ())),
         *(
             _as_label(entry.counts, entry.held.label)
             for entry in entries
-            if entry.counts is not None and entry.held.label is not None
+            if entry.counts is not None and entry.held.label is not None and is_example(entry.held)
         ),
     ])  # fmt: skip
 
 
 def removal(model: Model, entries: Sequence[Entry], keys: Sequence[int] | None = None) -> Change:
     """The change that takes back entries which the model holds. `keys` also has any that were erased."""
-    examples = [entry for entry in entries if entry.held.label is not None]
+    examples = [entry for entry in entries if is_example(entry.held)]
     tally = (
         guards.removable(model.counts, Tally.join(list(_surviving(model, examples)))) if examples else None
     )
     retracted = [
         Outcome(entry.held.label, entry.held.predicted, mark_of(entry.content))
         for entry in examples
-        if entry.held.label is not None and entry.held.predicted is not None
+        if entry.held.label is not None
     ]
     released = [entry.key for entry in entries] if keys is None else keys
     return Change(-tally if tally else _NOTHING, retracted=retracted, released=released)
+
+
+def replacement(model: Model, entries: Sequence[Entry]) -> Change:
+    """The same, but the model goes on holding them, so that undoing what took their place puts them back."""
+    held = [(entry.key, entry.held._replace(status="replaced", predicted=None)) for entry in entries]
+    return replace(removal(model, entries), held=held)
+
+
+def joined(first: Change, then: Change) -> Change:
+    """One change that takes entries back, and then does whatever else `then` does."""
+    if not first.released:
+        return then
+    return replace(
+        then,
+        tally=Tally.join([first.tally, then.tally]) if first.tally.labels else then.tally,
+        retracted=[*first.retracted, *then.retracted],
+        released=[*first.released, *then.released],
+        held=[*first.held, *then.held],
+    )
 
 
 def addition(model: Model, entries: Sequence[Entry]) -> Change:

@@ -1,7 +1,6 @@
 """The model file: safetensors, with everything but the arrays as JSON in its metadata. It holds no code."""
 
 import hashlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +22,7 @@ from bayeskeep.model.formats import MODEL_FILE
 from bayeskeep.model.formats.tallies import array_types, flatten, unflatten
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Metadata, Model, Snapshot
+from bayeskeep.outputs import replacing
 from bayeskeep.spec import Frozen, Label, Spec
 
 SUFFIX = ".safetensors"
@@ -56,35 +56,35 @@ def read(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def is_model_file(path: Path) -> bool:
+    with path.open("rb") as start:
+        return b'{"__metadata__":{"bayeskeep"' in start.read(64)
+
+
 def write(path: Path, data: bytes) -> None:
-    """The file appears whole or not at all."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise Invalid(f"cannot write {path}: {error.strerror}") from None
+    with replacing(path) as stream:
+        stream.write(data)
 
 
-def dump(model: Model | Snapshot) -> bytes:
+def dump(model: Model | Snapshot, examples: bytes | None = None) -> bytes:
+    """`examples` go along for a model that is being moved to another store."""
     spec, tally, metadata, _, _ = model.snapshot() if isinstance(model, Model) else model
     totals, arrays = flatten(tally)
     contents = {"spec": spec.model_dump(), "traits": metadata.model_dump(), "totals": totals}
     header = {"format": MODEL_FILE, "checksum": _checksum(contents, arrays), "model": contents}
+    if examples is not None:
+        arrays["examples"], header["examples"] = np.frombuffer(examples, np.uint8), _sha256(examples)
     return safetensors.numpy.save(arrays, {"bayeskeep": orjson.dumps(header).decode()})
 
 
 def load(data: bytes) -> Model:
     """Kernels check no bounds, so nothing in a file is trusted until it has been checked."""
     try:
-        size = int.from_bytes(data[:8], "little")
-        header = orjson.loads(orjson.loads(data[8 : 8 + size])["__metadata__"]["bayeskeep"])
+        header = _header(data)
         newer = header["format"] > MODEL_FILE
     except (ValueError, KeyError, TypeError):
         raise Invalid(
-            "this is not a Bayeskeep model file, or its header is damaged: "
-            "make one with `bayeskeep models export`",
+            "this is not a Bayeskeep model file, or its header is damaged: export the model again",
             "bad_model_file",
         ) from None
     if newer:
@@ -99,6 +99,25 @@ def load(data: bytes) -> Model:
         raise Invalid(
             f"this model file is damaged ({error}): copy or export it again", "bad_model_file"
         ) from None
+
+
+def examples_in(data: bytes) -> bytes | None:
+    """Those that `dump` was given, of a file that `load` has accepted."""
+    if (checksum := _header(data).get("examples")) is None:
+        return None
+    examples = safetensors.numpy.load(data).get("examples", np.empty(0)).tobytes()
+    if _sha256(examples) != checksum:
+        raise Invalid("this model file's examples are damaged: copy or export it again", "bad_model_file")
+    return examples
+
+
+def _header(data: bytes) -> Any:
+    size = int.from_bytes(data[:8], "little")
+    return orjson.loads(orjson.loads(data[8 : 8 + size])["__metadata__"]["bayeskeep"])
+
+
+def _sha256(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
 def _checksum(contents: Any, arrays: Mapping[str, NDArray[Any]]) -> str:

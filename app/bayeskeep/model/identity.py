@@ -11,9 +11,10 @@ from bayeskeep.errors import Invalid
 from bayeskeep.features import mail
 from bayeskeep.features.inputs import Inputs, raw_message
 from bayeskeep.model.examples import LabelledBatch
-from bayeskeep.spec import Spec
+from bayeskeep.spec import Spec, column_key
 
 _OURS = re.compile(r"bk_([0-7][0-9a-f]{7})[0-9a-f]{12}")
+_TELLING = 20  # characters, from which a cell is one person's own words and not a category
 
 
 def check_ids(ids: Sequence[str]) -> None:
@@ -60,28 +61,66 @@ def erased_hash(name: str | int) -> bytes:
     return hashlib.sha256(name.encode() if isinstance(name, str) else b"\xff%d" % name).digest()
 
 
+def erasure_marks(input: Any, main_column: str | None = None) -> set[bytes]:
+    """Hashes by which an erased input is known again, however a later file spaces or types it.
+
+    The text of a row's `main_column` has one of its own, since a later model may read just that.
+    """
+    if isinstance(input, bytes):
+        return {erased_hash(mail.identity(input))}
+    marks = {erased_hash(short_hash(input_bytes(_canonical(input))))}
+    if isinstance(input, dict) and main_column:
+        text = _canonical(input).get(column_key(main_column))
+        if isinstance(text, str) and len(text) >= _TELLING:
+            marks |= erasure_marks(text)
+    return marks
+
+
+def marks_to_check(spec: Spec, input: Any) -> set[bytes]:
+    """If any of these was erased, so was the input."""
+    marks = erasure_marks(input) | {erased_hash(input_hashes(spec, [input])[0])}
+    for cell in input.values() if isinstance(input, dict) else ():
+        if isinstance(cell, str) and len(cell) >= _TELLING:
+            marks |= erasure_marks(cell)
+    return marks
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        cells = {column_key(name): _canonical(cell) for name, cell in value.items()}
+        return {name: cell for name, cell in sorted(cells.items()) if cell not in (None, "")}
+    if isinstance(value, list):
+        return [*map(_canonical, value)]
+    if isinstance(value, str):
+        return column_key(value)
+    return f"{value:.15g}" if type(value) is float else None if value is None else str(value).lower()
+
+
 def mark_of(content: int) -> int:
     """Enough to find an example among the recent ones, and too little to tell what it was."""
     return content & 0xFFFF
 
 
 def input_hashes(spec: Spec, inputs: Sequence[Any]) -> list[int]:
-    """The content of kept examples. It outlasts a change of vectorizer."""
+    """The content of examples. It outlasts a change of vectorizer."""
     if spec.input == "table":
         inputs = [dict(sorted(row.items())) if isinstance(row, dict) else row for row in inputs]
     return [short_hash(input_bytes(input)) for input in own_ids(spec, inputs) or inputs]
 
 
 def feature_hashes(spec: Spec, inputs: Inputs, parts: Sequence[LabelledBatch]) -> dict[int, int]:
-    """The content, with the weight, of examples that are not kept, by their place in the lesson."""
-    identities, found = own_ids(spec, inputs), {}
+    """Hashes of what examples add, by their place in the lesson.
+
+    In formats 1 and 2, this was the content of an example that is not kept.
+    """
+    found: dict[int, int] = {}
     for part in parts:
         bags, numbers, present = part.batch[:3]
         features, bounds = bags.features.packed(), bags.bounds.tolist()
         for i, place in enumerate(part.places):
             digest = hashlib.sha256(part.weights[i].tobytes())
-            if identities:
-                digest.update(identities[place].encode())
+            if identities := own_ids(spec, [inputs[place]] if spec.input == "mail" else []):
+                digest.update(identities[0].encode())
             else:
                 own = slice(bounds[i], bounds[i + 1])
                 starts, ends = features.starts[own], features.ends[own]

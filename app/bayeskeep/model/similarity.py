@@ -23,10 +23,10 @@ from bayeskeep.model.model import Model
 
 def most_similar(
     model: Model, inputs: Sequence[Any], groups: Iterable[Sequence[Entry]], top: int
-) -> list[list[tuple[float, Entry]]]:
-    """For each input, with a similarity above 0 and up to 1. Ties go to earlier groups."""
+) -> list[list[tuple[float, int]]]:
+    """For each input, similarities above 0 and up to 1, with their keys. Ties go to earlier groups."""
     columns = model.counts.columns
-    best: list[list[tuple[float, Entry]]] = [[] for _ in inputs]
+    best: list[list[tuple[float, int]]] = [[] for _ in inputs]
     if not inputs:
         return best
     asked = _Inputs(model, model.reader.read(inputs, columns))
@@ -34,7 +34,7 @@ def most_similar(
         likeness = asked.likeness(model.reader.read([entry.input for entry in group], columns))
         for mine, row in zip(best, likeness, strict=True):
             places = np.argsort(-row, kind="stable")[:top].tolist()
-            found = [(float(row[place]), group[place]) for place in places if row[place] > 0]
+            found = [(float(row[place]), group[place].key) for place in places if row[place] > 0]
             mine[:] = heapq.nlargest(top, [*mine, *found], key=lambda pair: pair[0])
     return best
 

@@ -1,52 +1,99 @@
-"""A tenant's model: the shared counts plus its own.
+"""A tenant's model as it answers: its parent's counts plus its own.
 
-It has the totals of both, the rows of its own features, and any other rows that it has been asked about. So
-it takes little memory, and any kind scores it as it would the whole sum.
+The tenant's own counts are a model like any other. This view has the totals of both, the rows of the
+tenant's features, and any other rows that it has been asked about. So it takes little memory, and any kind
+scores it as it would the whole sum.
 """
 
 import threading
 import weakref
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from bayeskeep.arrays.batch import Batch
+import orjson
+
+from bayeskeep.arrays.batch import WIDTH, Batch
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes import guards
-from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.tally import Tally
-from bayeskeep.model.change import TENANT_GROUPS, Change
+from bayeskeep.errors import Unavailable
+from bayeskeep.features.inputs import width_of
+from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, features_in
-from bayeskeep.model.holdings import Holdings
-from bayeskeep.model.labels import check_labels
-from bayeskeep.model.model import Model
+from bayeskeep.model.holdings import ClassChange
+from bayeskeep.model.identity import short_hash
+from bayeskeep.model.labels import flattened
+from bayeskeep.model.model import Model, Snapshot
 from bayeskeep.model.scores import Scores
+from bayeskeep.spec import Label, Spec
 
 _BORROWED = 20_000  # rows, past which it starts again from its own
 _QUICK = 2000  # features, up to which starting again is quick enough for the event loop
-_OVERHEAD = 16_000  # bytes of Python objects and small arrays
 
 
-def group_of(tenant: str) -> int:
-    """The journal says only that some tenant of this group has changed, so it holds no names."""
-    return zlib.crc32(tenant.encode()) % TENANT_GROUPS
+def own_spec(parent: Spec) -> Spec:
+    """For a tenant's own counts: the parent's spec without what only scoring needs, which can be large."""
+    return parent.model_copy(
+        update={
+            "mix": parent.mix and type(parent.mix)(),
+            "tagging": parent.tagging and type(parent.tagging)(),
+            "settings": parent.settings.model_copy(update={"class_prior": None}),
+        }
+    )
+
+
+def counting_hash(spec: Spec) -> int:
+    """The same for two specs under which any example adds the same counts."""
+    columns = {name: each.model_dump(exclude={"weight"}) for name, each in sorted(spec.columns.items())}
+    return short_hash(orjson.dumps([spec._counting(), columns, spec.main_column], _as_json))
+
+
+def _as_json(value: Any) -> Any:
+    return sorted(value) if isinstance(value, set) else value.model_dump()
+
+
+def renames_of(parent: Model) -> list[ClassChange]:
+    """The changes that its tenants follow. A tenant keeps its own examples of a class that was dropped."""
+    return [each for each in parent.holdings.class_changes if each.new is not None]
+
+
+def fits(parent: Model, labels: Sequence[Label], columns: Iterable[tuple[str, str]]) -> bool:
+    """Whether counts with these labels and columns can be added to the parent's."""
+    theirs: Mapping[str, str] = parent.counts.columns
+    for name, type_ in columns:
+        if theirs.get(name, type_) != type_ or (type_ == WIDTH and width_of(theirs) not in (None, int(name))):
+            return False
+    labels = flattened(labels)
+    if parent.spec.settings.class_prior:
+        return all(label in parent.counts.slots for label in labels)
+    return len({*map(type, [*labels[:1], *parent.counts.labels[:1]])}) < 2
 
 
 class TenantModel(Model):
-    def __init__(self, shared: Model, holdings: Holdings, own: Tally | None = None) -> None:
-        self._shared, self._own = shared, Counts(shared.spec, own)
-        self.lock, self.holdings = _Exclusive(self), holdings  # type: ignore[assignment]
-        with shared.lock:
+    _generation: int | None  # the parent's, as this view has it
+
+    def __init__(self, parent: Model, own: Model, counted: bool = True) -> None:
+        """`counted` is false if the tenant's examples are known to need counting again."""
+        self.parent, self.own = parent, own
+        inherited = {each.token for each in own.holdings.class_changes if each.inherited}
+        self._follows = (
+            counted
+            and counting_hash(own.spec) == counting_hash(parent.spec)
+            and inherited == {each.token for each in renames_of(parent)}
+        )
+        self.lock = _Exclusive(self)  # type: ignore[assignment]
+        with parent.lock:
             self._start_again()
 
     @property
-    def own_examples(self) -> int:
-        return self._own.total_examples
+    def is_aligned(self) -> bool:
+        """Whether its own counts can be added to the parent's as they are. If not, they are counted again."""
+        return self._follows and fits(self.parent, self.own.counts.labels, [*self.own.counts.column_examples])
 
     @property
     def memory(self) -> int:
-        """About how many bytes it takes."""
-        return _OVERHEAD + self._own.cells.memory + self.counts.cells.memory
+        vectors = self.counts.vectors.rows.values.nbytes if self.counts.vectors else 0
+        return self.own.memory + self.counts.cells.memory + vectors
 
     def prepare_for(self, batches: Iterable[Batch]) -> None:
         self._borrow([features for batch in batches for features in features_in(self.spec, batch)])
@@ -62,51 +109,70 @@ class TenantModel(Model):
             self.prepare_for(part.batch for part in parts)
             return super().draft(parts, tally)
 
+    def snapshot(self) -> Snapshot:
+        """Of what the store keeps, which is only its own."""
+        return self.own.snapshot()
+
     def copy(self) -> "TenantModel":
-        with self.lock:
-            return TenantModel(self._shared, self.holdings.copy(), self._own.tally())
+        return TenantModel(self.parent, self.own.copy())
+
+    def bare_copy(self) -> Model:
+        return Model(self.spec, Tally.join([self.parent.snapshot().tally, self.own.counts.tally()]))
 
     def removal(self, parts: Sequence[LabelledBatch], inputs: Sequence[Any] = ()) -> Change:
         """Each of a tenant's examples has an entry, and it cannot unlearn a shared one."""
         raise guards.never_taught("this tenant holds no such example")
 
     def apply(self, change: Change, revision: int | None = None) -> None:
-        with self.lock:
-            self._borrow([change.tally.features])
-            self._own.add(change.tally)
-            self.kind.refresh(self.counts.add(change.tally))
-            if change.released:
-                self.holdings.release(change.released)
-            self.holdings.hold(change.held)
-            self._info = None
+        tally = change.tally
+        with self.lock, self.parent.lock:
+            follows = self._generation == self.parent.generation and fits(
+                self.parent, tally.labels, tally.columns
+            )
+            self.own.apply(change, revision)
+            self.revision, self._info = max(self.parent.revision, self.own.revision), None
+            if follows:
+                self._borrow_rows([tally.features])
+                self.kind.refresh(self.counts.add(tally))
+            else:
+                self._generation = None
+
+    def refresh(self) -> None:
+        """Take up what the parent has learned, before a look at `counts`."""
+        self._borrow([])
 
     def is_quick(self, timeout: float) -> bool:
-        shared = self._shared
-        small = self.counts.cells.partial and self._own.cells.features < _QUICK
-        return (small or self._generation == shared.generation) and shared.lock.readable(timeout)
+        small = self.counts.cells.partial and self.own.counts.cells.features < _QUICK
+        return (small or self._generation == self.parent.generation) and self.parent.lock.readable(timeout)
 
     def _borrow(self, features: list[Strings]) -> None:
-        shared = self._shared
-        with self.lock, shared.lock:
+        with self.lock, self.parent.lock:
             cells = self.counts.cells
-            crowded = cells.partial and cells.vocabulary.size > self._own.cells.vocabulary.size + _BORROWED
-            if crowded or self._generation != shared.generation:
+            crowded = cells.partial and cells.vocabulary.size > self.own.counts.cells.features + _BORROWED
+            if crowded or self._generation != self.parent.generation:
                 self._start_again()
-            if self.revision != shared.revision:
-                self.revision = shared.revision
-                self._info = self._info and self._info._replace(revision=shared.revision)
-            for each in features if self.counts.cells.partial else ():
-                if touched := self.counts.cells.borrow(shared.counts.cells, each):
-                    self.kind.reweigh(touched)
+            if self._generation is None:  # a shared lesson has come since the caller checked
+                raise Unavailable("this tenant is being counted again: send this again shortly", "overloaded")
+            if self.revision < self.parent.revision:
+                self.revision, self._info = self.parent.revision, None
+            self._borrow_rows(features)
+
+    def _borrow_rows(self, features: list[Strings]) -> None:
+        for each in features if self.counts.cells.partial else ():
+            if touched := self.counts.cells.borrow(self.parent.counts.cells, each):
+                self.kind.reweigh(touched)
 
     def _start_again(self) -> None:
-        """Under the shared model's lock. Its calibration and thresholds come with its counts."""
-        shared = self._shared
-        check_labels(self._own.labels, shared.counts.labels)
-        mine = {"lock": self.lock, "holdings": self.holdings, "revision": shared.revision}
-        both = shared.draft([], self._own.tally())
-        self.__dict__.update(vars(both) | mine | {"kind": both.kind, "_info": None})
-        self._generation = shared.generation
+        """Call it under the parent's lock.
+
+        The calibration and the thresholds come with the parent's counts.
+        """
+        parent, own, aligned = self.parent, self.own, self.is_aligned
+        both = parent.draft([], own.counts.tally() if aligned else Tally())
+        mine = {"lock": self.lock, "holdings": own.holdings, "quality": own.quality, "_info": None}
+        self.__dict__.update(vars(both) | mine | {"kind": both.kind})
+        self.revision = max(parent.revision, own.revision)
+        self._generation = parent.generation if aligned else None
 
 
 class _Exclusive:

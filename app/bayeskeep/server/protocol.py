@@ -63,7 +63,7 @@ class HttpProtocol(HttpToolsProtocol):
                     self._refuse(400, "bad_request", "this is not a valid HTTP/1.1 request")
                 return
         if self._taker and self.cycle.body:  # the app times a body that comes in pieces
-            self.go_the_usual_way()
+            self.fall_back()
         if self._fields > limits.HEAD_BYTES or len(self.headers or ()) > limits.HEAD_FIELDS:
             self._refuse_header()
         elif len(self.pipeline) > _PIPELINED:
@@ -108,7 +108,7 @@ class HttpProtocol(HttpToolsProtocol):
             self.transport.close()
         self.on_response_complete()
 
-    def go_the_usual_way(self) -> None:
+    def fall_back(self) -> None:
         self._taker = None
         self._offered.message_event.set()  # it has some of its body, or all
         HttpToolsProtocol._start_asgi_task(self, self._offered, self.app)

@@ -1,7 +1,7 @@
 """The service for transports that run on an event loop: quick work on the loop, the rest on threads."""
 
 import asyncio
-import time
+import contextvars
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,12 +12,13 @@ from bayeskeep.errors import TooLarge, Unavailable
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
 from bayeskeep.service.computing import ComputePool
-from bayeskeep.service.reading.batching import PATIENCE, MicroBatcher, Then
-from bayeskeep.service.reading.encoding import SMALL, EncodingBatcher
-from bayeskeep.service.reading.live import Live
-from bayeskeep.service.reading.prediction import Prediction, predict
+from bayeskeep.service.keys import Caller
+from bayeskeep.service.lessons import requests
+from bayeskeep.service.predicting.batching import PATIENCE, MicroBatcher, Then
+from bayeskeep.service.predicting.encoding import SMALL, EncodingBatcher
+from bayeskeep.service.predicting.prediction import Prediction, predict
+from bayeskeep.service.registry.transaction import stored_name
 from bayeskeep.service.service import Service, Target
-from bayeskeep.service.writing import lessons
 
 Result = TypeVar("Result")
 
@@ -43,7 +44,7 @@ class AsyncService:
     def __init__(self, service: Service) -> None:
         self.service = service
         self._batcher, self._encoding = MicroBatcher(), EncodingBatcher()
-        self._checked: set[str] = set()  # models found up to date in this turn of the loop
+        self._moment: list[object] = []  # the store's, as of this turn of the loop
         # Apart, so that calls stuck on the store cannot hold up predictions.
         self._computing = ComputePool()
         self.memory = self._computing.memory
@@ -63,19 +64,33 @@ class AsyncService:
     ) -> Target:
         if mine := budget.current.get():
             mine.model = name
+        if target := self.cached_target(name, version, min_revision, tenant):
+            return target
         if min_revision is not None:
-            await self._reach(name, min_revision)
-        target = self.target_at_hand(name, version, None, tenant)
-        return target or await self.call(self.service.target, name, version, tenant)
+            await self._reach(name, min_revision, tenant)
+        service = self.service
+        stale = partial(service.cached_target, name, version, tenant, None, even_stale=True)
+        return await self._unless_slow(partial(service.target, name, version, tenant), stale)
 
-    def target_at_hand(
+    def cached_target(
         self, name: str, version: int | str | None, min_revision: int | None, tenant: str | None
     ) -> Target | None:
-        """None if finding it would take a wait."""
-        live = self._current(name)
-        if live is None or live.head.revision < (min_revision or 0):
+        """None if finding it would take a wait.
+
+        A turn's requests all arrived before it began, so one look at the store serves them all.
+        """
+        if not self._moment:
+            self._moment.append(self.service.store.moment())
+            asyncio.get_running_loop().call_soon(self._moment.clear)
+        target = self.service.cached_target(name, version, tenant, self._moment[0])
+        if target and min_revision is not None and not self._has_reached(target, min_revision):
             return None
-        return self.service.target_at_hand(live, version, tenant)
+        return target
+
+    async def caller(self, secret: bytes) -> Caller:
+        keys = self.service.keys
+        stale = partial(keys.cached, secret, even_stale=True)
+        return keys.cached(secret) or await self._unless_slow(partial(keys.caller, secret), stale)
 
     def score_soon(self, model: Model, inputs: list[Any], size: int, then: Then) -> bool:
         """Whether the inputs are few enough to join the next batch on the loop. If so, they have."""
@@ -109,11 +124,15 @@ class AsyncService:
             budget.reserve(_SCORE_BYTES * numbers + _FEATURE_BYTES * min(size, limits.TEXT_CHARACTERS))
             return work()
 
-        return await self.crunch(with_room)
+        return await self.in_thread(with_room)
 
-    async def crunch(self, work: Callable[[], Result], lane: Hashable = None) -> Result:
+    async def in_thread(self, work: Callable[[], Result], lane: Hashable = None) -> Result:
         """Do long work that needs only the processor. It stops at a `budget.check` once it is abandoned."""
         return await self._computing.run(work, lane)
+
+    async def change(self, name: str, work: Callable[[], Result]) -> Result:
+        """Make a change that may take long. It waits in its model's own lane, and is never abandoned."""
+        return await self.in_thread(lambda: contextvars.Context().run(work), lane=("changes", name))
 
     async def call(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
         """Call something that may wait for the store."""
@@ -121,42 +140,49 @@ class AsyncService:
             self._storing, partial(function, *args, **options)
         )
 
-    async def teach(self, request: lessons.Request, size: int) -> lessons.Result:
+    async def teach(self, request: requests.Request, size: int) -> requests.Result:
         """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
-        if size > _QUICK_BYTES:
-            target = await self.target(request.model, tenant=request.tenant)
+        if size > _QUICK_BYTES or (isinstance(request, requests.Unlearning) and request.ids is None):
 
-            def read() -> None:
+            def prepare() -> None:
                 budget.reserve(_FEATURE_BYTES * size)
-                request.read(target.model)
+                self.service.prepare(request)
 
-            await self.crunch(read)
+            await self.in_thread(prepare)
         else:
             await asyncio.sleep(0)  # a turn's lessons then reach the queue together, and share a commit
         return await asyncio.wrap_future(self.service.queues.submit(request))
 
-    def _current(self, name: str) -> Live | None:
-        """A turn's requests all arrived before it began, so one look at the store serves them all."""
-        cache = self.service.cache
-        if name in self._checked:
-            return cache.models.get(name)
-        if live := cache.current(name):
-            if not self._checked:
-                asyncio.get_running_loop().call_soon(self._checked.clear)
-            self._checked.add(name)
-        return live
+    async def _unless_slow(self, ask: Callable[[], Result], stale: Callable[[], Result | None]) -> Result:
+        """The store's answer; or, while it gives none, what this worker last knew."""
+        health = self.service.health
+        if (health.is_slow or not health.answers) and (known := stale()):
+            return known
+        asking = asyncio.ensure_future(self.call(ask))
+        try:
+            while not (await asyncio.wait([asking], timeout=0.25))[0]:
+                if health.is_slow and (known := stale()):
+                    return known
+        finally:
+            asking.cancel()
+        return asking.result()
 
-    async def _reach(self, name: str, revision: int) -> None:
-        deadline = time.monotonic() + REVISION_WAIT
-        live = self.service.cache.models.get(name)
-        while live is None or live.head.revision < revision:
-            try:
-                live = await asyncio.wait_for(self.call(self.service.live, name), deadline - time.monotonic())
-            except TimeoutError:
-                raise Unavailable(
-                    f"model {name!r} has not reached revision {revision} here: "
-                    "try again, or leave out min_revision",
-                    "revision_not_reached",
-                ) from None
-            if live.head.revision < revision:
-                await asyncio.sleep(0.1)
+    def _has_reached(self, target: Target, revision: int) -> bool:
+        """A tenant's revision may be its parent's or its own, so only an exact look can vouch for both."""
+        registry = self.service.registry
+        if target.tenant is not None and self._moment[0] is None:
+            return False
+        names = {target.name, stored_name(target.name, target.tenant)}
+        return any((live := registry.loaded(name)) and live.head.revision >= revision for name in names)
+
+    async def _reach(self, name: str, revision: int, tenant: str | None) -> None:
+        try:
+            async with asyncio.timeout(REVISION_WAIT):
+                while (await self.call(self.service.live, name, tenant)).revision < revision:
+                    await asyncio.sleep(0.1)
+        except TimeoutError:
+            raise Unavailable(
+                f"model {name!r} has not reached revision {revision} here: try again, or leave out "
+                "min_revision",
+                "revision_not_reached",
+            ) from None

@@ -1,7 +1,6 @@
 """What the service keeps about a model besides the model itself."""
 
 import re
-from typing import Literal
 
 from pydantic import Field
 
@@ -27,24 +26,14 @@ class Policy(Frozen):
         None, gt=0, le=100_000, description="Examples older than this are unlearned."
     )
 
+    def expiry(self, time: int) -> int:
+        """When an example of this time is to be forgotten."""
+        assert self.forget_after_days
+        return time + int(self.forget_after_days * 86_400) + 2
+
     def cutoff(self, now: float) -> int:
         """Examples from before this time are forgotten."""
         return max(int(now - self.forget_after_days * 86_400), 0) if self.forget_after_days else 0
-
-
-class Carry(Frozen):
-    """What a version takes over from the live model when it goes live."""
-
-    what: Literal["ids", "lessons", "changes"] = Field(
-        description="Lessons with callers' ids; all lessons; or every change since the version was rebuilt."
-    )
-    after: int = Field(0, description="Only lessons after this revision.")
-
-    @classmethod
-    def asked(cls, keep_lessons: bool | None, keep_lessons_after: int | None) -> "Carry | None":
-        if keep_lessons:
-            return cls(what="lessons", after=keep_lessons_after or 0)
-        return None if keep_lessons_after is None else cls(what="ids", after=keep_lessons_after)
 
 
 class Version(Frozen):
@@ -56,8 +45,10 @@ class Version(Frozen):
     examples: int
     bytes: int
     lessons: int = Field(description="How many lessons it holds on top of its training.")
-    holds_erased: bool = Field(False, description="It holds examples that were erased, so it cannot go live.")
-    carries: Carry | None = Field(None, description="Until it first goes live: what it will take over then.")
+    frozen: bool = Field(False, description="A user froze it, so by default it goes live exactly as it is.")
+    holds_erased: bool = Field(
+        False, description="An older release erased examples that it still counts, so it cannot go live."
+    )
 
 
 def is_name(name: str) -> bool:

@@ -7,209 +7,243 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
+from bayeskeep import limits
 from bayeskeep.config import Config
-from bayeskeep.errors import BayeskeepError, Damaged, Invalid, NotFound, Unavailable
-from bayeskeep.features.encoding.loading import runtime_of
+from bayeskeep.errors import Damaged, Invalid, NotFound, Unavailable
 from bayeskeep.model.neighbours import Neighbour
-from bayeskeep.service import erasing, imports, tenants
-from bayeskeep.service.describing import describe
-from bayeskeep.service.encoders import Encoders
-from bayeskeep.service.examples import Examples
-from bayeskeep.service.health import Health
-from bayeskeep.service.jobs import Jobs
-from bayeskeep.service.models import Models
-from bayeskeep.service.reading import neighbours
-from bayeskeep.service.reading.cache import ModelCache
-from bayeskeep.service.reading.live import Live
-from bayeskeep.service.reading.live import Target as Target
-from bayeskeep.service.records import Carry
-from bayeskeep.service.versions import Versions
-from bayeskeep.service.writing import tidying
-from bayeskeep.service.writing.lessons import Request, Result
-from bayeskeep.service.writing.queue import LessonQueues
-from bayeskeep.service.writing.upkeep import Upkeep, forget, has_expired
-from bayeskeep.store import heads, receipts
+from bayeskeep.model.tenant import TenantModel
+from bayeskeep.service.examples import erasing, similar
+from bayeskeep.service.examples.listing import Examples
+from bayeskeep.service.jobs.runner import Jobs
+from bayeskeep.service.keys import EVERY_MODEL, Keys
+from bayeskeep.service.lessons.queue import LessonQueues
+from bayeskeep.service.lessons.requests import Request, Result, Unlearning
+from bayeskeep.service.lessons.unlearning import find_rewritten
+from bayeskeep.service.maintenance import chores, scheduler
+from bayeskeep.service.maintenance.health import Health
+from bayeskeep.service.models import describing
+from bayeskeep.service.models.encoders import Encoders
+from bayeskeep.service.models.models import Models
+from bayeskeep.service.registry.follower import Follower
+from bayeskeep.service.registry.live import Live
+from bayeskeep.service.registry.live import Target as Target
+from bayeskeep.service.registry.registry import Registry
+from bayeskeep.service.registry.transaction import stored_name, tenant_of, unborn
+from bayeskeep.service.versions import imports
+from bayeskeep.service.versions.catalog import Versions
+from bayeskeep.store import heads
 from bayeskeep.store.schema import open_store
 
 log = logging.getLogger(__name__)
 
 FOLLOW_EVERY = 0.2  # seconds: well inside the second in which replicas promise to follow
-_TIDY_EVERY, _EXPIRE_EVERY = 2, 600
+_DUE_EVERY, _REMEMBER_EVERY, _EXPIRE_EVERY = 2, 60, 600
 
 
 class Service:
     """Its methods block. `AsyncService` offers them to an event loop."""
 
     def __init__(self, config: Config) -> None:
-        self.config = config
-        self.store = open_store(config.store)
-        self.cache, self.health = ModelCache(self.store), Health(self.store)
-        self.encoders = Encoders(self.store)
-        self.upkeep = Upkeep(self.cache)
-        self.models, self.versions = (
-            Models(self.cache, self.upkeep, config),
-            Versions(self.cache, self.upkeep),
-        )
-        self.examples, self.tenants = Examples(self.cache), tenants.Tenants(self.cache)
-        self.queues = LessonQueues(self.cache, self.upkeep)
-        self.jobs = Jobs(self.cache, config)
-        self._stopping = threading.Event()
-        self._follower = threading.Thread(target=self._follow, name="bayeskeep-follower", daemon=True)
+        self.config, self.store = config, open_store(config.store)
+        self.registry, self.health = Registry(self.store, config.model_memory * 10**6), Health(self.store)
+        self.keys, self.encoders = Keys(self.store, config), Encoders(self.registry)
+        self.maintenance = scheduler.Maintenance(self.registry)
+        self.models = Models(self.registry, self.maintenance, config)
+        self.versions = Versions(self.registry, self.maintenance)
+        self.examples, self.queues = Examples(self.registry), LessonQueues(self.registry, self.maintenance)
+        self.jobs = Jobs(self)
+        self.serves = False  # it has been started, as a server's is and a command's is not
+        self.models_in_store = 0  # as the follower last found it
+        self._follower, self._stopping = Follower(self.registry), threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="bayeskeep-follower", daemon=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        self.jobs.close()
+        self.jobs.close(finish=self.serves)  # a command has one left only after Ctrl-C
         self.queues.close()
-        if self._follower.is_alive():
-            self._follower.join()
-        self.upkeep.close()
-        self.health.close()
-        self.encoders.close()
-        self.store.close()
+        if self.serves:
+            self._thread.join()
+            if self.health.up:
+                self._follower.remember()
+        for part in (self._follower, self.maintenance, self.health, self.encoders, self.store):
+            part.close()
 
     def start(self) -> None:
-        """Load every model and keep following the store, as a server does. A command loads what it uses."""
+        """Keep following the store, as a server does."""
         self.import_files()
-        self._catch_up()
-        for name, live in self.cache.models.copy().items():
-            if has_expired(live):
-                self.upkeep.attempt(forget, name)
-            try:
-                if live.model.spec.encoder:
-                    runtime_of(live.model.spec.encoder)
-            except BayeskeepError as error:
-                log.warning("a model cannot read new inputs", extra={"model": name, "reason": str(error)})
-        self._follower.start()
+        self.serves = True
+        with self.store.read() as tx:
+            self.models_in_store = heads.count(tx)
+        self._follower.follow()
+        self._follower.preload(self._stopping.is_set)
+        self._thread.start()
         self.health.start()
 
     def import_files(self) -> None:
-        imports.import_files(self.cache, self.config.import_dir, self.config.starters)
+        imports.import_files(self.registry, self.config)
 
-    def target_at_hand(
-        self, live: Live, version: int | str | None, tenant: str | None = None
-    ) -> Target | None:
-        """None if finding it would block."""
-        name = live.head.name
+    def exists(self, name: str) -> bool:
+        with self.store.read() as tx:
+            return heads.is_alive(tx, name)
+
+    def live(self, name: str, tenant: str | None = None) -> Live:
+        """As the store has it now; or, with the store out of reach, as it last was."""
+        parent = self._current(name)
+        if tenant is None:
+            return parent
+        live = self._tenant(parent, tenant) or unborn(parent, tenant)
+        if isinstance(live.model, TenantModel):
+            live.model.refresh()
+        return live
+
+    def target(self, name: str, version: int | str | None = None, tenant: str | None = None) -> Target:
+        live = self._current(name)
         if version is None or version == "live":
-            found = live if tenant is None else self.cache.tenants.at_hand(live, tenant)
-            return found and Target(name, None, found.model, live.policy)
+            return _target(live, None if tenant is None else self._tenant(live, tenant), tenant)
         if tenant is not None:
+            raise Invalid("a tenant's lessons are on top of the live model: leave out `version` or `tenant`")
+        number = live.number(version)
+        return Target(name, number, self.registry.frozen(live, number), live.policy)
+
+    def cached_target(
+        self,
+        name: str,
+        version: int | str | None,
+        tenant: str | None,
+        moment: object,
+        even_stale: bool = False,
+    ) -> Target | None:
+        """None if finding it would block. `moment` is the store's."""
+        registry = self.registry
+        resident = registry.memory.get(name) if even_stale else registry.cached(name, moment)
+        if resident is None or (live := resident.live) is None or name.startswith(heads.TENANT):
             return None
+        if version is None or version == "live":
+            if tenant is None:
+                return Target(name, None, live.model, live.policy)
+            stored = stored_name(name, tenant)
+            resident = registry.memory.get(stored) if even_stale else registry.cached(stored, moment)
+            model = resident and resident.live and resident.live.model
+            if resident is None or (
+                isinstance(model, TenantModel) and not (model.parent is live.model and model.is_aligned)
+            ):
+                return None
+            return _target(live, resident.live, tenant)
         try:
             number = live.number(version)
         except NotFound:  # another replica may have just made it
             return None
-        model = self.cache.frozen_in_memory(live, number)
+        model = registry.frozen_in_memory(live, number) if tenant is None else None
         return None if model is None else Target(name, number, model, live.policy)
 
-    def target(self, name: str, version: int | str | None = None, tenant: str | None = None) -> Target:
-        live = self.live(name)
-        if version is None or version == "live":
-            return Target(name, None, self.cache.as_tenant(live, tenant).model, live.policy)
-        if tenant is not None:
-            raise Invalid("a tenant's lessons are on top of the live model: leave out `version` or `tenant`")
-        number = live.number(version)
-        return Target(name, number, self.cache.frozen(live, number), live.policy)
-
-    def candidate(self, name: str, version: int | str | None, carry: Carry | None = None) -> Target:
-        """What would be live if this version were activated now."""
-        live = self.live(name)
-        if version is None or version == "live":
-            return Target(name, None, live.model, live.policy)
-        return self.versions.candidate(live, live.number(version), carry)
-
-    def live(self, name: str) -> Live:
-        """As the store has it now; or, with the store out of reach, as it last was."""
-        last = self.cache.models.get(name)
-        try:
-            live = self.cache.refreshed(name) if last is None or self.health.answers else last
-        except Unavailable:
-            if last is None:
-                raise
-            return last
-        if not self._follower.is_alive() and has_expired(live):  # no server does it for a command
-            self.upkeep.attempt(forget, name)
-            return self.cache.refreshed(name)
-        return live
-
-    def describe(self, name: str) -> dict[str, Any]:
-        return describe(self.live(name))
-
-    def describe_all(self) -> list[dict[str, Any]]:
-        """Those that are in service. `damaged` has the rest."""
-        if self.health.answers:
-            with suppress(Unavailable):
-                self._catch_up(wait=True)
-        return [describe(live) for _, live in sorted(self.cache.models.copy().items())]
-
-    def damaged(self) -> list[dict[str, str]]:
-        found = sorted(self.cache.damaged.copy().items())
-        return [{"name": name, "error": str(each.error), "code": each.error.code} for name, each in found]
-
-    def neighbours(self, name: str, found: Sequence[Neighbour], with_inputs: bool) -> list[dict[str, Any]]:
-        """With the store out of reach, an explanation goes without their inputs."""
-        if with_inputs and self.health.answers and (live := self.cache.models.get(name)):
+    def neighbours(
+        self, target: Target, found: Sequence[Neighbour], with_inputs: bool
+    ) -> list[dict[str, Any]]:
+        """A tenant sees only its own inputs. With the store out of reach, an explanation goes without any."""
+        if with_inputs and self.health.answers:
             with suppress(Unavailable, Damaged):
-                return neighbours.shown(self.store, live, found)
-        return neighbours.shown(self.store, None, found)
+                live = self.registry.loaded(stored_name(target.name, target.tenant))
+                return similar.shown_neighbours(self.store, live, found)
+        return similar.shown_neighbours(self.store, None, found)
 
-    def teach(self, request: Request) -> Result:
-        request.read(self.target(request.model, None, request.tenant).model)
-        return self.queues.submit(request).result()
+    def describe(self, name: str, tenant: str | None = None) -> dict[str, Any]:
+        parent = self.live(name)
+        return describing.describe(parent if tenant is None else self.live(name, tenant), parent)
+
+    def catalog(
+        self,
+        scopes: Sequence[str] = (EVERY_MODEL,),
+        prefix: str = "",
+        limit: int = limits.PAGE,
+        cursor: str | None = None,
+    ) -> dict[str, Any]:
+        return describing.page(self.registry, scopes, prefix, limit, cursor)
+
+    def similar(
+        self, name: str, inputs: Sequence[Any], top: int, tenant: str | None = None
+    ) -> dict[str, Any]:
+        return similar.similar(self.store, self.examples, self.live(name, tenant), inputs, top)
 
     def erase(
         self, name: str, ids: Sequence[str], delete_versions: bool = False, tenant: str | None = None
     ) -> dict[str, Any]:
-        if tenant is not None:
-            return erasing.erase_for_tenant(self.cache, name, tenant, ids)
-        return erasing.erase(self.cache, name, ids, delete_versions)
+        return erasing.erase(self.registry, name, ids, delete_versions, tenant)
 
-    def _catch_up(self, wait: bool = False) -> None:
-        """One model's damage, or a long change to it, holds up no other."""
-        for name in self.cache.behind():
-            try:
-                live = self.cache.refreshed(name, wait)
-                for number in set(live.aliases.values()) if self.cache.has_room() else ():
-                    self.cache.frozen(live, live.number(number))  # so that aliases answer with the store down
-            except (NotFound, Damaged):
-                continue
-            except Unavailable as error:
-                if error.code != "overloaded":
-                    raise
+    def prepare(self, request: Request) -> None:
+        """Do what a request needs that can be done before its model is locked."""
+        live = self.live(request.model, request.tenant)
+        request.read(live.model)
+        if isinstance(request, Unlearning):
+            find_rewritten(self.store, live, request)
+
+    def teach(self, request: Request) -> Result:
+        self.prepare(request)
+        return self.queues.submit(request).result()
+
+    def _current(self, name: str) -> Live:
+        last = None if name.startswith(heads.TENANT) else self.registry.loaded(name)
+        try:
+            return self._unexpired(self.registry.live(name) if last is None or self.health.answers else last)
+        except Unavailable:
+            if last is None:
+                raise
+            return last
+
+    def _tenant(self, parent: Live, tenant: str) -> Live | None:
+        last = self.registry.memory.peek(stored_name(parent.name, tenant))
+        try:
+            if last is None or self.health.answers:
+                live = tenant_of(self.registry, parent, tenant)
+                return live and self._unexpired(live)
+        except Unavailable:
+            if last is None:
+                raise
+        return last.live and last.live._replace(policy=parent.policy, tenant=tenant)  # type: ignore[no-any-return]
+
+    def _unexpired(self, live: Live) -> Live:
+        """A model that nobody was following may be late in forgetting."""
+        if not (chores.has_expired(live) and self.health.up):
+            return live
+        self.maintenance.attempt(chores.forget, live.head.name)
+        now = self.registry.loaded(live.head.name) or live
+        return now._replace(policy=live.policy, tenant=live.tenant)
 
     def _follow(self) -> None:
-        tidied = expired = time.monotonic()
+        next_times = dict.fromkeys(("due", "remember", "expire"), time.monotonic())
+
+        def is_time(what: str, every: float) -> bool:
+            if passed := time.monotonic() > next_times[what] + every:
+                next_times[what] = time.monotonic()
+            return passed
+
+        more_due = False
         while not self._stopping.wait(FOLLOW_EVERY):
             try:
-                self._catch_up()
-                if not self.health.readable:
-                    log.info("store is back")
-                self.health.readable = True
-                for name, live in self.cache.models.copy().items():
-                    if has_expired(live):
-                        self.upkeep.later(forget, name)
-                if time.monotonic() > tidied + _TIDY_EVERY:
-                    tidied = time.monotonic()
-                    with self.store.read() as tx:
-                        for name in heads.due(tx, time.time() - _TIDY_EVERY):  # whoever changed it goes first
-                            self.upkeep.later(tidying.tidy, name)
-                    for name, live in self.cache.models.copy().items():
-                        if live.policy.forget_after_days:
-                            self.upkeep.later(tenants.forget, name)
-                if time.monotonic() > expired + _EXPIRE_EVERY:
-                    expired = time.monotonic()
-                    self.upkeep.later(_expire_receipts, "")
+                with self.store.read() as tx:
+                    self.keys.follow(tx)
+                    self.models_in_store = heads.count(tx)
+                for name in self._follower.follow():
+                    if (live := chores.with_policy(self.registry, name)) and chores.has_expired(live):
+                        self.maintenance.later(chores.forget, name)
+                self.health.heard()
+                if is_time("due", _DUE_EVERY) or more_due:
+                    more_due = self.maintenance.start_due()
+                if is_time("remember", _REMEMBER_EVERY):
+                    self.maintenance.later(self._remember, "")
+                if is_time("expire", _EXPIRE_EVERY):
+                    self.maintenance.later(scheduler.expire_receipts, "")
             except (Unavailable, Damaged) as error:
-                if self.health.readable:
-                    log.warning("store is out of reach", extra={"reason": str(error)})
-                self.health.readable = False
+                self.health.lost(error)
             except Exception:
                 log.exception("following the store failed")
 
+    def _remember(self, *_: object) -> None:
+        self._follower.remember()
 
-def _expire_receipts(cache: ModelCache, name: str) -> None:
-    with cache.store.write() as tx:
-        receipts.expire(tx)
+
+def _target(parent: Live, own: Live | None, tenant: str | None) -> Target:
+    """A tenant that has no model of its own gets the shared answer."""
+    return Target(parent.name, None, (own or parent).model, parent.policy, tenant)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from bayeskeep import limits
 from bayeskeep.errors import BayeskeepError, Unavailable
@@ -12,6 +12,13 @@ T = TypeVar("T")
 
 AT_ONCE = 500  # values in one statement
 PIECE = 1 << 19  # bytes of a long write, after which other models' lessons get a turn
+
+
+class Obstacle(NamedTuple):
+    """What keeps deleted rows on the disk."""
+
+    reason: str
+    passes: bool = True  # by itself, in time
 
 
 def in_chunks(values: Iterable[T], size: int = AT_ONCE) -> Iterator[list[T]]:
@@ -43,6 +50,10 @@ class Transaction:
 
         SQLite has one writer at a time, so there it commits, and other models' lessons get a turn.
         """
+
+    def unindexed(self, column: str) -> str:
+        """The column, for a condition that SQLite must not choose an index by."""
+        return column
 
     def one(self, sql: str, *values: Any) -> Any:
         rows = self.rows(sql, *values)
@@ -80,23 +91,31 @@ class Database:
         """A read with no time limit."""
         return self._guarded("copying", None)
 
-    def translate(self, sql: str) -> str:
-        return sql
+    def creation(self, table: str, definition: str) -> str:
+        """The SQL that creates a table."""
+        return f"CREATE TABLE {table} ({definition})"
 
     def tables(self, tx: Transaction) -> dict[str, list[str]]:
         """Each table's columns."""
         raise NotImplementedError
 
-    def scrub(self) -> str | None:
-        """Overwrite what deleted rows have left in the database's files; or say what prevents it."""
+    def scrub(self, model: str | None, owner: int) -> Obstacle | None:
+        """Overwrite what deleted rows have left in the database's files; or say what prevents it.
+
+        They were rows of this model and of the ledger with this owner. None stands for any model.
+        """
         raise NotImplementedError
 
     def probe(self) -> None:
         """Raises if a lesson could not be stored."""
         raise NotImplementedError
 
-    def peek(self, model: str) -> bytes | None:
-        """The stamp of a model's head, where asking is cheap enough for every request. Otherwise None."""
+    def moment(self) -> object:
+        """A value that changes with every commit, where asking is cheap enough for every request. Or None."""
+        return None
+
+    def peek(self, sql: str, *values: Any) -> list[Any] | None:
+        """A read that is as cheap, in a database that has a `moment`. None if it fails."""
         return None
 
     def make_room(self) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
+from bayeskeep.encoders.bundle import Bundle
 from bayeskeep.errors import Damaged
-from bayeskeep.features.encoding.bundle import Bundle
 from bayeskeep.spec import Encoder
 from bayeskeep.store import files
 from bayeskeep.store.database import Transaction

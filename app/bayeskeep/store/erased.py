@@ -14,8 +14,17 @@ def add(tx: Transaction, model: str, hashes: Iterable[bytes]) -> None:
 
 def among(tx: Transaction, model: str, ids: Iterable[str]) -> set[str]:
     hashes = {erased_hash(id): id for id in ids}
-    rows = tx.rows_in("SELECT id_hash FROM erased WHERE model = ? AND id_hash", hashes, model)
-    return {hashes[row[0]] for row in rows}
+    return {hashes[each] for each in known(tx, model, hashes)}
+
+
+def known(tx: Transaction, model: str, hashes: Iterable[bytes]) -> set[bytes]:
+    return {
+        row[0] for row in tx.rows_in("SELECT id_hash FROM erased WHERE model = ? AND id_hash", hashes, model)
+    }
+
+
+def any_of(tx: Transaction, model: str) -> bool:
+    return tx.one("SELECT 1 FROM erased WHERE model = ? LIMIT 1", model) is not None
 
 
 def hashes(tx: Transaction, model: str) -> frozenset[bytes]:

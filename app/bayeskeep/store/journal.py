@@ -5,7 +5,6 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bayeskeep.errors import Damaged
 from bayeskeep.model.formats import seal, unseal
 from bayeskeep.model.identity import shortened
 from bayeskeep.store import files
@@ -38,24 +37,16 @@ def append(tx: Transaction, rows: list[tuple[Any, ...]]) -> None:
     tx.each("INSERT INTO journal VALUES (?, ?, ?, ?)", rows)
 
 
-def holds(tx: Transaction, model: str, revision: int) -> bool:
-    return tx.one("SELECT 1 FROM journal WHERE model = ? AND revision = ?", model, revision) is not None
-
-
 def between(tx: Transaction, model: str, after: int, through: int) -> Iterator[Link]:
-    """Every revision in turn."""
-    sql = "SELECT revision, file, change FROM journal WHERE model = ? AND revision BETWEEN ? AND ?"
-    for start in range(after + 1, through + 1, 200):
-        end = min(start + 199, through)
-        found = {row[0]: row[1:] for row in tx.rows(sql, model, start, end)}
-        for revision in range(start, end + 1):
-            what = f"revision {revision} in its journal"
-            if revision not in found:
-                raise Damaged(f"{what} is missing")
-            file, sealed = found.pop(revision)
-            payload = unseal(sealed, what, model, revision, file)
+    """Every change in turn. A tenant's revisions have gaps, so only the chain shows that none is missing."""
+    sql = """SELECT revision, file, change FROM journal WHERE model = ? AND revision > ? AND revision <= ?
+        ORDER BY revision LIMIT 200"""
+    while after < through and (rows := tx.rows(sql, model, after, through)):
+        for after, file, sealed in rows:
+            what = f"revision {after} in its journal"
+            payload = unseal(sealed, what, model, after, file)
             change = files.get(tx, model, file, what) if file else payload[_LINK.size :]
-            yield Link(revision, *_LINK.unpack_from(payload), change)  # type: ignore[call-arg]
+            yield Link(after, *_LINK.unpack_from(payload), change)  # type: ignore[call-arg]
 
 
 def files_named(tx: Transaction, model: str) -> set[int]:

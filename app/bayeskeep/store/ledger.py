@@ -12,6 +12,7 @@ from bayeskeep.model.formats import entries, seal, unseal
 from bayeskeep.model.holdings import LAST_SERIAL, SERIAL_BITS, key_of
 from bayeskeep.model.identity import serial_in, short_hash
 from bayeskeep.store.database import PIECE, Transaction, in_chunks
+from bayeskeep.store.heads import TENANT
 
 Row = tuple[Any, ...]
 
@@ -21,13 +22,14 @@ _SCAN = 20_000  # serials in one statement
 
 
 class Ledger:
-    """One model's rows; or, with `waiting`, those of its examples that have no label yet.
+    """One model's rows.
 
     The hashes of ids and contents are mixed with the owner, so that each index needs only one column.
     """
 
-    def __init__(self, model: str, waiting: bool = False) -> None:
-        self.owner = short_hash(f"{model} {'waiting' if waiting else 'learned'}".encode())
+    def __init__(self, model: str, part: str = "learned") -> None:
+        """Format 2 had a second part, for inputs that wait."""
+        self.owner = short_hash(f"{model.removeprefix(TENANT)} {part}".encode())
 
     # Reading
 
@@ -79,9 +81,6 @@ class Ledger:
         matches = contents ^ self.owner ^ np.where(ours, 0, ids)
         return np.stack([times << SERIAL_BITS | serials, revisions, matches], axis=1)
 
-    def keys_between(self, tx: Transaction, after: int, through: int) -> I64:
-        return self.outline(tx, "serial > ? AND serial <= ?", after, through)[:, 0]
-
     def match(self, id: str | None, content: int) -> int:
         """The same for two rows of a file that can share an entry."""
         return content if id is None else content ^ self._id_key(id)
@@ -132,8 +131,8 @@ class Ledger:
         return short_hash(id.encode()) ^ self.owner if serial is None else self.owner + serial
 
     def _keys(self, tx: Transaction, column: str, values: Iterable[int]) -> I64x2:
-        rows = tx.rows_in(f"SELECT owner, time, serial, {column} FROM examples WHERE {column}", values)
-        found = [(key_of(time, serial), value) for owner, time, serial, value in rows if owner == self.owner]
+        sql = f"SELECT time, serial, {column} FROM examples WHERE {tx.unindexed('owner')} = ? AND {column}"
+        found = [(key_of(time, serial), value) for time, serial, value in tx.rows_in(sql, values, self.owner)]
         return np.array(found, np.int64).reshape(-1, 2)
 
 

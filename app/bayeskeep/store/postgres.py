@@ -5,6 +5,7 @@ PgBouncer can hand the connection on.
 """
 
 import re
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +17,8 @@ from psycopg.conninfo import conninfo_to_dict
 from bayeskeep import limits
 from bayeskeep.errors import BayeskeepError, Invalid, Unavailable
 from bayeskeep.model.identity import short_hash
-from bayeskeep.store.database import Database, Transaction
+from bayeskeep.store.database import Database, Obstacle, Transaction
+from bayeskeep.store.heads import parent_of
 from bayeskeep.store.watchdog import Watchdog
 
 _OPTIONS = {
@@ -44,7 +46,22 @@ _OLDER = """SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (
     )
     UNION ALL SELECT 1 FROM pg_replication_slots WHERE age(xmin) >= age(?::text::xid)
     UNION ALL SELECT 1 FROM pg_prepared_xacts WHERE age(transaction) >= age(?::text::xid)"""
-_SCRUBBED = ("journal", "blobs", "examples", "search", "tenants")
+# The tables that hold users' words, and the column that spreads each over partitions. Scrubbing rewrites just
+# the partitions of one model, so it takes a fraction of the time and other models rarely wait for it.
+_PARTITIONED = {
+    "heads": "name",
+    "journal": "model",
+    "blobs": "model",
+    "examples": "owner",
+    "tenants": "model",
+    "receipts": "model",
+}
+_PARTITIONS = 16
+_PARTITION_OF = f"""SELECT n FROM generate_series(0, {_PARTITIONS - 1}) n
+    WHERE satisfies_hash_partition(?::text::regclass::oid, {_PARTITIONS}, n, ?::{{}})"""
+_NOT_OURS = """SELECT current_user::text, pg_get_userbyid(relowner)::text FROM pg_class
+    WHERE oid = 'examples'::regclass AND NOT pg_has_role(relowner, 'USAGE')"""
+_URL = "postgresql://user:password@host:5432/database"
 _LONG_READ = "another transaction, such as pg_dump's, still keeps the deleted rows in PostgreSQL's files"
 
 
@@ -54,41 +71,57 @@ class Postgres(Database):
     def __init__(self, url: str, read_only: bool = False) -> None:
         super().__init__()
         usual = _OPTIONS | {"target_session_attrs": "any"} if read_only else _OPTIONS
-        try:
-            self._options: dict[str, Any] = usual | conninfo_to_dict(url) | {"client_encoding": "UTF8"}
-        except psycopg.ProgrammingError:
-            raise Invalid(
-                "the store's URL must look like postgresql://user:password@host:5432/database"
-            ) from None
+        self._options: dict[str, Any] = usual | _parsed(url) | {"client_encoding": "UTF8"}
         self.name = f"postgresql://{self._options.get('host', '')}/{self._options.get('dbname', '')}"
         self._idle: list[Any] = []
+        self._room = threading.Semaphore(limits.CONNECTIONS)
         self._watchdog = Watchdog()
 
-    def translate(self, sql: str) -> str:
-        """ANALYZE would copy a sample of each row's contents, where erasing could not reach it.
-
-        NOT NULL refuses the shorter rows of a 0.1.0 replica that is still running.
-        """
-        if not sql.startswith("CREATE TABLE") or " BLOB" not in sql:
-            return sql
-        unsampled = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in re.findall(r"(\w+) BLOB", sql))
-        return f"{sql.replace(' BLOB', ' BYTEA NOT NULL')}; ALTER TABLE {sql.split()[2]} {unsampled}"
+    def creation(self, table: str, definition: str) -> str:
+        """ANALYZE would copy a sample of each row's contents, where erasing could not reach it."""
+        columns = definition.replace(" BLOB", " BYTEA").replace(" TEXT", ' TEXT COLLATE "C"')
+        statements = [f"CREATE TABLE {table} ({columns})"]
+        if table in _PARTITIONED:
+            statements[0] += f" PARTITION BY HASH ({_PARTITIONED[table]})"
+            statements += [
+                f"CREATE TABLE {table}_{n} PARTITION OF {table} "
+                f"FOR VALUES WITH (MODULUS {_PARTITIONS}, REMAINDER {n})"
+                for n in range(_PARTITIONS)
+            ]
+        unsampled = ", ".join(
+            f"ALTER {name} SET STATISTICS 0" for name in re.findall(r"(\w+) BLOB", definition)
+        )
+        return "; ".join([*statements, f"ALTER TABLE {table} {unsampled}"])
 
     @contextmanager
     def transaction(self, purpose: str, model: str | None) -> Iterator[Transaction]:
         key = short_hash(f"bayeskeep {model}".encode())
         lock = f"SELECT pg_advisory_xact_lock({key})" if model else ""
         try:
-            transaction = self._begun(_beginning(purpose) + lock, timed=purpose in ("read", "write"))
+            with self._lent():
+                transaction = self._begun(_beginning(purpose) + lock, timed=purpose in ("read", "write"))
+                lock = ""
+                try:
+                    yield transaction
+                    transaction.commit()
+                finally:
+                    self._end(transaction)
         except psycopg.errors.LockNotAvailable:
-            with self.read() as tx:
-                tx.rows(_FREE_LOCK, key, limits.IDLE_LOCK_SECONDS)
+            if lock:
+                with self.read() as tx:
+                    tx.rows(_FREE_LOCK, key, limits.IDLE_LOCK_SECONDS)
             raise
+
+    @contextmanager
+    def _lent(self) -> Iterator[None]:
+        if not self._room.acquire(timeout=limits.LOCK_SECONDS):
+            raise Unavailable(
+                "every connection to the store is in use: send this again shortly", "overloaded"
+            )
         try:
-            yield transaction
-            transaction.commit()
+            yield
         finally:
-            self._end(transaction)
+            self._room.release()
 
     def tables(self, tx: Transaction) -> dict[str, list[str]]:
         sql = """SELECT relname::text, attname::text FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
@@ -100,11 +133,16 @@ class Postgres(Database):
             found.setdefault(table, []).append(column)
         return found
 
-    def scrub(self) -> str | None:
+    def scrub(self, model: str | None, owner: int) -> Obstacle | None:
         """Only rewriting a table takes its dead rows off the disk. It never waits in line before lessons."""
         with self.write() as tx:
+            if users := tx.one(_NOT_OURS):
+                reason = "only the owner of PostgreSQL's tables may rewrite them, and {} is not {}"
+                return Obstacle(reason.format(*users), passes=False)
             now = tx.one("SELECT txid_current() & 4294967295")[0]
-        left = list(_SCRUBBED)
+            left = ["jobs"]
+            for table in _PARTITIONED:
+                left += [f"{table}_{n}" for n in _partitions(tx, table, model, owner)]
         for _ in range(15):
             with self.read() as tx:
                 clear = not tx.one(_OLDER, *[now] * 4)
@@ -117,11 +155,11 @@ class Postgres(Database):
             if not left:
                 return None
             time.sleep(0.1)
-        return _LONG_READ
+        return Obstacle(_LONG_READ)
 
     def probe(self) -> None:
         with self.write() as tx:
-            tx.run("LOCK TABLE heads, journal IN ROW EXCLUSIVE MODE")
+            tx.run("LOCK TABLE ONLY heads, ONLY journal IN ROW EXCLUSIVE MODE")
 
     def explain(self, error: Exception) -> BayeskeepError:
         if isinstance(error, psycopg.errors.LockNotAvailable):
@@ -177,9 +215,40 @@ class Postgres(Database):
         except self.errors:
             transaction.connection.close()
         else:
-            self._idle.append(transaction.connection)
+            if len(self._idle) < limits.IDLE_CONNECTIONS:
+                self._idle.append(transaction.connection)
+            else:
+                transaction.connection.close()
         finally:
             self._watchdog.forget(transaction.watched)
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """No message quotes the URL, and a password that libpq would take for a host's name is refused."""
+    address, _, query = url.partition("://")[2].partition("?")
+    user, at, _ = address.rpartition("@")
+    if "@" in user or "/" in user or (not at and re.match(r"[^/]*:[^/]*$", address) and "@" in query):
+        raise Invalid(
+            "the store's password has a character that a URL must escape: "
+            "write / as %2F, @ as %40 and ? as %3F"
+        )
+    known = {each.keyword.decode() for each in psycopg.pq.Conninfo.get_defaults()} | {"ssl"}
+    for name in (each.partition("=")[0] for each in query.split("&") if "=" in each and "@" not in query):
+        if name not in known:
+            raise Invalid(f"PostgreSQL has no parameter {name!r:.40}: leave it out of the store's URL")
+    try:
+        return conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        raise Invalid(f"the store's URL must look like {_URL}, with any % in it written as %25") from None
+
+
+def _partitions(tx: Transaction, table: str, model: str | None, owner: int) -> Sequence[int]:
+    if model is None:
+        return range(_PARTITIONS)
+    if table == "examples":
+        return [tx.one(_PARTITION_OF.format("bigint"), table, owner)[0]]
+    name = (parent_of(model) or model) if table == "tenants" else model
+    return [tx.one(_PARTITION_OF.format("text"), table, name)[0]]
 
 
 def _beginning(purpose: str) -> str:

@@ -2,11 +2,13 @@
 
 import hashlib
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bayeskeep.errors import Conflict, Damaged
 from bayeskeep.model.formats import seal_json, unseal_json
 from bayeskeep.store.database import Transaction
+from bayeskeep.store.heads import parent_of
 
 LIFETIME = 24 * 3600
 
@@ -22,49 +24,58 @@ class IdempotencyKey(NamedTuple):
         return cls(hashlib.sha256(key.encode()).digest(), hashlib.sha256(request).digest())
 
 
-def find(tx: Transaction, key: IdempotencyKey) -> dict[str, Any] | None:
-    sql = "SELECT request_hash, model, expires, answer FROM receipts WHERE key_hash = ? AND expires > ?"
-    row = tx.one(sql, key.key, int(time.time()))
+def find(tx: Transaction, model: str, key: IdempotencyKey) -> dict[str, Any] | None:
+    """Each model and each tenant has keys of its own."""
+    sql = "SELECT * FROM receipts WHERE key_hash = ? AND model = ? AND expires > ?"
+    row = tx.one(sql, key.key, model, int(time.time()))
+    if row is None and (parent := parent_of(model)):  # where format 2 put a tenant's
+        row = tx.one(f"{sql} AND request_hash = ?", key.key, parent, int(time.time()), key.request)
     if row is None:
         return None
     try:
-        answer: dict[str, Any] = unseal_json(row[3], "the answer to this Idempotency-Key", key.key, *row[:3])
+        answer: dict[str, Any] = unseal_json(row[-1], "the answer to this Idempotency-Key", *row[:-1])
     except Damaged as error:
         raise Damaged(f"{error}: a lesson with this key was stored, so do not send it again") from None
-    if row[0] != key.request:
-        raise _reused()
+    if row[1] != key.request:
+        raise Conflict(
+            "this Idempotency-Key came with a different request in the last 24 hours: "
+            "use a new key for each lesson",
+            "idempotency_key_reused",
+        )
     return answer
 
 
-def keep(tx: Transaction, key: IdempotencyKey, answer: dict[str, Any], expires: int | None = None) -> None:
-    now = int(time.time())
-    place = *key, answer["model"], expires or now + LIFETIME + 1
-    kept = tx.run(
-        """INSERT INTO receipts VALUES (?, ?, ?, ?, ?) ON CONFLICT (key_hash) DO UPDATE
-        SET request_hash = excluded.request_hash, model = excluded.model,
-            answer = excluded.answer, expires = excluded.expires
-        WHERE receipts.expires <= ?""",
-        *place, seal_json(answer, *place), now,
+def keep(
+    tx: Transaction, model: str, key: IdempotencyKey, answer: dict[str, Any], expires: int | None = None
+) -> None:
+    """Call it under the model's lock."""
+    place = *key, model, expires or int(time.time()) + LIFETIME + 1
+    tx.run(
+        """INSERT INTO receipts VALUES (?, ?, ?, ?, ?) ON CONFLICT (key_hash, request_hash, model)
+        DO UPDATE SET expires = excluded.expires, answer = excluded.answer""",
+        *place, seal_json(answer, *place),
     )  # fmt: skip
-    if not kept:  # another replica has just used the key for another model
-        raise _reused()
+
+
+def drop_labels(tx: Transaction, model: str) -> None:
+    """From the model's answers, all that could name a class."""
+    for *place, sealed in tx.rows("SELECT * FROM receipts WHERE model = ?", model):
+        with suppress(Damaged):
+            answer = unseal_json(sealed, "a receipt", *place)
+            named: dict[str, Any] = {
+                field: [] for field in ("new_classes", "predictions", "warnings") if answer.get(field)
+            }
+            if named:
+                keep(tx, model, IdempotencyKey(*place[:2]), answer | named, place[3])
 
 
 def expire(tx: Transaction) -> None:
-    sql = (
-        "DELETE FROM receipts WHERE key_hash IN (SELECT key_hash FROM receipts WHERE expires <= ? LIMIT 1000)"
-    )
-    while tx.run(sql, int(time.time())):
+    expired = "SELECT key_hash FROM receipts WHERE expires <= ? LIMIT 1000"
+    while tx.run(
+        f"DELETE FROM receipts WHERE expires <= ? AND key_hash IN ({expired})", *[int(time.time())] * 2
+    ):
         tx.pause()
 
 
 def drop(tx: Transaction, model: str) -> None:
     tx.run("DELETE FROM receipts WHERE model = ?", model)
-
-
-def _reused() -> Conflict:
-    return Conflict(
-        "this Idempotency-Key came with a different request in the last 24 hours: "
-        "use a new key for each lesson",
-        "idempotency_key_reused",
-    )

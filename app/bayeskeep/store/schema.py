@@ -1,5 +1,6 @@
 """The tables, and opening a store."""
 
+import re
 from pathlib import Path
 
 from bayeskeep.errors import Invalid
@@ -9,7 +10,7 @@ from bayeskeep.store.sqlite import FILE_NAME, SQLite
 
 # Each table's last column is sealed with a checksum of the whole row. Its first `n` columns are its key.
 TABLES = {
-    "heads": (1, "name TEXT, alive BIGINT, revision BIGINT, last_version BIGINT, due BIGINT, record BLOB"),
+    "heads": (1, "name TEXT, alive BIGINT, revision BIGINT, last_version BIGINT, due BIGINT, head BLOB"),
     "journal": (2, "model TEXT, revision BIGINT, file BIGINT, change BLOB"),
     "blobs": (3, "model TEXT, file BIGINT, part BIGINT, parts BIGINT, data BLOB"),
     "versions": (2, "model TEXT, version BIGINT, file BIGINT, sidecar BIGINT, report BIGINT, summary BLOB"),
@@ -18,22 +19,21 @@ TABLES = {
         "owner BIGINT, serial BIGINT, time BIGINT, revision BIGINT, id_key BIGINT, content_key BIGINT, "
         "record BLOB",
     ),
-    "search": (3, "owner BIGINT, bucket BIGINT, segment BIGINT, postings BLOB"),
-    "tenants": (
-        2,
-        "model TEXT, tenant BLOB, revision BIGINT, examples BIGINT, counted BIGINT, oldest BIGINT, "
-        "record BLOB",
-    ),
+    "tenants": (2, "model TEXT, tenant BLOB, examples BIGINT, seal BLOB"),
+    "claims": (2, "model TEXT, entry BIGINT, holder BIGINT, expires BIGINT, seal BLOB"),
     "erased": (2, "model TEXT, id_hash BLOB, seal BLOB"),
-    "receipts": (1, "key_hash BLOB, request_hash BLOB, model TEXT, expires BIGINT, answer BLOB"),
+    "receipts": (3, "key_hash BLOB, request_hash BLOB, model TEXT, expires BIGINT, answer BLOB"),
     "imports": (1, "source TEXT, seal BLOB"),
     "jobs": (1, "id TEXT, model TEXT, updated BIGINT, status BLOB"),
+    "keys": (1, "id TEXT, record BLOB"),
 }
 _INDEXES = (
+    "heads_by_due ON heads (due) WHERE due > 0",
     "examples_by_id ON examples (id_key)",
     "examples_by_content ON examples (content_key)",
-    "tenants_by_age ON tenants (model, oldest)",
     "receipts_by_age ON receipts (expires)",
+    "jobs_by_model ON jobs (model)",
+    "jobs_by_age ON jobs (updated)",
 )
 Tables = dict[str, tuple[int, str]]
 
@@ -42,15 +42,16 @@ def columns_of(definition: str) -> list[str]:
     return [column.split()[0] for column in definition.split(", ")]
 
 
-def create_tables(database: Database, tx: Transaction, tables: Tables, number: int) -> None:
-    for table, (key, columns) in tables.items():
+def create_tables(database: Database, tx: Transaction) -> None:
+    for table, (key, columns) in TABLES.items():
         primary = ", ".join(columns_of(columns)[:key])
-        keyed = f"{columns}, CONSTRAINT {table}_pkey PRIMARY KEY ({primary})"
-        tx.run(database.translate(f"CREATE TABLE {table} ({keyed})"))
-    for index in _INDEXES if number == SCHEMA else ():
+        tx.run(database.creation(table, f"{columns}, CONSTRAINT {table}_pkey PRIMARY KEY ({primary})"))
+    for index in _INDEXES:
         tx.run(f"CREATE INDEX {index}")
+    tx.run("CREATE TABLE totals (models BIGINT)")  # it follows from the heads, so no backup needs it
+    tx.run("INSERT INTO totals VALUES (0)")
     tx.run("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")
-    tx.each("INSERT INTO migrations VALUES (?) ON CONFLICT DO NOTHING", [(n + 1,) for n in range(number)])
+    tx.each("INSERT INTO migrations VALUES (?) ON CONFLICT DO NOTHING", [(n + 1,) for n in range(SCHEMA)])
 
 
 def schema_of(database: Database, tx: Transaction) -> int:
@@ -65,7 +66,7 @@ def schema_of(database: Database, tx: Transaction) -> int:
                 "newer_format",
             )
         return number
-    if taken := sorted(found.keys() & {*TABLES, "migrations"}):
+    if taken := sorted(found.keys() & {*TABLES, "migrations", "totals"}):
         raise Invalid(
             f"the database at {database.name} has another program's table {taken[0]!r}: give Bayeskeep a "
             "database of its own, or a schema, by ending the URL with ?options=-csearch_path%3Dbayeskeep",
@@ -80,8 +81,10 @@ def connect(location: str, create: bool = True, read_only: bool = False) -> Data
         from bayeskeep.store.postgres import Postgres
 
         return Postgres(location, read_only)
-    if "://" in location:
-        raise Invalid("the store must be a folder or a postgresql:// URL")
+    if "://" in location or re.match(r"\s*(host|hostaddr|port|dbname|user|password|service)\s*=", location):
+        raise Invalid(
+            "the store must be a folder, or a URL such as postgresql://user:password@host:5432/database"
+        )
     path = Path(location).expanduser() / FILE_NAME
     if not create and not path.exists():
         raise Invalid(f"there is no store in {path.parent.absolute()}: set BAYESKEEP_STORE")
@@ -101,11 +104,11 @@ def migrated(database: Database) -> Database:
         with database.migration() as tx:
             number = schema_of(database, tx)
             if number == 0:
-                create_tables(database, tx, TABLES, SCHEMA)
-            elif number == 1:
-                from bayeskeep.store.format_1 import migrate
+                create_tables(database, tx)
+            elif number < SCHEMA:
+                from bayeskeep.store.migration import migrate
 
-                migrate(database, tx)
+                migrate(database, tx, number)
     except BaseException:
         database.close()
         raise

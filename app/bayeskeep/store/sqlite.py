@@ -12,8 +12,7 @@ from weakref import WeakValueDictionary
 
 from bayeskeep import limits
 from bayeskeep.errors import BayeskeepError, Damaged, Unavailable
-from bayeskeep.model.formats import SEAL
-from bayeskeep.store.database import Database, Transaction
+from bayeskeep.store.database import Database, Obstacle, Transaction
 from bayeskeep.store.file_lock import FileLock
 from bayeskeep.store.sqlite_pool import Pool
 
@@ -55,7 +54,7 @@ class SQLite(Database):
             connection, asked = stack.enter_context(self.pool.lend()), time.monotonic()
             if model is not None:
                 with self._naming:
-                    lock = self._locks.get(model) or FileLock(Path(f"{self.path}-lock-{model}"))
+                    lock = self._locks.get(model) or FileLock(self._lock_file(model), lasting=False)
                     self._locks[model] = lock
                 stack.enter_context(self._holding(lock, limits.LOCK_SECONDS))
             transaction = _Transaction(self, connection, purpose == "migration", time.monotonic() - asked)
@@ -71,19 +70,20 @@ class SQLite(Database):
         names = [name for (name,) in tx.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
         return {n: [row[0] for row in tx.rows("SELECT name FROM pragma_table_info(?)", n)] for n in names}
 
-    def peek(self, model: str) -> bytes | None:
-        rows = self.pool.peek(f"SELECT substr(record, 1, {SEAL}) FROM heads WHERE name = ?", model)
-        if rows is None:
-            return None  # predictions go on from memory
-        return bytes(rows[0][0]) if rows and isinstance(rows[0][0], bytes) else b""
+    def moment(self) -> object:
+        rows = self.pool.peek("PRAGMA data_version")
+        return rows and (self.pool.generation, rows[0][0])
 
-    def scrub(self) -> str | None:
+    def peek(self, sql: str, *values: Any) -> list[Any] | None:
+        return self.pool.peek(sql, *values)
+
+    def scrub(self, model: str | None, owner: int) -> Obstacle | None:
         """Freed pages are zeroed as they go. What is left is to empty the write-ahead log."""
         for _ in range(10):
             if self._empty_log():
                 return None
             time.sleep(0.05)
-        return _LONG_READ
+        return Obstacle(_LONG_READ)
 
     def probe(self) -> None:
         """It also keeps some space in reserve, since deleting from a full disk would need some.
@@ -113,7 +113,7 @@ class SQLite(Database):
         if code == sqlite3.SQLITE_FULL:
             return self.unavailable("the disk is full: make room, or delete old versions")
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return Damaged(f"the file {self.name} is damaged ({error}): run `bayeskeep check`")
+            return Damaged(f"the file {self.name} is damaged ({error})", "store_damaged")
         if isinstance(error, OSError) or code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
             return Unavailable(
                 f"the store at {self.name} cannot be written ({getattr(error, 'strerror', error)}): "
@@ -146,6 +146,9 @@ class SQLite(Database):
                     tx.rows("PRAGMA incremental_vacuum(1)")
                 if not 0 < tx.one("PRAGMA freelist_count")[0] < free:
                     return
+
+    def _lock_file(self, model: str) -> Path:
+        return Path(f"{self.path}-lock-{model.replace('/', '-')}")
 
     @contextmanager
     def _holding(self, lock: FileLock, seconds: float) -> Iterator[None]:
@@ -195,6 +198,9 @@ class _Transaction(Transaction):
         if rows:
             self.begin()
             self.connection.executemany(sql, rows)
+
+    def unindexed(self, column: str) -> str:
+        return f"+{column}"
 
     def begin(self) -> None:
         """The waits for the model, for the turn and for another program share one time limit."""

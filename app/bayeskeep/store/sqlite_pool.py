@@ -47,6 +47,7 @@ class Pool:
         self._keeper: sqlite3.Connection | None = None
         self._files, self._modified = _Files(0, 0, 0), 0
         self._peeking = threading.Lock()
+        self.generation = 0  # it rises with each new keeper
 
     @contextmanager
     def lend(self) -> Iterator[sqlite3.Connection]:
@@ -142,7 +143,7 @@ class Pool:
         while self._idle:
             self._idle.pop().close()
         with self._peeking:
-            old, self._keeper = self._keeper, keeper
+            old, self._keeper, self.generation = self._keeper, keeper, self.generation + 1
         if old:
             old.close()
 

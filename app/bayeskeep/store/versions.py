@@ -1,5 +1,6 @@
 """The rows of frozen versions, which name their files."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bayeskeep.errors import Damaged
@@ -24,6 +25,13 @@ def save(tx: Transaction, model: str, row: Row) -> None:
 def listed(tx: Transaction, model: str) -> list[Row]:
     sql = "SELECT version, file, sidecar, report, summary FROM versions WHERE model = ? ORDER BY version"
     return [Row(*place, _summary(sealed, model, place)) for *place, sealed in tx.rows(sql, model)]  # type: ignore[call-arg]
+
+
+def numbers(tx: Transaction, models: Iterable[str]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for model, version in sorted(tx.rows_in("SELECT model, version FROM versions WHERE model", models)):
+        found.setdefault(model, []).append(version)
+    return found
 
 
 def delete(tx: Transaction, model: str, version: int) -> None:

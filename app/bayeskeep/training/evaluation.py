@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayeskeep import limits, tags
 from bayeskeep.datasets import Example
@@ -35,7 +36,23 @@ def evaluate(models: Sequence[Model], examples: Iterable[Example]) -> list[dict[
             evaluation.add(chunk)
     if not evaluations[0].confusion:
         raise Invalid("there are no examples to evaluate on")
-    return [evaluation.report() for evaluation in evaluations]
+    first, *others = evaluations
+    return [first.report(), *(each.report() | {"difference": _difference(each, first)} for each in others)]
+
+
+def _difference(one: "_Evaluation", other: "_Evaluation") -> dict[str, float]:
+    """In accuracy, with its 95% interval. Only the examples on which the two differ count.
+
+    Adding half a case to each side keeps it honest for few examples (Agresti and Min, 2005).
+    """
+    mine, theirs = np.concatenate(one.right), np.concatenate(other.right)
+    won, lost, size = np.sum(mine & ~theirs) + 0.5, np.sum(~mine & theirs) + 0.5, len(mine) + 2
+    middle, margin = (won - lost) / size, 1.96 * np.sqrt(won + lost - (won - lost) ** 2 / size) / size
+    return {
+        "accuracy": float(won - lost) / len(mine),
+        "low": float(middle - margin),
+        "high": float(middle + margin),
+    }
 
 
 class _Evaluation:
@@ -43,7 +60,8 @@ class _Evaluation:
         self._model = model
         self.confusion: Counter[tuple[Label, Any]] = Counter()
         self._bins = np.zeros((3, BINS))  # examples, their confidence, and how many were right
-        self._labels: set[Label] = set()
+        self._labels: Counter[Label] = Counter()
+        self.right: list[NDArray[np.bool_]] = []
         self._mistakes: list[dict[str, Any]] = []
 
     def add(self, chunk: Sequence[Example]) -> None:
@@ -56,6 +74,7 @@ class _Evaluation:
         predictions, confidence = scores.predictions(), scores.probabilities().max(axis=1)
         self.confusion.update(zip(labels, predictions, strict=True))
         right = np.array([label == predicted for label, predicted in zip(labels, predictions, strict=True)])
+        self.right.append(right)
         said, true = (
             tag_evaluation.reliability(scores, labels) if self._model.spec.tagging else (confidence, right)
         )
@@ -93,6 +112,7 @@ class _Evaluation:
             }
         return {
             "accuracy": right / examples,
+            "baseline_accuracy": max(self._labels.values()) / examples,
             "examples": examples,
             "right": right,
             "macro_f1": sum(each["f1"] for each in per_class.values()) / max(len(per_class), 1),

@@ -32,6 +32,7 @@ class Recipe:
     spec: Spec | None = None  # use just this, and tune nothing
     encoder: Encoder | None = None
     test_size: float | None = None
+    refit: bool = False  # after the report, learn the rows that were held out too
     seed: int | None = None
     jobs: int = 1
     cluster: str | None = None
@@ -66,7 +67,6 @@ class Recipe:
             dict(columns),
             tuned=tuned,
             multilabel=self.multilabel,
-            before=self.before,
         )
 
     @classmethod
@@ -84,6 +84,6 @@ class Recipe:
         return cls(
             vectorizer=vectorizer or None,
             settings=given("alpha", "fit_prior", "binarize", "var_smoothing"),
-            **given("kind", "test_size", "seed", "jobs", "cluster"),
+            **given("kind", "test_size", "refit", "seed", "jobs", "cluster"),
             **more,
         )

@@ -15,8 +15,15 @@ def render(comparison: dict[str, Any]) -> str:
 
 def _matrix(confusion: list[dict[str, Any]]) -> dict[str, Any]:
     """Only the cells with a count are drawn, so the page grows with the mistakes and not the classes."""
+    confusion = [cell | {side: _named(cell[side]) for side in ("label", "predicted")} for cell in confusion]
     classes = sorted({cell[side] for cell in confusion for side in ("label", "predicted")})
     support = dict.fromkeys(classes, 0)
     for cell in confusion:
         support[cell["label"]] += cell["count"]
-    return {"places": {label: place for place, label in enumerate(classes)}, "support": support}
+    places = {label: place for place, label in enumerate(classes)}
+    return {"confusion": confusion, "places": places, "support": support}
+
+
+def _named(label: Any) -> Any:
+    """A set of tags is one row or column."""
+    return ", ".join(map(str, label)) or "(no tag)" if isinstance(label, list) else label

@@ -8,7 +8,7 @@ from bayeskeep.datasets import Example
 from bayeskeep.datasets.source import Progress
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
-from bayeskeep.model.identity import check_ids, erased_hash, own_ids
+from bayeskeep.model.identity import check_ids, own_ids
 from bayeskeep.spec import Spec
 from bayeskeep.training.stream import chunks
 
@@ -23,12 +23,12 @@ class Spool:
         self._file = sqlite3.connect("", check_same_thread=False)
         self._file.execute("CREATE TABLE examples (id TEXT PRIMARY KEY, row BLOB, label, torn)")
         self._file.execute("CREATE TABLE entries (row BLOB)")
-        self.repeated = self.erased = self.torn = 0
+        self.repeated = self.torn = 0
 
     def close(self) -> None:
         self._file.close()
 
-    def fill(self, spec: Spec, examples: Iterable[Example], erased: frozenset[bytes]) -> None:
+    def fill(self, spec: Spec, examples: Iterable[Example]) -> None:
         """The last row with an id stands."""
         read = 0
         for chunk in chunks(examples):
@@ -36,13 +36,18 @@ class Spool:
             rows = [
                 (id, pickle.dumps((e.input, e.label, id, e.where)), ascii(e.label))
                 for id, e in zip(ids, chunk, strict=True)
-                if erased_hash(id) not in erased
             ]
             self._file.executemany(_KEEP, rows)
             read += len(rows)
-            self.erased += len(chunk) - len(rows)
         self.repeated = read - self._file.execute("SELECT count(*) FROM examples").fetchone()[0]
         self.torn = self._file.execute("SELECT count(*) FROM examples WHERE torn").fetchone()[0]
+
+    def notes(self) -> list[str]:
+        why = {
+            "repeat an id, and count once": self.repeated,
+            "were given more than one label, and have the last: check those": self.torn,
+        }
+        return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]
 
     @property
     def size(self) -> int:

@@ -1,24 +1,26 @@
-"""A training run: choose a spec, count, and report on any rows held out."""
+"""Training on files: which rows count, a build, and a report on any rows held out."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets import Source, joined_tags, label_warnings
 from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
-from bayeskeep.model.labels import label_text
-from bayeskeep.model.model import Metadata, Model
-from bayeskeep.spec import Label, Spec, resolve
-from bayeskeep.training import entries, tuning
-from bayeskeep.training.counting import count
+from bayeskeep.model.holdings import Held
+from bayeskeep.model.identity import input_hashes
+from bayeskeep.model.labels import flattened, label_text
+from bayeskeep.model.model import Model
+from bayeskeep.spec import Label, resolve
+from bayeskeep.training.building import Build
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.reading import headings_of
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.spool import Spool
-from bayeskeep.training.stream import Examples, Unerased, split
+from bayeskeep.training.stream import Examples, Exclusions, Filtered, chunks, labels_of, split
+from bayeskeep.training.tuning import Choice
 
 _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in order, so they do not shard"
 
@@ -26,10 +28,10 @@ _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in or
 @dataclass
 class Trained:
     model: Model
-    entries: Iterable[Entry] | None  # for the ledger, if it is to have any
+    choice: Choice
+    entries: Iterable[Entry] | None  # for the ledger, if it is to have any. They have no keys yet
     notes: list[str]
     warnings: list[str]
-    expected_accuracy: float | None
     held_out: dict[str, Any] | None
 
 
@@ -38,73 +40,78 @@ def train(
     source: Source,
     recipe: Recipe,
     known_labels: Sequence[Label] = (),
-    erased: frozenset[bytes] = frozenset(),
+    exclusions: Exclusions | None = None,
     meter: Meter = unmetered,
     keep: bool = False,
 ) -> Iterator[Trained]:
     """Labels take the type of those in `known_labels`. The entries can be read inside the block."""
+    everything: Examples = source
+    notes: list[str] = []
+    if exclusions and (exclusions.erased or exclusions.names):
+        everything = filtered = Filtered(source, resolve(source.input), exclusions)
+        notes += filtered.notes()
+    examples, held_out = (
+        split(everything, recipe.test_size, recipe.seed) if recipe.test_size else (everything, None)
+    )
+    first = next(examples.examples(), None)
+    if first is None:
+        raise Invalid("there are no examples to train on: " + (", ".join(notes) or "the files hold no rows"))
+    by_id = first.id is not None or source.input == "mail"
+    if by_id and recipe.sharded:
+        recipe, notes = replace(recipe, jobs=1, cluster=None), [*notes, _ONE_PROCESS]
+    build = Build(recipe, source.input, source.features, source.hints, known_labels, meter)
     with ExitStack() as stack:
-        examples: Examples = Unerased(source, resolve(source.input), erased) if erased else source
-        held_out = None
-        notes: list[str] = []
-        if recipe.test_size:
-            examples, held_out = split(examples, recipe.test_size, recipe.seed)
-        first = next(examples.examples(), None)
-        if first is None:
-            raise Invalid("there are no examples to train on: the files hold no rows")
-        spool = None
-        if first.id is not None or source.input == "mail":
+
+        def distinct(rows: Examples) -> Examples:
+            if not by_id:
+                return rows
             spool = stack.enter_context(closing(Spool()))
-            with meter("reading", examples.size) as progress:
-                spool.fill(resolve(source.input), examples.examples(progress), erased)
-            examples, notes = spool, [*_passed_over(spool), *[_ONE_PROCESS] * recipe.sharded]
-        known_labels = known_labels or ([first.label] if first.label is not None else [])
+            with meter("reading", rows.size) as progress:
+                spool.fill(resolve(source.input), rows.examples(progress))
+            return spool
 
-        def count_all(spec: Spec) -> Counts:
-            if spool or not recipe.sharded or spec.encoder:
-                with meter("learning", examples.size) as progress:
-                    return count(spec, examples.examples(progress), known_labels)
-            from bayeskeep.training.sharding import count_in_shards  # joblib is slow to import
-
-            counts, where = count_in_shards(spec, examples, known_labels, recipe, meter)
-            notes.append(where)
-            return counts
-
-        choice = tuning.choose(
-            examples, source.input, source.features, recipe, known_labels, count_all, source.hints
-        )
-        metadata, recorded = Metadata(calibration=choice.calibration, named=recipe.named), None
-        if spool and (choice.spec.traits.adaptive or not keep):
-            with meter("learning", spool.size) as progress:
-                taught = entries.learn_each(
-                    choice.spec, spool.examples(progress), known_labels, keep, spool.keep
-                )
-            calibration = choice.calibration or taught.calibration
-            metadata = metadata.replace(
-                calibration=calibration,
-                quality=taught.quality.stored(),
-                ham_scores=taught.ham_scores.stored(),
-            )
-            counts, recorded = taught.counts, spool.entries()
-        else:
-            counts = choice.counts or count_all(choice.spec)
-        model = Model(
-            choice.spec,
-            counts,
-            metadata.replace(tuned_on=counts.total_examples, headings=headings_of(source)),
-        )
-        if keep and recorded is None:
-            recorded = _kept(model, examples, meter)
+        examples, report = distinct(examples), None
+        choice = build.choose(examples)
+        if held_out and recipe.refit:
+            report = evaluate([build.model(examples, choice)], held_out.examples())[0]
+            examples, choice.counts, held_out = distinct(everything), None, None
+            notes.append(f"learned the {report['examples']:,} rows that were held out too, after the report")
+        model, entries = _built(build, examples, choice, keep)
+        model.headings = headings_of(source)
         _check_classes(model, recipe)
-        report = evaluate([model], held_out.examples())[0] if held_out else None
+        report = evaluate([model], held_out.examples())[0] if held_out else report
         warnings = [*label_warnings(model.counts.labels), *model.info.warnings, *_left_out(model, report)]
         warnings += [] if model.spec.tagging else joined_tags(model.counts.labels)
-        yield Trained(model, recorded, notes + choice.notes, warnings, choice.expected_accuracy, report)
+        notes += [
+            *(examples.notes() if isinstance(examples, Spool) else ()),
+            *build.notes[-1:],
+            *choice.notes,
+        ]
+        yield Trained(model, choice, entries, notes, warnings, report)
+
+
+def _built(
+    build: Build, examples: Examples, choice: Choice, keep: bool
+) -> tuple[Model, Iterable[Entry] | None]:
+    """An entry must be made as its example is counted if amounts depend on order, or the input is not kept."""
+    if isinstance(examples, Spool) and (choice.spec.traits.adaptive or not keep):
+        return build.model(
+            examples, choice, lambda _, entries: examples.keep(entries), keep
+        ), examples.entries()
+    model = build.model(examples, choice)
+    return model, _kept(model, examples, build.meter) if keep else None
 
 
 def _kept(model: Model, examples: Examples, meter: Meter) -> Iterator[Entry]:
+    sizes: Counter[Label] = Counter()
     with meter("keeping", examples.size) as progress:
-        yield from entries.kept(model, examples.examples(progress))
+        for chunk in chunks(examples.examples(progress)):
+            labels, inputs = labels_of(chunk, model.counts.labels), [example.input for example in chunk]
+            sizes.update(flattened(labels))
+            for each, label, content in zip(chunk, labels, input_hashes(model.spec, inputs), strict=True):
+                yield Entry(0, each.id or "", Held(label, kept=True), each.weight, 0, content, each.input)
+    if sizes != Counter(model.counts.class_examples()):
+        raise Invalid("the files changed while they were being read: train again")
 
 
 def _check_classes(model: Model, recipe: Recipe) -> None:
@@ -129,12 +136,3 @@ def _left_out(model: Model, report: dict[str, Any] | None) -> list[str]:
         f"Every example of {named} was held out, so this version never predicts that: "
         "train without a test size."
     ] * bool(lost)
-
-
-def _passed_over(spool: Spool) -> list[str]:
-    why = {
-        "repeat an id, and count once": spool.repeated,
-        "were given more than one label, and have the last: check those": spool.torn,
-        "were passed over: their ids were erased": spool.erased,
-    }
-    return [f"{rows:,} rows {what}" for what, rows in why.items() if rows]

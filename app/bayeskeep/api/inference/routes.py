@@ -5,12 +5,12 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from bayeskeep.api.answers import Json, Streamed
-from bayeskeep.api.context import context, header, read_body
+from bayeskeep.api.context import caller, context, header, read_body
 from bayeskeep.api.inference import signature
 from bayeskeep.api.inference.tensors import HEADER_LENGTH, Inference, Parameters, Tensor, decode, encode
 from bayeskeep.api.metrics import Metrics
 from bayeskeep.api.parsing import off_the_loop
+from bayeskeep.api.responses import Json, Streamed
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.errors import Invalid
 from bayeskeep.service.service import Target
@@ -18,7 +18,7 @@ from bayeskeep.service.service import Target
 router = new_router("Open Inference Protocol")
 
 _SMALL = 32 * 1024  # bytes that are parsed faster than they could be handed to a thread
-_READ = needs("read")
+_READ = needs("read", "path", tenants=True)
 _EXAMPLE = {"inputs": [{"name": "input", "shape": [1], "datatype": "BYTES", "data": ["Claim your prize"]}]}
 _BODIES = {
     "application/json": {"schema": {"type": "object", "required": ["inputs"]}, "example": _EXAMPLE},
@@ -41,7 +41,7 @@ async def v2_infer_version(name: str, version: str, request: Request) -> Respons
     return await _infer(request, name, version)
 
 
-@router.get("/v2", openapi_extra=_READ)
+@router.get("/v2", openapi_extra=needs("read", "own"))
 async def v2_server(request: Request) -> Response:
     extensions = ["binary_tensor_data"]  # not `model_repository`, which also has routes to load and unload
     return Json({"name": "bayeskeep", "version": request.app.version, "extensions": extensions})
@@ -54,7 +54,7 @@ async def v2_live() -> Response:
 
 @router.get("/v2/health/ready", openapi_extra=needs(None))
 async def v2_ready() -> Response:
-    """A worker takes requests only once its models are loaded, so any answer means ready."""
+    """Any answer means ready."""
     return Json({"ready": True})
 
 
@@ -80,15 +80,15 @@ async def v2_model_version_ready(name: str, version: str, request: Request) -> R
     return _readiness(await context(request).async_service.target(name, version))
 
 
-@router.post("/v2/repository/index", openapi_extra=_READ)
+@router.post("/v2/repository/index", openapi_extra=needs("read", "own"))
 async def v2_index(request: Request) -> Response:
-    """Every live model, and whether it is ready."""
+    """The first thousand models that the key reaches, and whether each is ready."""
     shared = context(request)
     ready, empty = (
         {"state": "READY", "reason": ""},
         {"state": "UNAVAILABLE", "reason": "it has learned nothing"},
     )
-    models = await shared.async_service.call(shared.service.describe_all)
+    models = (await shared.async_service.call(shared.service.catalog, caller(request).models))["models"]
     return Json([{"name": each["name"], **(ready if each["examples"] else empty)} for each in models])
 
 
@@ -123,7 +123,9 @@ async def _infer(request: Request, name: str, version: str | None) -> Response:
         parse() if len(body) <= _SMALL else await off_the_loop(shared.async_service, len(body), parse)
     )
     options = asked.parameters or Parameters()
-    target = await shared.async_service.target(name, version, options.min_revision, options.tenant)
+    target = await shared.async_service.target(
+        name, version, options.min_revision, caller(request).tenant_for(options.tenant)
+    )
     size = signature.count_inputs(target.model, tensors)
     return await shared.async_service.compute(
         target, size, len(body), partial(_respond, shared.metrics, target, asked, tensors)

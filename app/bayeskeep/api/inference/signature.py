@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from bayeskeep import limits
-from bayeskeep.api.answers import SLICE
 from bayeskeep.api.inference.tensors import Tensor, datatype_of
+from bayeskeep.api.responses import SLICE
 from bayeskeep.errors import BadExample, Conflict, Invalid, TooLarge
 from bayeskeep.features.inputs import CHUNK, Inputs, width_of
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
-from bayeskeep.service.reading.prediction import Prediction, predict
+from bayeskeep.service.predicting.prediction import Prediction, predict
 from bayeskeep.service.service import Target
 from bayeskeep.spec import Label, column_key
 

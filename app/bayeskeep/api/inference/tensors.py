@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from bayeskeep import budget, limits
-from bayeskeep.api.answers import SLICE, in_pieces
 from bayeskeep.api.bodies import Revision, Tenant
 from bayeskeep.api.parsing import PIECE, parse
+from bayeskeep.api.responses import SLICE, in_pieces
 from bayeskeep.errors import Invalid, TooLarge
 
 Tensor = NDArray[Any]  # BYTES is an array of objects: bytes if it came as binary, strings if as JSON

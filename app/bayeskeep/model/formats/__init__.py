@@ -11,9 +11,9 @@ import orjson
 
 from bayeskeep.errors import Damaged
 
-SCHEMA = 2  # the store's tables, and so a backup
-MODEL_FILE = 2
-ROW = 2  # whatever a row of the store holds
+SCHEMA = 3  # the store's tables, and so a backup
+MODEL_FILE = 3
+ROW = 3  # whatever a row of the store holds
 
 SEAL = 9  # bytes: the format's number, then the checksum
 

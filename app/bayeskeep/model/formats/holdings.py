@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from bayeskeep.model.holdings import Held, Holdings
+from bayeskeep.model.holdings import ClassChange, Held, Holdings
 from bayeskeep.spec import Spec
 from bayeskeep.zstd import zstd
 
@@ -21,8 +21,10 @@ class Sidecar(NamedTuple):
 
 def encode(holdings: Holdings, spec: Spec | None, named: dict[str, Any] | None) -> bytes:
     keys, codes = holdings.arrays()
+    used, places = np.unique(codes, return_inverse=True)  # a label that no entry has must leave no trace
     header = {
-        "ways": holdings.ways,
+        "ways": [holdings.states[code] for code in used.tolist()],
+        "class_changes": holdings.class_changes,
         "evictions": holdings.evictions,
         "anonymous": holdings.anonymous,
         "from_file": holdings.from_file,
@@ -31,7 +33,7 @@ def encode(holdings: Holdings, spec: Spec | None, named: dict[str, Any] | None) 
     }
     steps = np.diff(keys, prepend=0).astype("<i8")  # mostly 1, which packs to almost nothing
     line = orjson.dumps(header, default=list)
-    return zstd.compress(b"".join([line, b"\n", steps.data, codes.astype("<i4").data]), 1)
+    return zstd.compress(b"".join([line, b"\n", steps.data, places.astype("<i4").data]), 1)
 
 
 def decode(data: bytes) -> Sidecar:
@@ -43,5 +45,6 @@ def decode(data: bytes) -> Sidecar:
         [Held(*way) for way in header["ways"]],
     )
     holdings.evictions, holdings.anonymous = header["evictions"], header["anonymous"]
+    holdings.class_changes = [ClassChange(*each) for each in header.get("class_changes", ())]
     holdings.from_file = header["from_file"]
     return Sidecar(holdings, header["spec"] and Spec.parse(header["spec"]), header["named"])

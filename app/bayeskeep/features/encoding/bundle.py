@@ -1,5 +1,0 @@
-"""Moved to `bayeskeep.encoders`."""
-
-from bayeskeep.encoders.bundle import Bundle
-
-__all__ = ["Bundle"]

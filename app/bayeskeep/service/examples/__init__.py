@@ -1,0 +1,1 @@
+"""The examples that a model keeps: listing, searching, adding and erasing them."""

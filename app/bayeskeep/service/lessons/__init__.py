@@ -1,0 +1,1 @@
+"""Teaching and unlearning: each change is on disk before it is in memory."""

@@ -1,0 +1,1 @@
+"""What keeps a store short, clean and sound."""

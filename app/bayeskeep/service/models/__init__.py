@@ -1,0 +1,1 @@
+"""Creating, describing, adjusting and deleting models and their tenants."""

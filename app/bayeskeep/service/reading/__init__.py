@@ -1,1 +1,0 @@
-"""Answering from the models in memory, and keeping them up to date."""

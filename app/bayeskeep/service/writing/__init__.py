@@ -1,1 +1,0 @@
-"""Changing models: each change is on disk before it is in memory."""
