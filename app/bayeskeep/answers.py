@@ -191,10 +191,19 @@ class Example(TypedDict):
     versions: NotRequired[Annotated[list[int], _doc("Of one that is looked up: the versions that hold it.")]]
 
 
+class Confusion(TypedDict):
+    label: ShownLabel
+    predicted: ShownLabel
+    count: int
+
+
 class ExamplePage(_Revised):
     examples: list[Example]
     next: Next
     total: int
+    confusion: NotRequired[
+        Annotated[list[Confusion], _doc("With `suspect`: how many each `label` and `predicted` would list.")]
+    ]
     warnings: NotRequired[list[str]]
 
 
@@ -242,12 +251,6 @@ class ModelSummary(_Sizes):
     forget_after_days: float | None
 
 
-class Confusion(TypedDict):
-    label: ShownLabel
-    predicted: ShownLabel
-    count: int
-
-
 class Record(TypedDict):
     scored: int
     right: int
@@ -292,6 +295,12 @@ class ModelInfo(ModelSummary):
     own: NotRequired[
         Annotated[_Sizes, _doc("Of a tenant: what it has taught. The sizes beside it have both.")]
     ]
+
+
+class Losses(TypedDict):
+    examples: Annotated[int, _doc("How many would be unlearned at once, for their age.")]
+    inputs: Annotated[int, _doc("How many other inputs would be deleted, also those that wait for a label.")]
+    tenants: Annotated[int, _doc("How many tenants they are among. Both counts include the tenants' own.")]
 
 
 class DamagedModel(Error):

@@ -38,6 +38,7 @@ WEIGHT = 1e9
 CORRECTION = 1024  # the most times over that a correction is learned
 CORRECTED = 10_000  # corrections in one request
 PAGE = 1000  # examples in one page of a list
+CONFUSIONS = 20_000  # pairs of a label and an answer that a listing counts
 RANKED = 200_000  # the newest examples that `suspect` and `similar` look through
 UNLABELLED = 200_000  # examples that wait for a label, in one model
 SIMILAR = 100  # inputs in one request for similar examples

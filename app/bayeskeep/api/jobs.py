@@ -62,11 +62,16 @@ async def show_job(id: str, request: Request) -> Response:
 
 
 @router.delete("/jobs/{id}", response_model=answers.Job, openapi_extra=needs("admin", "own"))
-async def cancel_job(id: str, request: Request) -> Response:
+async def cancel_job(
+    id: str,
+    request: Request,
+    dismiss: Annotated[bool, Query(description="Also delete its record, even if it has ended.")] = False,
+) -> Response:
     """Stop a job, on whichever replica it runs. It then changes nothing."""
     shared = context(request)
     await _status(id, request)
-    return Json(_shown(await shared.async_service.call(shared.service.jobs.cancel, id), caller(request)))
+    step = shared.service.jobs.dismiss if dismiss else shared.service.jobs.cancel
+    return Json(_shown(await shared.async_service.call(step, id), caller(request)))
 
 
 async def start(request: Request, name: str, mode: str, work: Work, tenant: str | None = None) -> Response:

@@ -13,6 +13,7 @@ from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
 from bayeskeep.model.top_features import top_features
 from bayeskeep.model.verdicts import Thresholds
+from bayeskeep.service.models.losses import losses
 from bayeskeep.service.records import NAME
 from bayeskeep.spec import Column, Encoder, Input, Kind, Label, Settings, Vectorizer, resolve
 
@@ -62,6 +63,10 @@ class PolicyChange(Body):
     verdicts: Thresholds | None = None
     keep_examples: bool | None = Field(None, description="Switching it off deletes the inputs that are kept.")
     forget_after_days: float | None = Field(None, description="`null` switches forgetting off.")
+
+    def changes(self) -> dict[str, Any]:
+        given = self.model_dump(exclude_unset=True)
+        return {key: value for key, value in given.items() if value is not None or key == "forget_after_days"}
 
 
 class Dropping(Body):
@@ -140,10 +145,16 @@ async def show_model(name: str, request: Request, tenant: Tenant = None) -> Resp
 async def change_policy(name: str, body: PolicyChange, request: Request) -> Response:
     """Switch learning, close the classes, keep or forget examples, or set limits and thresholds."""
     shared = context(request)
-    given = body.model_dump(exclude_unset=True)
-    changes = {key: value for key, value in given.items() if value is not None or key == "forget_after_days"}
-    await shared.async_service.change(name, partial(shared.service.models.set_policy, name, changes))
+    await shared.async_service.change(name, partial(shared.service.models.set_policy, name, body.changes()))
     return await described(request, name)
+
+
+@router.post("/models/{name}/preview_policy", response_model=answers.Losses, openapi_extra=_ADMIN)
+async def preview_policy(name: str, body: PolicyChange, request: Request) -> Response:
+    """What that change would take from the model and its tenants. Nothing is changed."""
+    shared = context(request)
+    work = partial(losses, shared.service.registry, name, body.changes())
+    return await shared.async_service.in_thread(lambda: Json(work()), lane=name)
 
 
 @router.delete("/models/{name}", status_code=204, openapi_extra=_ADMIN)

@@ -1,6 +1,7 @@
 """Looking at the examples that a live model or a tenant keeps."""
 
 import base64
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -71,6 +72,7 @@ class Examples:
         if cursor is not None and not (cursor.isascii() and cursor.isdigit() and int(cursor[:20]) < 2**63):
             raise Invalid("cursor must be the `next` of the page before")
         after, query = None if cursor is None else int(cursor), _typed(live, query)
+        more: dict[str, Any] = {}
         if not query.is_ranked:
             keys, total = self._by_age(live, query, after, limit + 1)
             found, looked = self._page_of(live, keys[:limit], damaged, query.state in ("unlearned", "all"))
@@ -82,6 +84,8 @@ class Examples:
             )
             total = len(ranked.keys)
             following = start + looked if start + looked < total else None
+            if query.state == "learned" and query.label is None and cursor is None:
+                more["confusion"] = _confusion(live, ranked)
         warnings = [f"{len(damaged):,} damaged examples are left out: check the store."] if damaged else []
         if query.state in ("learned", "all") and not query.unkept and (missing := not_kept(live.own)):
             warnings.append(f"{missing:,} of this model's examples are not kept, so they are not listed.")
@@ -91,6 +95,7 @@ class Examples:
             "examples": examples,
             "next": None if following is None else str(following),
             "total": total,
+            **more,
             **({"warnings": warnings} if warnings else {}),
         }
 
@@ -218,7 +223,14 @@ class Examples:
     def _ranked(self, live: Live, query: Query) -> Ranking:
         """The last ranking of each model is kept, for its next page."""
         unsure, name = query.order == "unsure", live.head.name
-        unfiltered = query._replace(predicted=None, label=None if unsure else query.label)
+        # A cell of the confusion matrix is cut from the ranking of all classes, which is what it counts.
+        is_cell = not unsure and query.predicted is not None
+        unfiltered = query._replace(
+            order="unsure" if unsure else "suspect",
+            predicted=None,
+            label=None if unsure or is_cell else query.label,
+            unkept=False,
+        )
         asked = unfiltered, live.revision, live.head.journal.origin
         before, ranked = self._registry.memory.get((name, "ranking")) or (None, None)
         if ranked is None or before != asked:
@@ -228,10 +240,12 @@ class Examples:
         predicted = query.label if unsure and query.predicted is None else query.predicted
         if predicted is None:
             return ranked
+        with live.model.lock:
+            in_class = live.model.holdings.has(ranked.keys, _wanted(query if is_cell else unfiltered))
         places = [
             place
             for place, answer in enumerate(ranked.predicted)
-            if answer is not None and predicted in tags.unpack(answer)
+            if in_class[place] and answer is not None and predicted in tags.unpack(answer)
         ]
         return Ranking(
             ranked.keys[places], [ranked.predicted[place] for place in places], ranked.confidence[places]
@@ -277,6 +291,21 @@ class Examples:
             found += more
             looked, size = looked + len(some), size + sum(bulk(entry.input or "") for entry in more)
         return found, looked
+
+
+def _confusion(live: Live, ranked: Ranking) -> list[dict[str, Any]]:
+    """How often each label met each answer, in the commonest pairs."""
+    with live.model.lock:
+        held = live.model.holdings.find(ranked.keys)
+    pairs = Counter(
+        (each.label, answer)
+        for each, answer in zip(held, ranked.predicted, strict=True)
+        if each and answer is not None
+    )
+    return [
+        {"label": tags.shown(label), "predicted": tags.shown(answer), "count": count}
+        for (label, answer), count in pairs.most_common(limits.CONFUSIONS)
+    ]
 
 
 def _typed(live: Live, query: Query) -> Query:

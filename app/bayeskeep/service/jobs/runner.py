@@ -141,6 +141,15 @@ class Jobs:
         self._stop(id)
         return status
 
+    def dismiss(self, id: str) -> Status:
+        """Cancel it if it can still be, and delete its record unless it is making its change just now."""
+        with suppress(Conflict):
+            self.cancel(id)
+        if not jobs.is_open(status := self.status(id)):
+            with self._store.write() as tx:
+                jobs.delete(tx, id)
+        return status
+
     def _as_it_stands(self, status: Status) -> Status:
         if jobs.is_silent(status) and status["job"] not in self._accepted:
             with self._store.write() as tx:
