@@ -120,5 +120,5 @@ def test_notes_beside_other_columns_make_a_table_and_a_text_model_names_what_it_
     (tmp_path / "table.csv").write_text(f"age,plan,note,label\n{rows}")
     (tmp_path / "text.csv").write_text(f"age,plan,text,label\n{rows}")
     assert source(tmp_path / "table.csv").input == "table"
-    plain = open_source([tmp_path / "text.csv"], ReadOptions(plain=True))
+    plain = open_source([tmp_path / "text.csv"], ReadOptions(input="text"))
     assert 'left out: "age", "plan"' in plain.notes[0]

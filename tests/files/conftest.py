@@ -1,6 +1,11 @@
+from contextlib import contextmanager
+
 import pytest
 
 from bayeskeep.datasets import ReadOptions, open_source
+from bayeskeep.errors import BayeskeepError
+from bayeskeep.training.recipe import Recipe
+from bayeskeep.training.trainer import train
 
 
 @pytest.fixture
@@ -18,3 +23,17 @@ def source(tmp_path):
 @pytest.fixture
 def read(source):
     return lambda *args, **options: [(e.input, e.label) for e in source(*args, **options).examples()]
+
+
+@contextmanager
+def refused(said, *options, error=BayeskeepError):
+    """The fault is named, with the options that would mend it, and with no flag in its words."""
+    with pytest.raises(error, match=said) as caught:
+        yield
+    assert [*caught.value.fields.get("options", ())] == [*options]
+    assert " --" not in str(caught.value)
+
+
+def trained(source, **recipe):
+    with train(source, Recipe(**recipe)) as result:
+        return result.model

@@ -17,8 +17,7 @@ from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.reading import options_for
-from bayeskeep.training.recipe import Recipe
-from bayeskeep.training.trainer import train
+from tests.files.conftest import refused, trained
 from tests.servers import run
 
 CASES = Path(__file__).parent / "cases"
@@ -31,11 +30,6 @@ def table(header, rows, separator=","):
     return text.getvalue()
 
 
-def trained(source, **recipe):
-    with train(source, Recipe(**recipe)) as result:
-        return result.model
-
-
 def test_payees_are_read_as_words():
     model = trained(open_source([CASES / "bank.csv"], ReadOptions()))
     new = open_source([CASES / "bank-new.csv"], options_for(model, ReadOptions()))
@@ -46,7 +40,7 @@ def test_payees_are_read_as_words():
 def test_a_cell_gives_the_same_answer_from_a_file_and_in_a_request(source, kind):
     cells = [" gold", "gold ", "NA", "?", "silver"]
     text = table(["plan", "size", "label"], [[cell, "big", cell.strip() == "gold"] for cell in cells * 4])
-    model = trained(source(text, plain=bool(kind)), kind=kind)
+    model = trained(source(text, kind=kind), kind=kind)
     from_file = model.score([example.input for example in source(text).examples()][:5]).joint
     assert np.array_equal(model.score([{"plan": cell, "size": "big"} for cell in cells]).joint, from_file)
     assert from_file[0].argmax() != from_file[4].argmax()
@@ -129,8 +123,8 @@ def test_a_file_whose_dates_are_all_ambiguous_is_told_so(source):
 def test_a_column_that_numbers_the_rows_is_left_out(source, id_of):
     text = table(["ticket", "size", "label"], [[id_of(n), n * 5 % 7, "ab"[n // 30]] for n in range(60)])
     assert source(text).features == {"size": True}
-    assert 'column "ticket" numbers or names the rows, and is left out' in source(text).notes
-    assert "ticket" in source(text, plain=True).features
+    assert 'left out the columns that number or name the rows: "ticket"' in source(text).notes
+    assert "ticket" in source(text, kind="mixed").features
 
 
 def test_a_text_stays_alone_beside_ids_and_another_name_for_its_label(source):
@@ -146,7 +140,7 @@ def test_a_column_of_counts_that_is_named_text_is_one_of_many():
 def test_thousands_of_number_columns_are_numbers(source):
     text = table([*(f"c{n}" for n in range(3000)), "label"], [[n % 2] * 3001 for n in range(4)])
     assert source(text).input == "numbers"
-    with pytest.raises(TooLarge, match="--input numbers"):
+    with refused("3,000 columns", "input", error=TooLarge):
         source(text, input="table")
 
 
@@ -202,8 +196,8 @@ def test_a_workbooks_percentages_are_those_of_its_csv(source, tmp_path, shown):
     def inputs(source):
         return [example.input for example in source.examples()]
 
-    assert inputs(open_source([path], ReadOptions(plain=False))) == inputs(source(text, plain=False))
-    assert inputs(open_source([path], ReadOptions(plain=True)))[0]["discount"] == 0.07
+    assert inputs(open_source([path], ReadOptions())) == inputs(source(text))
+    assert inputs(open_source([path], ReadOptions(kind="gaussian")))[0]["discount"] == 0.07
 
 
 def test_an_answer_says_where_a_cell_may_have_been_misread():
@@ -216,4 +210,4 @@ def test_an_answer_says_where_a_cell_may_have_been_misread():
 
 def test_a_lone_column_of_amounts_is_no_text(source):
     text = table(["discount", "label"], [[f"{n}%", "ab"[n > 20]] for n in range(40)])
-    assert trained(source(text, plain=False)).score([{"discount": "33.5%"}]).predictions() == ["b"]
+    assert trained(source(text)).score([{"discount": "33.5%"}]).predictions() == ["b"]

@@ -9,15 +9,14 @@ from tests.files.test_exports import CSV
 from tests.servers import run
 
 
-def test_retraining_and_like_keep_a_version_that_a_new_model_does_not_get(server, name, tmp_path):
+def test_like_keeps_a_vectorizers_version_and_retraining_gives_the_newest(server, name, tmp_path):
     (data := tmp_path / "data.csv").write_text(CSV)
     old = Model(resolve("text", None, "standard/1"))
     assert server.http.put(f"/models/{name}/file", content=file.dump(old)).is_success
-    run(server.store, "train", name, data, "--vectorizer", "standard")
     run(server.store, "train", f"{name}-like", data, "--like", name)
-    run(server.store, "train", f"{name}-new", data)
-    found = [server.get(f"/models/{name}{ending}")["vectorizer"]["name"] for ending in ("", "-like", "-new")]
-    assert found == ["standard/1", "standard/1", "standard/2"]
+    run(server.store, "train", name, data)
+    found = [server.get(f"/models/{name}{ending}")["vectorizer"]["name"] for ending in ("-like", "")]
+    assert found == ["standard/1", "standard/2"]
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])

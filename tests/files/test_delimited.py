@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from bayeskeep.datasets import ReadOptions, files, label_warnings, open_source
 from bayeskeep.errors import BayeskeepError, Invalid, TooLarge
 from tests.datasets import dataset
+from tests.files.conftest import refused
 
 CLEAN = 'text,label\n"Win £500, at the café",spam\nSee you at noon,ham\nLunch is on me,ham\n'
 EXAMPLES = [("Win £500, at the café", "spam"), ("See you at noon", "ham"), ("Lunch is on me", "ham")]
@@ -67,31 +68,32 @@ def test_bare_quotes_in_tsv_swallow_no_rows(read):
 
 
 @pytest.mark.parametrize(
-    ("content", "options", "message"),
+    ("content", "options", "said"),
     [
-        (CLEAN + "one, two,ham\n", {}, "line 5 has 3 fields"),
-        (CLEAN + '"never closed,ham\nmore,ham\n', {}, "line 5 has a quote"),
-        (CLEAN + "no label here,\n", {}, "line 5 has no label"),
-        (CLEAN, {"label_column": "kind"}, '"text", "label": choose with --label-column'),
-        (CLEAN, {"encoding": "klingon"}, "is unknown"),
-        (CLEAN, {"separator": "::"}, "one character"),
-        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "line 2 is not utf-8"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short"),
-        ("text,Text,label\na,b,c\n", {}, "twice"),
-        ("q,a,label\nhow do I pay,with a card please,x\n", {"plain": True}, "--text-column"),
-        ("text,label\n", {}, "no examples"),
-        ("", {}, "no examples"),
+        (CLEAN + "one, two,ham\n", {}, ["line 5 has 3 fields"]),
+        (CLEAN + '"never closed,ham\nmore,ham\n', {}, ["line 5 has a quote"]),
+        (CLEAN + "no label here,\n", {}, ['no label in "label" in line 5', "skip_unlabelled"]),
+        (CLEAN, {"label_column": "kind"}, ['its columns are "text", "label"', "label_column"]),
+        (CLEAN, {"encoding": "klingon"}, ["is unknown"]),
+        (CLEAN, {"separator": "::"}, ["one character"]),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, ["line 2 is not utf-8", "encoding"]),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, ["cut short"]),
+        ("q,a,label\nhow do I pay,with a card please,x\n", {"input": "text"}, ["no single", "text_column"]),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), {}, ["is a picture"]),
+        ("text,label\n", {}, ["no examples"]),
+        ("", {}, ["no examples"]),
     ],
+    ids=range(12),
 )
-def test_a_fault_is_named(read, content, options, message):
-    with pytest.raises(Invalid, match=message):
+def test_a_fault_is_named(read, content, options, said):
+    with refused(*said, error=Invalid):
         read(content, **options)
 
 
 def test_a_line_over_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_EXAMPLE_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_EXAMPLE_BYTES", 2 * files.MIB)
     with pytest.raises(TooLarge, match="line 5"):
-        read(CLEAN + "x" * 200 + ",ham\n")
+        read(CLEAN + "x" * 3 * files.MIB + ",ham\n")
 
 
 def test_a_missing_path_is_named(tmp_path):

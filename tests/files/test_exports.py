@@ -9,6 +9,7 @@ import pytest
 from bayeskeep import tags
 from bayeskeep.datasets import ReadOptions, open_source, wants_mark, write_predictions
 from bayeskeep.errors import Invalid
+from tests.files.conftest import refused
 from tests.files.test_formats import parquet, workbook
 
 TEXTS = [
@@ -44,7 +45,7 @@ def lines(*rows):
 def test_totals_and_footers_are_skipped_with_a_note(source, read, footer, copies):
     table = BIRDS + BIRDS.partition("\n")[2] * (copies - 1)
     opened = source(table + footer)
-    assert any("as a total or a footer" in note for note in opened.notes)
+    assert any("as totals, notes" in note for note in opened.notes)
     assert sum(1 for shard in opened.shards(3) for _ in shard.examples()) == 4 * copies
     assert read(table + footer) == read(table)
 
@@ -83,7 +84,7 @@ def test_only_the_labels_that_an_annotator_accepted_are_learned(source, read):
     rows = [{"text": text, "label": label, "answer": "accept", "_task_hash": 1} for text, label in TEXTS]
     rows[1:1] = [{"text": "no", "label": "access", "answer": "reject"}, {"text": "hm", "answer": "ignore"}]
     assert read(lines(*rows)) == read(parquet(rows)) == TEXTS
-    assert source(lines(*rows)).notes[0].endswith('whose "answer" is not "accept": lines 2, 3')
+    assert source(lines(*rows)).notes[0].endswith("skipped lines 2, 3, as not accepted by an annotator")
     assert len(read(lines(*rows), label_column="answer", text_column="text")) == 5
     assert len(read(lines(*rows), labelled=False, input="text")) == 5
     chosen = [{"text": text, "accept": [label], "options": [], "answer": "accept"} for text, label in TEXTS]
@@ -155,15 +156,15 @@ def test_single_quotes_enclose_fields_only_where_the_file_shows_it(read, content
         ("<?xml version='1.0'?><rows/>", "seems to be XML"),
         (b"SQLite format 3\0\x10", "seems to be a SQLite"),
         ("spam win a prize now\nham see you\nham ok\n", "seems to have one column"),
-        (CSV * 100 + "'a, b',billing\n", "--quote single"),
+        (CSV * 400 + "'a, b',billing\n", "line 1601 has 3 fields"),
         (
             "1,warm soup\n0,stale bread\n1,kind staff\nscore,review\n0,a long wait\n",
             "line 4 seems to be the header",
         ),
         ("a,warm soup\na,stale bread\n" * 40 + "label,text\n", "line 81 seems to be the header"),
-        (CSV + "one,\ntwo,access\nthree, \nfour,\n", "line 5 has no label.*lines 7, 8: .*--skip-unlabelled"),
-        (CSV + "more,\n" * 100, "lines 6, 7, .* 25 and 79 more"),
-        ("x,y,z\n1.5,2.5,1\n2.5,3.5,2\n", "--label-column"),
+        (CSV + "one,\ntwo,access\nthree, \nfour,\n", "no label .* in lines 5, 7, 8: "),
+        (CSV + "more,\n" * 100, "lines 5, 6, .* 24 and 80 more"),
+        ("x,y,z\n1.5,2.5,1\n2.5,3.5,2\n", "no obvious label column"),
     ],
     ids=range(11),
 )
@@ -175,10 +176,14 @@ def test_an_unclear_file_is_told_what_it_seems_to_be(read, content, message):
 def test_rows_without_a_label_can_be_skipped(source, read):
     content = CSV.replace("I cannot", "one,\ntwo, \nI cannot")
     assert read(content, skip_unlabelled=True) == TEXTS
-    assert source(content, skip_unlabelled=True).notes[0].endswith("without a label: lines 3, 4")
+    assert (
+        source(content, skip_unlabelled=True)
+        .notes[0]
+        .endswith("lines 3, 4, for an empty label or a placeholder")
+    )
     listed = lines({"text": "a", "label": []}, {"text": "b"}, {"text": "c", "label": [1]})
     assert read(listed, skip_unlabelled=True) == [("c", 1)]
-    with pytest.raises(Invalid, match="every row is one without a label"):
+    with pytest.raises(Invalid, match="no row has a label"):
         read("text,label\none,\n", skip_unlabelled=True)
 
 
@@ -196,7 +201,7 @@ def test_a_sheet_that_only_tells_of_the_data_is_passed_over(source, other):
 
 
 def test_a_sheet_of_examples_is_never_passed_over_for_its_name(read):
-    with pytest.raises(Invalid, match="--sheet"):
+    with refused("has the sheets", "sheet"):
         read(workbook(Notes=SHEET, Tickets=SHEET))
 
 

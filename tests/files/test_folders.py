@@ -21,7 +21,7 @@ def plant(root, files):
 
 @pytest.mark.parametrize("packing", [None, "gztar", "zip"])
 def test_each_folder_is_a_class(tmp_path, packing):
-    post = "From: a@example.com\nSubject: tea\n\nA café for £3"
+    post = "From: a@example.com\nSubject: tea\n\nA café in the old town sells crème brûlée for £3"
     files = {
         "a/1": post.encode("cp1252"),
         "a/deep/2": b"two",
@@ -61,7 +61,7 @@ def test_a_message_has_the_same_bytes_in_an_mbox_a_maildir_and_a_folder(tmp_path
 
 def test_one_message_can_be_predicted_but_has_no_label(read):
     assert read(MESSAGES[0], labelled=False) == [(MESSAGES[0], None)]
-    with pytest.raises(Invalid, match="--ham"):
+    with pytest.raises(Invalid, match="ham or spam"):
         read(MESSAGES[0])
 
 

@@ -13,6 +13,7 @@ import pyarrow.parquet
 import pytest
 
 from bayeskeep.errors import Invalid, TooLarge
+from tests.files.conftest import refused
 
 ROWS = [{"text": f" café\u2028number {i}\n", "label": i % 3} for i in range(50)]
 EXAMPLES = [(row["text"], row["label"]) for row in ROWS]
@@ -88,13 +89,6 @@ def test_parquet_keeps_uuids_and_time_zones_and_reads_past_one_batch(source):
     assert examples[-1].input["at"].startswith("2026-03-01")
 
 
-def test_a_byte_range_may_end_anywhere_in_a_line(source):
-    content = '{"text":"a","label":1}\n\n{"text":"b","label":2}\n{"text":"c","label":3}'
-    whole = source(content)
-    for n in range(2, len(content) + 3):
-        assert [e.where[-1] for shard in whole.shards(n) for e in shard.examples()] == ["1", "3", "4"]
-
-
 @pytest.mark.parametrize("form", ["lines", "gzipped lines", "list", "parquet"])
 def test_progress_adds_up_to_the_size(source, form):
     opened, steps = source(SAVED[form]), []
@@ -116,12 +110,12 @@ def test_lists_of_numbers_are_numbers(source):
     ("line", "message"),
     [
         ("{oops", "is not JSON"),
-        ('{"label": 1}', "has no text"),
+        ('{"label": 1}', ".*has no text"),
         ('{"text": "a", "label": 0.5}', "has the label"),
     ],
 )
 def test_a_bad_line_is_named(read, line, message):
-    with pytest.raises(Invalid, match=f"line 51 {message}"):
+    with pytest.raises(Invalid, match=f"line 51 ?{message}"):
         read(LINES + line)
 
 
@@ -136,7 +130,7 @@ def test_a_workbook_is_read_below_its_title(source):
 
 def test_a_workbook_of_several_sheets_needs_the_flag(read):
     content = workbook(old=[["text", "label"], ["a", "x"]], new=[["text", "label"], ["b", "y"]])
-    with pytest.raises(Invalid, match="--sheet"):
+    with refused("has the sheets", "sheet"):
         read(content)
     assert read(content, sheet="New") == [("b", "y")]
 
@@ -145,7 +139,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused(read):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"] = book.active["XFD9000"] = "x"
     book.save(saved)
-    with pytest.raises(TooLarge, match="9,000 rows by 16,384 columns"):
+    with pytest.raises(TooLarge, match="delete the cells outside the table"):
         read(saved.getvalue())
 
 

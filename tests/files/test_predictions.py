@@ -16,7 +16,7 @@ def write(source):
 
 
 def test_a_spreadsheet_finds_no_formula(write, tmp_path):
-    assert write(tmp_path / "out.csv") == 2
+    write(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text("utf-8").splitlines() == [
         "text,n,label,predicted_label,probability",
         "'=1+1,-2.5,ham,'+spam,0.75",
@@ -42,7 +42,8 @@ def test_without_a_path_csv_goes_to_standard_output(write, capsys):
 
 
 def test_a_failed_run_leaves_the_old_file(source, tmp_path):
-    opened = source("text,n\n" + "a,1\n" * 1500 + "a,1,2\n", labelled=False)
+    opened = source("text,n\n" + "a,1\n" * 1500 + "a,1\n", labelled=False)
+    (tmp_path / "upload").write_text("text,n\n" + "a,1\n" * 1500 + "a,1,2\n")
     (tmp_path / "out.csv").write_text("old")
     with pytest.raises(Invalid, match="line 1502"):
         write_predictions(tmp_path / "out.csv", opened.columns, ((e, ANSWERS) for e in opened.examples()))

@@ -1,8 +1,8 @@
 import pytest
 
 from bayeskeep.datasets import ReadOptions, open_source
-from bayeskeep.errors import Invalid
 from tests.datasets import dataset
+from tests.files.conftest import refused
 
 
 def test_columns_are_numbers_or_categories_and_codes_stay_text(read):
@@ -29,25 +29,21 @@ def test_numbers_are_read_as_people_write_them(read, written, value):
 
 def test_an_ambiguous_mark_needs_the_flag(read):
     content = "x;label\n1,234;a\n3;b\n"
-    with pytest.raises(Invalid, match=r"line 2.*--decimal"):
+    with refused("line 2.*a thousands mark", "decimal"):
         read(content)
     assert [read(content, decimal=mark)[0][0]["x"] for mark in ".,"] == [1234, 1.234]
 
 
 def test_a_slip_far_down_a_numeric_column_is_named(read):
     content = "x,label\n" + "1,a\n" * 2000 + "about 3,b\n"
-    with pytest.raises(Invalid, match=r'line 2002, column "x".*--category-columns'):
+    with refused('line 2002 has "about 3" in "x"', "column_type"):
         read(content)
     assert read(content, category_columns=["X"])[0] == ({"x": "1"}, "a")
 
 
-def test_categories_that_differ_only_in_case_are_noted_where_they_stay_apart(source):
-    assert any('"RED", "red"' in note for note in source("c,n,label\nred,1,a\nRED,2,b\n", plain=True).notes)
-
-
 def test_a_trained_models_columns_decide_names_and_types(source):
-    known = {"Age": True, "Rooms": False, "Town": False}
-    opened = source("rooms,AGE ,kind\n3,31,a\n", known_columns=known)
+    known = {"Age": "number", "Rooms": "category", "Town": "category"}
+    opened = source("rooms,AGE ,kind\n3,31,a\n", input="table", remembered={"columns": known})
     assert [example[:2] for example in opened.examples()] == [({"Age": 31, "Rooms": "3", "Town": None}, "a")]
     assert any('lacks the columns "Town"' in note for note in opened.notes)
 

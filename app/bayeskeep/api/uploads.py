@@ -2,18 +2,19 @@
 
 import tempfile
 import weakref
+from dataclasses import fields
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any
 
 from fastapi import Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from bayeskeep import limits
 from bayeskeep.api.context import header, receive_body
 from bayeskeep.datasets import ReadOptions
 from bayeskeep.datasets.files import File
+from bayeskeep.datasets.options import FileOptions
 from bayeskeep.errors import Invalid, Unavailable
-from bayeskeep.spec import Input
 
 FILE_BODY = {
     "requestBody": {
@@ -24,7 +25,23 @@ FILE_BODY = {
 }
 
 
-class Reading(BaseModel):
+def _parameters() -> type[BaseModel]:
+    declared: dict[str, Any] = {
+        option.name: (list[str], Field([], description=option.metadata["help"]))
+        if option.default == ()
+        else (option.type, Field(None, description=option.metadata["help"]))
+        for option in fields(FileOptions)
+    }
+    return create_model("FileOptions", **declared)
+
+
+if TYPE_CHECKING:
+    _Parameters = BaseModel
+else:
+    _Parameters = _parameters()
+
+
+class Reading(_Parameters):
     """Each is the flag of `bayeskeep train` with the same name."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -32,25 +49,9 @@ class Reading(BaseModel):
     filename: str = Field(
         "upload", min_length=1, max_length=255, description="For messages; its ending is a hint."
     )
-    input: Input | None = None
-    text_column: list[str] | str | None = None
-    label_column: str | None = None
-    id_column: str | None = None
-    category_columns: list[str] = []
-    ignore_columns: list[str] = []
-    encoding: str | None = Field(None, pattern=r"^[\w .:-]{1,40}$")
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    quote: Literal["double", "single", "none"] | None = None
-    skip_unlabelled: bool | None = None
-    label_separator: str | None = Field(None, min_length=1, max_length=8)
 
     def options(self) -> ReadOptions:
-        return ReadOptions(
-            **{name: getattr(self, name) for name in Reading.model_fields if name != "filename"}
-        )
+        return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(FileOptions)})
 
     async def receive(self, request: Request) -> File:
         """The body on disk, for as long as the `File` lives."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from bayeskeep.cli.reading import reading as reading
 from bayeskeep.traits import TRAITS
 
 if TYPE_CHECKING:
@@ -18,33 +19,6 @@ PATH = click.Path(path_type=Path, allow_dash=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def split_at_commas(
-    context: click.Context, option: click.Parameter, value: tuple[str, ...]
-) -> tuple[str, ...]:
-    return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
-
-
-_READING = (
-    click.option("--text-column", metavar="COLUMN", multiple=True, help="It can be repeated."),
-    click.option("--label-column", metavar="COLUMN"),
-    click.option("--id-column", metavar="COLUMN", help="Gives each row the id by which it can be unlearned."),
-    click.option(
-        "--category-columns",
-        metavar="A,B",
-        multiple=True,
-        callback=split_at_commas,
-        help="Numbers that are codes.",
-    ),
-    click.option("--ignore-columns", metavar="A,B", multiple=True, callback=split_at_commas),
-    click.option("--encoding", help="Such as utf-8, cp1252 or gb18030. By default it is detected."),
-    click.option("--separator", metavar="CHARACTER"),
-    click.option("--quote", type=click.Choice(["double", "single", "none"]), help="What encloses a field."),
-    click.option("--decimal", type=click.Choice([".", ","])),
-    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
-    click.option("--sheet", help="Of a workbook."),
-    click.option("--label-separator", metavar="CHARACTER", help="Between the tags in a label's cell."),
-    click.option("--skip-unlabelled", is_flag=True, default=None, help="Leave out rows that have no label."),
-)
 _MAILBOXES = (
     click.option(
         "--ham", type=PATH, multiple=True, help="Good mail: an mbox, a Maildir or a folder of messages."
@@ -62,7 +36,6 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-reading = stacked(*_READING)  # the command passes these on to `ReadOptions`
 tenant = click.option("--tenant", help="The mailbox or customer whose own examples are meant.")
 inputs = stacked(  # as `inputs.read` takes them
     click.argument("name"),

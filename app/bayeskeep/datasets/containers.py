@@ -3,7 +3,7 @@
 import os
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -134,12 +134,4 @@ def _unstated(member: zipfile.ZipInfo) -> bytes | None:
 def names_encoding(archive: zipfile.ZipFile, given: str | None) -> str:
     """Windows writes names in its code page and does not say which. Folders decide, as they are classes."""
     raw = b"/".join({(_unstated(member) or b"").rpartition(b"/")[0]: 0 for member in archive.infolist()})
-    # A few short names are too little for the detector, so the encodings that seldom fit by chance go first.
-    for strict, encoding in (("utf-8", "utf-8"), *[(given, given)] * bool(given), ("gb2312", "gb18030")):
-        with suppress(UnicodeError, LookupError):
-            raw.decode(str(strict))
-            return str(encoding)
-    western = (
-        sum(byte > 127 for byte in raw) < sum(len(part) for part in raw.split(b"/") if not part.isascii()) / 2
-    )
-    return "cp437" if western else encoding_of(raw, "the names", None, ("gb18030", "big5", "cp932", "cp866"))
+    return encoding_of(raw, "a folder's name", given)

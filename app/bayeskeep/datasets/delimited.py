@@ -1,27 +1,36 @@
-"""CSV, TSV and plain lines."""
+"""CSV, TSV and plain lines.
+
+Of the dialects, the one is taken that reveals a header, or else gives most lines the same width.
+"""
 
 import csv
+import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, MAX_LINE_VALUES, MIB, File, oversized, too_many_values
-from bayeskeep.datasets.footer import MAX_FOOTER_ROWS, Line, footer_of
-from bayeskeep.datasets.header import MAX_TITLE_ROWS, Header, expected_names, find_header
-from bayeskeep.datasets.source import Progress, ReadOptions, Share
-from bayeskeep.datasets.tables import Row, Table, first, first_lines, line_size
+from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, MAX_LINE_VALUES, File, oversized, too_many_values
+from bayeskeep.datasets.grid import Line, find_table
+from bayeskeep.datasets.source import Progress, ReadOptions
+from bayeskeep.datasets.tables import Table
 from bayeskeep.errors import Invalid
+from bayeskeep.features.cell_values import readings_of
 from bayeskeep.spec import column_key
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier one, which is the rarer inside a field
 ONE_COLUMN = "\x1f"  # the unit separator, which no typed text holds
 QUOTES = {"double": '"', "single": "'", "none": None}
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "none": ONE_COLUMN}
+FORMULA = r"(?:[\t\r]|\s*+[=+\-@＝＋－＠])"  # how a cell starts that a spreadsheet would run
+
+# Exports keep a spreadsheet from running or rounding a cell by writing '=1+1, or ="007".
+_GUARDED = re.compile(rf"'(?='*{FORMULA})(.*)|=\"([^\"]*)\"", re.DOTALL)
+_ANY_GUARD = re.compile(rf"'{FORMULA}")
 
 
 class Dialect(NamedTuple):
@@ -51,103 +60,91 @@ class Dialect(NamedTuple):
         return [record for record in records if any(map(str.strip, record))]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Delimited(Table):
-    encoding: str
-    dialect: Dialect
-    header: Header
-
-    def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
-        lines = _split(self.file.lines(self.encoding, progress), self.dialect, self.file.name)
-        hint = " (--quote single if they are single quotes)" * (self.dialect.quote == '"')
-        return self.header.rows(share.stride(lines), f"{self.file.name} line", hint)
-
-
 def open_delimited(file: File, options: ReadOptions) -> Table:
     encoding = file.encoding(options.encoding)
-    start = first(file.lines(encoding), 200, len)
-    if sum(line.count("\0") for line in start) > len(start) + sum(map(len, start)) // 500:
-        raise Invalid(
-            f"{file.name} is not text: give CSV, TSV, JSON, JSON Lines, Excel, Parquet or a folder, "
-            "or --encoding utf-16-le if it is UTF-16 without a byte-order mark"
-        )
+    start = _split(next(file.blocks(encoding, None, ""), (1, ""))[1])[:1000]
     separator = _given_separator(options.separator) if options.separator else _separator(start, options)
-    dialect = _dialect(file, encoding, start, separator, options.quote)
-    lines = _split(file.lines(encoding), dialect, file.name)
-    sample = first_lines(lines)
-    tail = deque(sample, MAX_FOOTER_ROWS + 1)
-    if following := next(lines, None):
-        # Parsing a whole file is slow, so a look at its last lines decides whether that is needed.
-        ending = enumerate(file.last_lines(encoding)[-2 * MAX_FOOTER_ROWS :], sample[-1][0] + 1)
-        glimpse = [(number, record) for number, line in ending for record in dialect.records([line])]
-        if footer_of(sample, glimpse):
-            tail.extend(line for line in chain([following], lines) if line_size(line) <= MIB)
-        else:
-            tail.clear()
-    header = find_header(sample, list(tail), file.name, options)
-    guessed = not options.encoding and not encoding.startswith("utf")
-    return Delimited(
-        file=file,
-        columns=header.names,
-        unnamed=header.unnamed,
-        decimal=None if separator == ";" else ".",  # semicolons come from locales with decimal commas
-        notes=[f"{file.name}: read as {encoding} (--encoding if that is wrong)"] * guessed + header.notes,
-        encoding=encoding,
-        dialect=dialect,
-        header=header,
-    )
+    dialect = _dialect(start, separator, options.quote)
+    if not options.quote and separator in ("\t", ONE_COLUMN) and not _uses_quotes(file, encoding, dialect):
+        dialect = Dialect(separator, None)
+    table = find_table(file, partial(_lines, file, encoding, dialect), options)
+    guess = [] if options.encoding or encoding.startswith("utf") else [f"{file.name}: read as {encoding}"]
+    # Semicolons come from countries with decimal commas.
+    return replace(table, point=separator != ";", notes=[*guess, *table.notes])
 
 
-def _split(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[Line]:
+def _split(block: str) -> list[str]:
+    return io.StringIO(block, newline="").readlines()
+
+
+def _lines(
+    file: File, encoding: str, dialect: Dialect, progress: Progress, lenient: bool = True
+) -> Iterator[list[Line]]:
     """Each record that is not blank, with the line on which it starts."""
-    size = fields = 0  # of the record in hand, which quotes can draw out over any number of lines
+    number, base, lines, guarded = 1, 1, [""], False
+    size = fields = 0  # read since the last record, which quotes can draw out over any number of blocks
 
-    def measured() -> Iterator[str]:
-        nonlocal size, fields
-        for line in lines:
-            size, fields = size + len(line), fields + line.count(dialect.separator)
-            if size > 2 * MAX_EXAMPLE_BYTES or fields > MAX_LINE_VALUES:
-                raise (too_many_values if fields > MAX_LINE_VALUES else oversized)(f"{name} line {number}")
-            yield line
+    def blocks() -> Iterator[list[str]]:
+        nonlocal base, lines, guarded, size, fields
+        for start, block in file.blocks(encoding, progress, ""):
+            fields += block.count(dialect.separator) if size else 0
+            if (size := size + len(block)) > 2 * MAX_EXAMPLE_BYTES or fields > MAX_LINE_VALUES:
+                raise (too_many_values if fields > MAX_LINE_VALUES else oversized)(
+                    f"{file.name} line {number}"
+                )
+            base, lines = start, _split(block)
+            guarded = guarded or '="' in block or bool(_ANY_GUARD.search(block))
+            yield lines
 
-    reader = dialect.reader(measured())
-    number = 1
-    try:
-        for record in reader:
-            if any(map(str.strip, record)):
-                yield number, record
-            number, size, fields = reader.line_num + 1, 0, 0
-    except csv.Error as error:
+    def mended(error: csv.Error) -> list[str]:
+        """Something follows a closing quote. Within one line that cannot swallow a row, so it is text."""
+        alone = lenient and reader.line_num == number
+        if len(found := dialect.records([lines[number - base], "end"]) if alone else []) == 2:
+            return found[0]
         raise Invalid(
-            f"{name} line {number} has a quote that does not close at the end of its field ({error}): "
+            f"{file.name} line {number} has a quote that does not close at the end of its field ({error}): "
             'put the whole field in quotes, and write each quote inside it as ""'
-        ) from None
+        )
+
+    reader, batch = dialect.reader(chain.from_iterable(blocks())), list[Line]()
+    while True:
+        try:
+            record = next(reader, None)
+        except csv.Error as error:
+            record = mended(error)
+        if batch and (size or record is None):
+            yield batch
+            batch = []
+        if record is None:
+            return
+        if record and (record[0].strip() or any(map(str.strip, record))):
+            batch.append((number, [*map(_unguarded, record)] if guarded else record))
+        number, size, fields = reader.line_num + 1, 0, 0
+
+
+def _unguarded(cell: str) -> str:
+    return found[found.lastindex or 0] if cell[:1] in "'=" and (found := _GUARDED.fullmatch(cell)) else cell
 
 
 def _given_separator(text: str) -> str:
     separator = SPELLED.get(text.lower(), text)
     if len(separator) != 1 or separator in '"\r\n':
-        raise Invalid(f'--separator "{text}" cannot be used: give one character, or tab, space or none')
+        raise Invalid(f'the separator "{text:.20}" cannot be used: give one character, or tab, space or none')
     return separator
 
 
 def _separator(lines: list[str], options: ReadOptions) -> str:
-    """The separator that reveals a header, or else the one that gives most lines the same width."""
-    expected = expected_names(options)
+    expected = options.expected_names
 
     def merit(separator: str) -> tuple[int, float]:
-        records = Dialect(separator, None if separator == "\t" and '"\t' not in lines[0] else '"').records(
-            lines
-        )
-        wide = [record for record in records if len(record) > 1]
-        if not wide:
+        bare = separator == "\t" and '"\t' not in lines[0]
+        records = Dialect(separator, None if bare else '"').records(lines)
+        if not (wide := [record for record in records if len(record) > 1]):
             return 0, 0
-        names = [
-            sum(column_key(cell[:200]) in expected for cell in record) for record in wide[:MAX_TITLE_ROWS]
-        ]
+        names = [sum(expected.get(column_key(cell[:200]), 0) for cell in record) for record in wide[:200]]
         # Further down, one familiar word beside a comma is just prose.
         named = max(names) if max(names) > 1 or (names[0] and wide[0] is records[0]) else 0
-        return named, max(Counter(map(len, wide)).values()) / len(records)
+        return named, _evenness(wide) / len(records)
 
     if not lines:
         return ONE_COLUMN
@@ -166,48 +163,55 @@ def _separator(lines: list[str], options: ReadOptions) -> str:
     return ONE_COLUMN if prose or even <= 0.5 else best
 
 
+def _evenness(records: list[list[str]]) -> int:
+    """How many have the commonest width."""
+    return max(Counter(map(len, records)).values(), default=0)
+
+
 def _is_spaced(lines: list[str], rival: float) -> bool:
     """Whether spaces part the lines into columns. `rival` is how evenly the best other separator does."""
     records = Dialect(" ").records(lines)
-    width, count = max(Counter(map(len, records)).items(), key=lambda item: item[1], default=(0, 0))
-    if width < 2 or count < 0.75 * len(records):
-        return False
+    count = _evenness([record for record in records if len(record) > 1])
     # Texts of equal length can line up too, so against a separator only columns of numbers count.
     cells = [cell for record in records[-20:] for cell in record]
-    numbers = sum(cell_types.is_number(cell) and cell[-1] != "," for cell in cells)
+    numbers = sum(readings_of(cell) is not None and cell[-1] != "," for cell in cells)
     tabbed = rival == 1 and "\t" in lines[-1]
-    return not rival or (2 * numbers > len(cells) and count >= rival * len(records) and not tabbed)
+    beats = not rival or (2 * numbers > len(cells) and count >= rival * len(records) and not tabbed)
+    return count >= 0.75 * len(records) > 0 and beats
 
 
-def _dialect(file: File, encoding: str, start: list[str], separator: str, quote: str | None) -> Dialect:
-    single = Dialect(separator, "'", "\\" if any("\\'" in line for line in start) else None)
+def _dialect(lines: list[str], separator: str, quote: str | None) -> Dialect:
+    """An apostrophe or a backslash is text, unless it evens the rows out or most rows are quoted with it."""
+    usual, text = Dialect(separator), "".join(lines)
+    single = Dialect(separator, "'", "\\" if "\\'" in text else None)
     if quote:
         return single if quote == "single" else Dialect(separator, QUOTES[quote])
     if separator in ("\t", ONE_COLUMN):
-        return Dialect(separator, '"' if _uses_quotes(file, encoding, separator) else None)
-    # An apostrophe is text, unless quoting with it evens the rows out or most rows have such a field.
+        return usual
+    if '\\"' in text and len(usual._replace(escape="\\").records(lines, True)) > len(
+        usual.records(lines, True)
+    ):
+        return usual._replace(escape="\\")
     mark = re.escape(separator)
     field = re.compile(rf"(?:^|{mark}) ?'(?:[^'\\]|\\.|'')*+'(?:{mark}|\s*$)")
-    quoted = sum(bool(field.search(line)) for line in start)
-    plain, records = Dialect(separator).records(start), single.records(start, strict=True)
-    fewer = len(set(map(len, records))) - len(set(map(len, plain)))
-    whole = len(records) == len(plain)
-    return (
-        single
-        if quoted and whole and (fewer < 0 or (fewer == 0 and 2 * quoted > len(plain)))
-        else Dialect(separator)
-    )
+    if not (quoted := sum(bool(field.search(line)) for line in lines if "'" in line)):
+        return usual
+    plain, records = usual.records(lines), single.records(lines, strict=True)
+    gain = _evenness(records) - _evenness(plain)
+    return single if len(records) == len(plain) and (gain or 2 * quoted - len(plain)) > 0 else usual
 
 
-def _uses_quotes(file: File, encoding: str, separator: str) -> bool:
+def _uses_quotes(file: File, encoding: str, dialect: Dialect) -> bool:
     """Spreadsheets quote TSV fields and scripts do not, so that a quote may be plain text."""
+    separator = dialect.separator
+    if not any('"' in block for _, block in file.blocks(encoding, None, "")):
+        return False
     try:
-        for _, record in _split(file.lines(encoding), Dialect(separator), file.name):
-            if any(separator in cell and "\n" in cell for cell in record):
-                # Two bare quotes that swallow the rows between them leave every line as wide as the rest.
-                lines = separator.join(record).split("\n")
-                if all(line.count(separator) == len(record) - 1 for line in lines):
-                    return False
+        for _, record in chain.from_iterable(_lines(file, encoding, dialect, None, lenient=False)):
+            # Two bare quotes that swallow the rows between them leave every line as wide as the rest.
+            lines = separator.join(record).split("\n")
+            if lines[1:] and record[1:] and all(x.count(separator) == len(record) - 1 for x in lines):
+                return False
     except Invalid:
         return False
     return True

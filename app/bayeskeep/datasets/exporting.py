@@ -4,35 +4,42 @@ import base64
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import orjson
 
+from bayeskeep.datasets.delimited import FORMULA
 from bayeskeep.datasets.names import MAIL_COLUMN
-from bayeskeep.datasets.predictions import inert
-from bayeskeep.datasets.source import InputType
-from bayeskeep.spec import column_key
+from bayeskeep.features.cell_reading import DATE
+from bayeskeep.features.cell_values import flattened, natural_number, portable, readings_of, typed
+from bayeskeep.spec import Column, Input, column_key
 
 Format = Literal["jsonl", "csv"]
 _PIECE = 1 << 18  # bytes
+_RISKY = re.compile(f"'*{FORMULA}")  # also a cell that looks guarded, so that reading gives each one back
+_NUMBER = Column(type="number")
 
 
 def exported(
     examples: Iterable[Mapping[str, Any]],
-    input: InputType,
+    input: Input,
     columns: Sequence[str],
     format: Format,
     main_column: str | None = None,
+    declared: Mapping[str, Column] = {},
 ) -> Iterator[bytes]:
     """The file in pieces. `columns` name the cells of a table's row, or the places in a row of numbers.
 
     Training would take any other column for an input, so there are only the id, the input and the label.
+    `main_column` and `declared` are the spec's `main_column` and `columns`.
     """
     whole = {"text": "text", "mail": MAIL_COLUMN, "numbers": "input" if format == "jsonl" else None}
     names = [column] if (column := whole.get(input)) else list(columns)
     taken = [*map(column_key, names)]
-    id, label = ["id"] * ("id" not in taken), "label"
+    id, label = [] if "id" in taken else ["id"], "label"
     while label in taken:
         label = f"example_{label}"
 
@@ -41,15 +48,18 @@ def exported(
             return [value["base64"] if isinstance(value, dict) else base64.b64encode(value.encode()).decode()]
         if column:
             return [value]
-        if isinstance(value, str):
-            value = {main_column or names[0]: value}
-        if isinstance(value, dict):
-            return [*map({column_key(name): cell for name, cell in value.items()}.get, taken)]
-        return list(value)
+        if input == "numbers":
+            return [_unmistakable(cell, _NUMBER, format) for cell in value]
+        row = {main_column or names[0]: value} if isinstance(value, str) else flattened(value)
+        keyed = {column_key(name): cell for name, cell in row.items()}
+        return [
+            _unmistakable(keyed.get(k), declared.get(n), format) for n, k in zip(names, taken, strict=True)
+        ]
 
-    rows = ([*(each[key] for key in id), *cells(each["input"]), each["label"]] for each in examples)
-    piece = bytearray()
-    for line in (_csv if format == "csv" else _json_lines)([*id, *names, label], rows):
+    heading, piece = [*id, *names, label], bytearray()
+    lines = ([*(each[key] for key in id), *cells(each["input"]), each["label"]] for each in examples)
+    rows = (dict(zip(heading, line, strict=True)) for line in lines)
+    for line in csv_lines(heading, rows) if format == "csv" else map(json_line, rows):
         piece += line
         if len(piece) >= _PIECE:
             yield bytes(piece)
@@ -57,15 +67,37 @@ def exported(
     yield bytes(piece)
 
 
-def _json_lines(names: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:
-    for row in rows:
-        yield orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_APPEND_NEWLINE)
+def _unmistakable(cell: Any, column: Column | None, format: Format) -> Any:
+    """A number as the model read it, written so that no convention reads it otherwise."""
+    if column is None or column.type != "number":
+        return cell
+    if isinstance(cell, str) and (found := readings_of(cell.strip())):
+        value = found.value(column.day_first if found.unit == DATE else column.decimal == ",")
+        cell = cell if value is None else portable(found, value, column, column.day_first)
+    elif isinstance(cell, str):
+        cell = natural_number(cell.strip(), 0, "", column, 1)
+    could_be_thousands = format == "csv" and isinstance(cell, float) and repr(cell)[-4:-3] == "."
+    return f"{cell}0" if could_be_thousands else cell
 
 
-def _csv(names: list[str], rows: Iterable[list[Any]]) -> Iterator[bytes]:
-    def line(cells: Sequence[Any]) -> bytes:
-        csv.writer(text := io.StringIO()).writerow(map(inert, cells))
-        return text.getvalue().encode()
+def json_line(value: Any) -> bytes:
+    return orjson.dumps(value, str, orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
-    yield codecs.BOM_UTF8 + line(names)  # without the mark, Excel garbles all but ASCII
-    yield from map(line, rows)
+
+def csv_lines(
+    names: Sequence[str], rows: Iterable[Mapping[str, Any]], separator: str = ",", mark: bool = True
+) -> Iterator[bytes]:
+    """Without a byte-order mark, Excel garbles all but ASCII."""
+    yield codecs.BOM_UTF8 if mark else b""
+    for cells in chain([names], ([row.get(name) for name in names] for row in rows)):
+        csv.writer(text := io.StringIO(), delimiter=separator).writerow(map(_inert, cells))
+        yield text.getvalue().encode(errors="replace")
+
+
+def _inert(cell: Any) -> str:
+    """A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text."""
+    if isinstance(cell, list | dict):
+        return json_line(cell).decode().rstrip()
+    text = cell if isinstance(cell, str) else typed(cell)
+    is_risky = _RISKY.match(text) and not ((found := readings_of(text, 1)) and not found.unit)
+    return f"'{text}" if is_risky else text

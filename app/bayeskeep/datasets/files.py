@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import lzma
-import math
 import shutil
 import sys
 import tarfile
@@ -12,15 +11,14 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, AnyStr, cast
+from typing import IO, Any, cast
 
-from charset_normalizer import from_bytes
+import chardet
 
 from bayeskeep import budget
 from bayeskeep.datasets.source import Progress
@@ -31,10 +29,8 @@ MAX_EXAMPLE_BYTES = 64 * MIB  # above what any mail server accepts as one messag
 MAX_DOCUMENT_BYTES = 256 * MIB  # for formats that can only be parsed whole
 MAX_LINE_VALUES = 6_000_000  # above the widest row of numbers that a model takes
 GZIP_MAGIC = b"\x1f\x8b"
-
-UNICODE = ("ascii", "utf_8", "utf_16", "utf_32")
-# Offered every code page, the detector takes "£" for a Central European "Ł", and Chinese for Korean.
-USUAL_ENCODINGS = (*UNICODE, "cp1252", "latin_1", "cp1251", "gb18030", "big5", "cp932")
+_NOT_TEXT = {"image": "a picture", "audio": "a recording", "video": "a video", "font": "a font"}
+BLOCK = 1 << 18  # characters that are read at a time
 
 
 @dataclass(frozen=True)
@@ -92,33 +88,34 @@ class File:
         with self.open() as stream:
             return stream.read(size)
 
-    def last_lines(self, encoding: str) -> list[str]:
-        """Those in the last 64 KiB or so. The first may be cut."""
-        skipped = 0 if self.gzipped else max(self.size - (1 << 16), 0) // 4 * 4
-        with self.open() as stream:
-            start = stream.read(4)  # it holds the byte order of UTF-16
-            if skipped:
-                stream.seek(skipped)
-            blocks = deque(iter(partial(stream.read, 1 << 16), b""), 2)
-        return list(io.StringIO(b"".join((start, *blocks)).decode(encoding, "replace"), newline=""))
+    def encoding(self, given: str | None) -> str:
+        return encoding_of(self.head(4 * MIB), self.name, given)
 
-    def encoding(self, given: str | None, candidates: Sequence[str] = USUAL_ENCODINGS) -> str:
-        sample = self.head(4 * MIB)
-        if len(sample) == 4 * MIB and b"\0" not in sample:
-            sample = sample[: sample.rfind(b"\n")]  # never half a character
-        return encoding_of(sample, self.name, given, candidates)
-
-    def lines(self, encoding: str, progress: Progress = None) -> Iterator[str]:
-        number = 0
-        with self.open(progress) as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+    def blocks(
+        self, encoding: str, progress: Progress, newline: str | None = None, longest: int | None = None
+    ) -> Iterator[tuple[int, str]]:
+        """The text in pieces of whole lines, each with the number of its first line."""
+        number = 1
+        with self.open(progress) as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", newline) as text:
             try:
-                for number, line in enumerate(bounded_lines(text, self.name), 1):
-                    yield line.removeprefix("\ufeff") if number == 1 else line
-            except UnicodeDecodeError as error:
-                number += error.object[: error.start].count(b"\n") + 1
-                raise undecodable(f"{self.name} line {number}", encoding) from None
+                while block := text.read(BLOCK):
+                    block += (rest := text.readline((longest or MAX_EXAMPLE_BYTES) + 1))
+                    if len(rest) > MIB and not longest:
+                        _check_long_line(rest, f"{self.name} line {number + _line_ends(block[:BLOCK])}")
+                    if not block.isascii():
+                        block.encode()  # it fails where a byte could not be decoded
+                    yield number, block.removeprefix("\ufeff") if number == 1 else block
+                    number += _line_ends(block)
+            except UnicodeEncodeError as error:
+                raise undecodable(
+                    f"{self.name} line {number + _line_ends(block[: error.start])}", encoding
+                ) from None
             except UnicodeError:
                 raise undecodable(self.name, encoding) from None
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 class _Unpacked(gzip.GzipFile):
@@ -153,20 +150,19 @@ def reading(name: str) -> Iterator[None]:
         raise Invalid(f"cannot read {name}: {error.strerror or error}; check the path") from None
 
 
-def bounded_lines(stream: IO[AnyStr], name: str) -> Iterator[AnyStr]:
-    long = min(MIB, MAX_EXAMPLE_BYTES)
-    for number, line in enumerate(iter(partial(stream.readline, MAX_EXAMPLE_BYTES + 1), stream.read(0)), 1):
-        if len(line) > long:
-            _check_long_line(line, f"{name} line {number}")
+def bounded_lines(stream: IO[bytes], name: str) -> Iterator[bytes]:
+    for number, line in enumerate(iter(partial(stream.readline, MAX_EXAMPLE_BYTES + 1), b""), 1):
+        if len(line) > MAX_EXAMPLE_BYTES:
+            raise oversized(f"{name} line {number}")
         yield line
 
 
-def _check_long_line(line: AnyStr, where: str) -> None:
+def _check_long_line(line: str, where: str) -> None:
     """Split or parsed, a line of tiny values takes some 30 times its size."""
     budget.check()
     if len(line) > MAX_EXAMPLE_BYTES:
         raise oversized(where)
-    counts = {mark: line.count(mark if isinstance(line, str) else mark.encode()) for mark in ",;|\t:[{"}
+    counts = {mark: line.count(mark) for mark in ",;|\t:[{"}
     if sum(counts.values()) + 3 * (counts["["] + counts["{"]) > MAX_LINE_VALUES:
         raise too_many_values(where)
 
@@ -188,22 +184,19 @@ def oversized(where: str) -> TooLarge:
     return TooLarge(f"{where} is over the {MAX_EXAMPLE_BYTES // MIB} MiB limit for one example: leave it out")
 
 
-def encoding_of(
-    data: bytes, name: str, given: str | None, candidates: Sequence[str] = USUAL_ENCODINGS
-) -> str:
+def encoding_of(data: bytes, name: str, given: str | None) -> str:
     if given:
         try:
             "".encode(given)
-        except (LookupError, UnicodeError):
-            raise Invalid(f'--encoding "{given}" is unknown: use a name such as cp1252 or gb18030') from None
+        except (LookupError, ValueError):
+            raise Invalid(f'the encoding "{given:.40}" is unknown: use a name such as cp1252') from None
         return codecs.lookup(given).name
-    # Markup and emoji look like noise to the detector, so no amount of noise rules an encoding out.
-    matches = from_bytes(data, cp_isolation=list(candidates), threshold=math.inf, preemptive_behaviour=False)
-    fitting = [encoding for match in matches for encoding in match.could_be_from_charset]
-    if not fitting:
-        raise Invalid(f"cannot tell the encoding of {name}: save it as UTF-8, or give --encoding")
-    return "utf-8" if {"ascii", "utf_8"} & set(fitting) else codecs.lookup(fitting[0]).name
+    found = chardet.detect(data, max_bytes=4 * MIB, compat_names=False)
+    if found["encoding"] is None:
+        what = _NOT_TEXT.get(str(found["mime_type"]).partition("/")[0], f"not text ({found['mime_type']})")
+        raise Invalid(f"{name} is {what}: give CSV, JSON, JSON Lines, Excel, Parquet or a folder of texts")
+    return "utf-8" if found["encoding"] == "ascii" else codecs.lookup(found["encoding"]).name
 
 
 def undecodable(where: str, encoding: str) -> Invalid:
-    return Invalid(f"{where} is not {encoding} text: give the file's encoding, such as --encoding cp1252")
+    return Invalid(f"{where} is not {encoding} text: name the file's encoding", options={"encoding": None})

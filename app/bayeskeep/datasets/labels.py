@@ -1,185 +1,210 @@
-"""What a label's cell holds, rows that have none, and labels that seem to be one thing typed in two ways."""
+"""What the cells of a label's column stand for. That is decided from all of them together."""
 
 import ast
+import json
+import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain, islice, product
+from dataclasses import dataclass, field
 from typing import Any
 from warnings import catch_warnings
 
 from bayeskeep import tags
-from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.names import LABEL_NAMES, quoted
-from bayeskeep.datasets.source import Label, Progress, ReadOptions, Share
-from bayeskeep.datasets.tables import SAMPLE_ROWS, Row, Table
+from bayeskeep.datasets.files import MIB
+from bayeskeep.datasets.names import counted, quoted
+from bayeskeep.datasets.source import ReadOptions
+from bayeskeep.datasets.tables import Places, Table
 from bayeskeep.errors import Invalid, TooLarge
-from bayeskeep.spec import column_key
+from bayeskeep.features.cell_reading import MISSING, category
+from bayeskeep.features.cell_values import NAMING_KEYS, typed
+from bayeskeep.spec import Label
 
-_MOST_NAMED = 20  # rows in one message
+_MAX_BYTES = 256 * MIB  # of the cells that differ
 _LONGEST_LIST = 100_000  # characters
-_ANSWERS = ("accept", "reject", "ignore")
-_PRODIGY_OWN = ("_input_hash", "_task_hash", "_session_id", "_annotator_id", "_view_id", "_timestamp")
+_JOINERS = "#;|,"  # doccano's first
+_JOINED_SHARE = 0.05  # of the rows. With fewer, the odd pair is a class and callers still get one label
+_PLACEHOLDERS = {*map(category, MISSING), "-", "--", "–", "—", "??", "???", "#value!", "#ref!", "(blank)"}
+_LOOKS = (re.compile(r"[A-Z]{2}|EMEA|APAC"), re.compile(r"\W+"))  # NA beside EU, and - beside +, are meant
 
 
-def is_unlabelled(cell: Any) -> bool:
-    return (
-        cell_types.is_blank(cell) or cell == [] or (isinstance(cell, float) and cell_types.is_missing(cell))
+def key_of(cell: Any) -> Hashable:
+    """It keeps 1, 1.0 and true apart, and stands for a list."""
+    return cell if type(cell) is str else (repr(cell),)
+
+
+@dataclass
+class LabelColumn:
+    """The cells that differ in one file's column, by their keys."""
+
+    table: Table
+    name: str
+    cells: dict[Hashable, Any] = field(default_factory=dict)
+    places: dict[Hashable, Places] = field(default_factory=dict)
+    labels: dict[Hashable, Label | None] = field(default_factory=dict)  # a row with None is skipped
+    skipped: Places = field(default_factory=Places)
+    size: int = 0
+
+    def add(self, cells: Iterable[tuple[int, Any]]) -> None:
+        found = defaultdict(list)
+        for number, cell in cells:
+            if (key := cell if type(cell) is str else key_of(cell)) not in self.cells:
+                self.cells[key], self.places[key] = cell, Places()
+                self.size += len(repr(key)) + 500
+            found[key].append(number)
+        for key, numbers in found.items():
+            self.places[key].add(numbers)
+        if self.size > _MAX_BYTES:
+            raise self.table.undecided(
+                f"has too many different labels in {quoted([self.name])}", "label_column"
+            )
+
+    def parts(self, key: Hashable, separator: str | None) -> list[Label]:
+        """The labels in a cell, as they are written."""
+        cell = self.cells[key]
+        cell = _named([*map(str.strip, cell.split(separator))] if type(cell) is str and separator else cell)
+        parts = [part for part in map(_named, cell if isinstance(cell, list) else [cell]) if typed(part)]
+        for part in parts:
+            whole = isinstance(part, str | int) or (isinstance(part, float) and part.is_integer())
+            if isinstance(part, list | dict) or (self.table.typed and not whole):
+                raise self.fault(key, f"has the label {quoted([part])}: give one string, integer or boolean")
+        return [*map(_as_stored if self.table.typed else typed, parts)]
+
+    def fault(self, key: Hashable, fault: str) -> Invalid:
+        return Invalid(f"{self.table.where(self.places[key].numbers[0])} {fault}")
+
+    def decide(self, parts: dict[Hashable, list[Label | None]], tagged: bool, skip_empty: bool) -> None:
+        """An empty cell has no tags, or else may be an oversight. `N/A` says that there is no label."""
+        for key, listed in parts.items():
+            named = [label for label in listed if label is not None]
+            if not tagged and len({*named}) > 1:
+                fault = f"has several labels, {quoted(named)}, and this model learns one for each example"
+                raise self.fault(key, f"{fault}: to learn tags, train a new model")
+            try:
+                is_set = tagged and (named or not listed)
+                self.labels[key] = tags.pack(named) if is_set else next(iter(named), None)
+            except (Invalid, TooLarge) as error:
+                raise self.fault(key, f"cannot be read: {error}") from None
+        empty, name = Places(), self.table.file.name
+        for key in (key for key, label in self.labels.items() if label is None):
+            (self.skipped if parts[key] or skip_empty else empty).add(**vars(self.places[key]))
+        if empty.count:
+            fault = f"has no label in {quoted([self.name])} in {empty.shown(self.table.unit)}"
+            remedy = "fill in what is missing, or leave those rows out"
+            raise Invalid(f"{name} {fault}: {remedy}", options={"skip_unlabelled": True})
+        if {*self.labels.values()} <= {None}:
+            raise Invalid(f"{name} holds no examples: no row has a label in {quoted([self.name])}")
+
+
+def decide_labels(columns: Sequence[LabelColumn], options: ReadOptions) -> tuple[str | None, list[str]]:
+    """Fill in each column's `labels`. Gives the separator of tags, and notes."""
+    classes, exact = options.memory.classes, options.given_or_remembered("exact_labels")
+    if options.label_separator and options.multilabel is False:
+        raise Invalid("this model learns one label for each example, so a label has no separator")
+    separator = (
+        options.given_or_remembered("label_separator") if options.multilabel else options.label_separator
     )
+    # Unless tags are expected, [1, 2] names a range, and ranges all have two ends.
+    lists = [
+        cell for each in columns for cell in each.cells.values() if type(cell) is str and cell[:1] == "["
+    ]
+    numbers = bool(options.multilabel or separator) or any(cell.count(",") != 1 for cell in lists)
+    for column in columns:
+        column.cells = {key: _parsed(cell, numbers) for key, cell in column.cells.items()}
+    may_be_tags = options.multilabel or (options.multilabel is None and not (classes or options.kind))
+    if may_be_tags and not (separator or exact):
+        rows = [(cell, each.places[key].count) for each in columns for key, cell in each.cells.items()]
+        mark = _joiner([*classes, *(cell for cell, _ in rows)], 0.5)
+        joined = sum(count for cell, count in rows if mark and type(cell) is str and mark in cell)
+        common = options.multilabel or joined >= _JOINED_SHARE * sum(count for _, count in rows)
+        separator = mark if common else None
+    written = [{key: column.parts(key, separator) for key in column.cells} for column in columns]
+    counts = Counter[Label]()
+    for column, parts in zip(columns, written, strict=True):
+        for key, labels in parts.items():
+            counts.update(dict.fromkeys(labels, column.places[key].count))
+    meant = {} if exact else _meanings(counts, classes)
+    found = [{key: [meant.get(x, x) for x in labels] for key, labels in each.items()} for each in written]
+    several = bool(separator) or any(
+        len({*labels} - {None}) > 1 for each in found for labels in each.values()
+    )
+    tagged = several if options.multilabel is None else options.multilabel
+    for column, labelled in zip(columns, found, strict=True):
+        column.decide(labelled, tagged, options.given_or_remembered("skip_unlabelled"))
+    notes = [f"label: tags, with {quoted([separator])} between them"] if separator else []
+    if merged := sum(label is not None for label in meant.values()):
+        notes.append(f"label: merged {counted(merged, 'spelling')} with others, by case and spaces")
+    return separator, notes
 
 
-def has_tags(table: Table, column: str) -> bool:
-    """Whether some row has several labels. A file is read through only if its first rows may have lists."""
-    cells = (_listed(row.get(column)) for _, row in table.rows(Share(), None))
-    first = list(islice(cells, SAMPLE_ROWS))
-    if not (table.lists_labels or any(isinstance(cell, list) for cell in first)):
-        return False
-    return any(isinstance(cell, list) and len({*map(repr, cell)}) > 1 for cell in chain(first, cells))
-
-
-def read_tags(table: Table, cell: Any, where: str, separator: str | None) -> Label:
-    """An empty list or cell is an example with no tags."""
-    cell = _listed(cell, numbers=True)
-    if isinstance(cell, str) and separator:
-        cell = [part.strip() for part in cell.split(separator) if part.strip()]
-    listed = cell if isinstance(cell, list) else [] if is_unlabelled(cell) else [cell]
-    named = [_one_label(each, table.typed, where) for each in listed]
-    try:
-        return tags.pack(named)
-    except (Invalid, TooLarge) as error:
-        raise Invalid(f"{where}: {error}") from None
-
-
-def _listed(cell: Any, numbers: bool = False) -> Any:
-    """A list as JSON or pandas writes it into a cell. Unless tags are expected, `[1, 2]` names a range."""
-    if (
-        isinstance(cell, str)
-        and cell.startswith("[" if numbers else ("['", '["'))
-        and len(cell) < _LONGEST_LIST
-    ):
-        with (
-            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
-            catch_warnings(action="ignore"),
-        ):
-            return found if isinstance(found := ast.literal_eval(cell), list) else cell
+def _parsed(cell: Any, numbers: bool) -> Any:
+    """A list or an object, as JSON or pandas writes it into a cell."""
+    starts = ("['", '["', "[{", '{"', "{'", "[" if numbers else "[]")
+    for parse in (json.loads, ast.literal_eval) if type(cell) is str and cell.startswith(starts) else ():
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            with catch_warnings(action="ignore"):
+                found = parse(cell[:_LONGEST_LIST])
+            return found if isinstance(found, list | dict) else cell
     return cell
 
 
-def read_label(table: Table, column: str, cell: Any, where: str) -> Label:
-    if is_unlabelled(cell):
-        raise _unlabelled(table, column)
-    listed = cell if isinstance(cell, list) else [cell]
-    labels = list(dict.fromkeys(_one_label(each, table.typed, where) for each in listed))
-    if len(labels) > 1:
-        raise Invalid(
-            f"{where} has several labels, {quoted(labels)}, and this model learns one for each example: "
-            "to learn tags, train a new model on a file that has lists from its first rows"
-        )
-    return labels[0]
+def _named(cell: Any) -> Any:
+    return next((cell[key] for key in NAMING_KEYS if key in cell), cell) if isinstance(cell, dict) else cell
 
 
-def _one_label(cell: Any, typed: bool, where: str) -> Label:
-    if not typed:
-        return cell_types.text_form(cell)
-    if isinstance(cell, str) and cell.strip():
-        return unicodedata.normalize("NFC", cell)
-    if isinstance(cell, int):
-        return cell
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    raise Invalid(f"{where} has the label {quoted([cell])}: give one string, integer or boolean")
+def _as_stored(part: Any) -> Label:
+    if isinstance(part, str):
+        return unicodedata.normalize("NFC", part)
+    return part if isinstance(part, int) else int(part)
 
 
-def _unlabelled(table: Table, column: str) -> Invalid:
-    first, *others = (number for number, row in table.rows(Share(), None) if is_unlabelled(row.get(column)))
-    too = f", and neither {'do' if others[1:] else 'does'} {_places(table, others)}" if others else ""
-    return Invalid(
-        f"{table.where(first)} has no label in {quoted([column])}{too}: "
-        "fill in what is missing, or give --skip-unlabelled"
-    )
+def _meanings(counts: Counter[Label], classes: Sequence[Label]) -> dict[Label, Label | None]:
+    """What some labels stand for: a class that is spelled otherwise, or none. A model's classes stay."""
+    texts = [label for label, _ in counts.most_common() if isinstance(label, str)]
+    usual = {_spelling(label): label for label in reversed([*classes, *texts]) if isinstance(label, str)}
+    real = [label.strip() for label in usual.values() if category(label) not in _PLACEHOLDERS]
+    looks = [look for look in _LOOKS if any(map(look.fullmatch, real))]
+    enough = len(real) + len({*counts, *classes}) - len({*texts, *usual.values()}) > 1
+    found: dict[Label, Label | None] = {text: usual[_spelling(text)] for text in {*texts} - {*classes}}
+    for text in (text for text in texts if category(text) in _PLACEHOLDERS and enough):
+        if usual[_spelling(text)] not in classes and not any(look.fullmatch(text.strip()) for look in looks):
+            found[text] = None
+    return {text: label for text, label in found.items() if label != text}
 
 
-def _places(table: Table, numbers: list[int]) -> str:
-    more = f" and {len(numbers) - _MOST_NAMED:,} more" * (len(numbers) > _MOST_NAMED)
-    return f"{table.unit}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MOST_NAMED]))}{more}"
+def _spelling(label: str) -> str:
+    """A single letter may be a class in each case."""
+    return label.strip() if len(label.strip()) == 1 else category(label).replace(" ", "")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Selection(Table):
-    """Some of a table's rows, without the columns in `hidden`."""
-
-    whole: Table
-    skipped: frozenset[int]
-    hidden: frozenset[str]
-
-    def rows(self, share: Share, progress: Progress) -> Iterator[tuple[int, Row]]:
-        for number, row in self.whole.rows(share, progress):
-            if number not in self.skipped:
-                yield number, {k: v for k, v in row.items() if k not in self.hidden} if self.hidden else row
-
-
-def _without(table: Table, skipped: list[int], reason: str, hidden: Iterable[str] = ()) -> Table:
-    shared = {name: getattr(table, name) for name in Table.__dataclass_fields__}
-    selection = _Selection(**shared, whole=table, skipped=frozenset(skipped), hidden=frozenset(hidden))
-    if next(selection.rows(Share(), None), None) is None:
-        raise Invalid(f"{table.file.name} holds no examples: every row is one {reason}")
-    note = f"{table.file.name}: skipped each row {reason}: {_places(table, skipped)}"
-    return replace(
-        selection,
-        columns=[name for name in table.columns if name not in selection.hidden],
-        notes=table.notes + [note] * bool(skipped),
-    )
-
-
-def without_unlabelled(table: Table, column: str) -> Table:
-    skipped = [number for number, row in table.rows(Share(), None) if is_unlabelled(row.get(column))]
-    return _without(table, skipped, "without a label") if skipped else table
-
-
-def accepted(table: Table, options: ReadOptions) -> Table:
-    """In Prodigy's exports a label is only a proposal, which is true if the row's `answer` accepts it."""
-    own = {column_key(name): name for name in table.columns}
-    answer, given = own.get("answer"), column_key(options.label_column or "")
-    proposes = given != "answer" and (given in own or own.keys() & {*LABEL_NAMES, "accept"})
-    if not (options.labelled and answer and proposes and "text" in own):
-        return table
-    answers = [row.get(answer) for _, row in islice(table.rows(Share(), None), SAMPLE_ROWS)]
-    answers = [cell_types.text_form(cell).lower() for cell in answers if not cell_types.is_blank(cell)]
-    if not answers or not set(answers) <= set(_ANSWERS):
-        return table
-    rows = table.rows(Share(), None)
-    skipped = [number for number, row in rows if cell_types.text_form(row.get(answer)).lower() != "accept"]
-    return _without(
-        table, skipped, 'whose "answer" is not "accept"', (answer, "options", "config", *_PRODIGY_OWN)
-    )
-
-
-def label_warnings(labels: Iterable[Label]) -> list[str]:
-    return [f"the labels {advice}" for advice in near_duplicates(labels)]
+def _joiner(labels: Collection[Any], share: float) -> str | None:
+    """The mark that joins tags. In a path such as `Travel|Air`, a later part never stands first or alone."""
+    texts = {category(label) for label in labels if isinstance(label, str) and not tags.is_packed(label)}
+    for mark in _JOINERS:
+        cells = [[*map(str.strip, text.split(mark))] for text in texts]
+        joined, firsts = [each for each in cells if each[1:] and all(each)], {each[0] for each in cells}
+        free = sum(not firsts.isdisjoint(parts[1:]) for parts in joined)
+        by_doccano = mark == "#" and any(parts[0] in texts and not parts[1].isdigit() for parts in joined)
+        if by_doccano or (free and free >= share * len(joined)):
+            return mark
+    return None
 
 
 def joined_tags(labels: Iterable[Label]) -> list[str]:
-    """A warning if a file's classes look like lists of its other classes."""
-    known = {label for label in labels if isinstance(label, str) and not tags.is_packed(label)}
-    for mark, label in product(";|,", sorted(known)):
-        if mark in label and known >= {part.strip() for part in label.split(mark)}:
-            return [
-                f"the label {quoted([label])} looks like several tags, and is taken as one class: "
-                f"to learn tags, choose their --label-separator"
-            ]
-    return []
+    """A warning if a model's classes look like lists of its other classes."""
+    mark = _joiner([*labels], 0.1)
+    return [f'labels with "{mark}" in them look like several tags, and each is one class'] if mark else []
 
 
-def near_duplicates(values: Iterable[Label]) -> list[str]:
+def label_warnings(labels: Iterable[Label]) -> list[str]:
     spellings = defaultdict(list)
-    for value in dict.fromkeys(values):
-        if isinstance(value, str):
-            spellings[column_key(value).replace(" ", "").rstrip(".")].append(value)
+    for label in dict.fromkeys(labels):
+        if isinstance(label, str):
+            spellings[category(label).replace(" ", "").rstrip(".")].append(label)
     return [
-        f"{quoted(sorted(group))} differ only in case, spaces or a full stop, and are counted apart: "
-        "spell them alike if they mean the same"
+        f"the labels {quoted(sorted(group))} differ only in case, spaces or a full stop, and are counted "
+        "apart: spell them alike if they mean the same"
         for group in spellings.values()
         if len(group) > 1
     ]

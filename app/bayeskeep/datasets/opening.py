@@ -6,28 +6,21 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import orjson
-
-from bayeskeep.datasets import fasttext
+from bayeskeep.datasets import records
+from bayeskeep.datasets.annotations import annotated
 from bayeskeep.datasets.archives import Zip
-from bayeskeep.datasets.confinement import confined
+from bayeskeep.datasets.assembling import table_source
 from bayeskeep.datasets.containers import Archive, Container, Folder, names_encoding
 from bayeskeep.datasets.delimited import open_delimited
-from bayeskeep.datasets.excel import open_excel
-from bayeskeep.datasets.files import MIB, UNICODE, File, reading
-from bayeskeep.datasets.jsondocument import open_json_document
-from bayeskeep.datasets.jsonlines import open_json_lines
-from bayeskeep.datasets.labels import accepted
+from bayeskeep.datasets.files import MIB, File, reading
 from bayeskeep.datasets.mailboxes import Mailbox, is_mail, refuse_unreadable
-from bayeskeep.datasets.parquet import open_parquet
-from bayeskeep.datasets.rows import table_source
 from bayeskeep.datasets.source import Origin, ReadOptions, Share, Source
 from bayeskeep.datasets.tables import Table
 from bayeskeep.datasets.trees import mail_of_class, tree_source
+from bayeskeep.datasets.workbooks import open_workbook
 from bayeskeep.errors import Invalid, TooLarge
 
 MAX_UNPACKED_BYTES = 2048 * MIB  # of a workbook, or of the one data file in a zip
-LINES_ENDINGS = (".jsonl", ".ndjson")
 ZIP_MAGIC, OLD_EXCEL_MAGIC, PARQUET_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 OTHER_PACKING = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7-Zip"}
 _AS_CSV = "save it as CSV"
@@ -55,30 +48,31 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
     """Decide how to read the paths. A fault further on in a file is raised when `examples` reaches it."""
     if not paths:
         raise Invalid("there is nothing to read: give a file, a folder, or - for standard input")
-    opened = [open_path(path, options) for path in paths]
-    tables = [item for item in opened if isinstance(item, Table)]
-    if narrow := [
-        table.file.name
-        for table in tables
-        if options.labelled and len(table.columns) == 1 and not table.typed
-    ]:
-        raise Invalid(
-            f"{narrow[0]} seems to have one column, and an example needs a label and an input: "
-            "put a comma or a tab between them, or name another character with --separator"
+    return source_of([open_path(path, options) for path in paths], options)
+
+
+def source_of(opened: Sequence[Table | Source], options: ReadOptions) -> Source:
+    tables, sources = (
+        [x for x in opened if isinstance(x, Table)],
+        [x for x in opened if isinstance(x, Source)],
+    )
+    for table in tables:
+        if options.labelled and len(table.columns) == 1 and not table.typed:
+            fault = "seems to have one column, and an example needs a label and an input"
+            raise Invalid(
+                f"{table.file.name} {fault}: put a comma or a tab between them", options={"separator": None}
+            )
+    if tables:  # the others hold nothing but a text or a message
+        sources.insert(
+            0, table_source(tables, replace(options, input=sources[0].input) if sources else options)
         )
-    if len(tables) < len(opened):  # the others hold nothing but a text
-        options = options.for_bare_texts() if options.main_column else replace(options, plain=True)
-    sources = [table_source(tables, options)] if tables else []
-    sources += [item for item in opened if isinstance(item, Source)]
     if len(inputs := sorted({source.input for source in sources})) > 1:
-        raise Invalid(f"the paths hold both {' and '.join(inputs)}: choose one with --input")
-    return Source(
-        sources[0].input,
-        list(dict.fromkeys(column for source in sources for column in source.columns)),
-        [note for source in sources for note in source.notes],
-        [piece for source in sources for piece in source.pieces],
-        sources[0].features,
-        sources[0].hints,
+        raise Invalid(f"the paths hold both {' and '.join(inputs)}: choose one", options={"input": None})
+    return replace(
+        sources[0],
+        columns=list(dict.fromkeys(column for source in sources for column in source.columns)),
+        notes=[note for source in sources for note in source.notes],
+        pieces=[piece for source in sources for piece in source.pieces],
     )
 
 
@@ -99,7 +93,7 @@ def _mail(path: Path, label: str) -> tuple[Origin, list[str]]:
     start = found.head(8192)
     refuse_unreadable(found.name, start)
     if start and not is_mail(found.name, start) and not re.match(rb"[\w-]+:", start):
-        raise Invalid(f"{found.name} is not mail: --{label} takes an mbox, a Maildir or a folder of messages")
+        raise Invalid(f"{found.name} is not mail: give an mbox, a Maildir or a folder of messages")
     return Mailbox(found, label), []
 
 
@@ -107,44 +101,34 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
     found = _locate(path, options.encoding)
     if isinstance(found, File):
         opened = _open_file(found, options)
-        return accepted(opened, options) if isinstance(opened, Table) else opened
-    source = tree_source(found, options.for_bare_texts() if options.main_column else options)
+        return annotated(opened.started(), options) if isinstance(opened, Table) else opened
+    source = tree_source(found, replace(options, input="text") if options.main_column else options)
     if isinstance(found, Archive) and found.names not in ("utf-8", options.encoding):
-        source.notes.append(
-            f"{found.name}: read its folders' names as {found.names} (--encoding if that is wrong)"
-        )
+        source.notes.append(f"{found.name}: read its folders' names as {found.names}")
     return source
-
-
-def sheet_names(file: File) -> list[str]:
-    """Empty unless it is a workbook."""
-    found = _locate(file)
-    if not (isinstance(found, File) and found.head(8).startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC))):
-        return []
-    with confined(found, "workbook") as book:
-        return list(book("names"))
 
 
 def _open_file(file: File, options: ReadOptions) -> Table | Source:
     start = file.head(8192)
     if start.startswith((ZIP_MAGIC, OLD_EXCEL_MAGIC)):
-        return open_excel(file, options)
+        return open_workbook(file, options)
     if start.startswith(PARQUET_MAGIC):
-        return open_parquet(file)
+        return records.open_parquet(file)
     # Without its marks and zeros, the start of UTF-16 reads as ASCII.
     plain = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
     if not options.separator:
         for opening, name, advice in UNREAD_FORMATS:
             if re.match(opening, start) or re.match(opening, plain):
                 raise Invalid(f"{file.name} seems to be {name}, which Bayeskeep does not read: {advice}")
-        if fasttext.START.match(plain):
-            return fasttext.open_fasttext(file, options.encoding)
+        if records.FASTTEXT_START.match(plain):
+            return records.open_fasttext(file, file.encoding(options.encoding))
     if file.ending not in (".csv", ".tsv"):
-        if file.ending in (".json", *LINES_ENDINGS) or _JSON_START.match(plain):
-            return _json(file, options)
+        if file.ending in (".json", *records.LINES_ENDINGS) or _JSON_START.match(plain):
+            return records.open_json(file, file.encoding(options.encoding))
         if options.input in (None, "mail") and is_mail(file.name, start):
             if options.labelled:
-                raise Invalid(f"{file.name} is mail, which carries no label: give it with --ham or --spam")
+                fault = f"{file.name} is mail, which carries no label: say whether it is ham or spam"
+                raise Invalid(fault, options={"ham": None, "spam": None})
             return Source("mail", ["file"], [], [(Mailbox(file, None), Share())])
     return open_delimited(file, options)
 
@@ -177,16 +161,3 @@ def _unzip(file: File, encoding: str | None) -> File | Container:
             with reading(file.name), entry.open() as stream:
                 return File.copy_of(stream, "/".join((file.name, *entry.parts)))
     return tree
-
-
-def _json(file: File, options: ReadOptions) -> Table:
-    # JSON has no legacy encodings unless the user says so.
-    encoding = file.encoding(options.encoding, UNICODE)
-    start = file.head(4 * MIB).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
-    first, *rest = re.split(r"[\r\n]", start.rstrip(), maxsplit=1)
-    try:
-        orjson.loads(first)
-        lines = bool(rest) or (file.ending in LINES_ENDINGS and not first.startswith("["))
-    except orjson.JSONDecodeError:
-        lines = not first or (file.ending in LINES_ENDINGS and not first.startswith("[") and first != "{")
-    return open_json_lines(file, encoding) if lines else open_json_document(file, encoding)

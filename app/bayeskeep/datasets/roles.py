@@ -1,207 +1,185 @@
-"""Which column is the label, and which are the input."""
+"""Which column is the label, and which are the input. It is told from a table's first rows."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from bayeskeep.datasets import cell_types
-from bayeskeep.datasets.names import LABEL_NAMES, MAIL_COLUMN, TEXT_NAMES, quoted
-from bayeskeep.datasets.source import InputType, ReadOptions
-from bayeskeep.datasets.tables import Table, first_rows, no_examples
+from bayeskeep.datasets.names import LABEL_NAMES, MAIL_COLUMN, SPARE_LABEL, TEXT_NAMES, quoted
+from bayeskeep.datasets.source import ReadOptions
+from bayeskeep.datasets.tables import Table, find_column, no_examples, shallowest
 from bayeskeep.errors import Invalid
-from bayeskeep.spec import column_key
+from bayeskeep.features.column_types import Profile
+from bayeskeep.spec import Input, column_key
+from bayeskeep.traits import TRAITS
+
+Profiles = Mapping[str, Profile]
 
 
 @dataclass(frozen=True)
 class Roles:
     """Columns by the names that one file gives them."""
 
-    input: InputType
     label: str | None
     id: str | None
-    whole: str | None  # the one column that holds the whole input: a text, or a list of numbers
-    left_out: frozenset[str]  # otherwise the input is every column but these
-    beside: tuple[str, ...] = ()  # columns with values that a text model has no use for
-    texts: tuple[str, ...] = ()  # a table's columns that are to be read as words
-    main: str | None = None  # the one that would be the whole input, if the others were left out
+    left_out: frozenset[str]  # the input is every column but these, unless there is a `whole`
+    input: Input = "table"
+    whole: str | None = None  # the one column that holds the whole input: a text, or a list of numbers
+    texts: tuple[str, ...] = ()  # the columns of a table of texts alone
+    main: str | None = None  # the column that would be the whole input, if the others were left out
 
-    def note(self) -> str:
-        taken = {
-            "text" if self.main else self.input: self.whole or self.main,
-            "label": self.label,
-            "id": self.id,
-        }
-        said = [f"{role}: column {quoted([name])}" for role, name in taken.items() if name]
-        if not self.whole and (unused := self.left_out - {self.label, self.id}):
-            said.append(f"left out: {quoted(sorted(unused))}")
-        if self.beside:
-            said.append(f"left out: {quoted(self.beside)}, which a table model would use (--input table)")
-        return "; ".join(said)
+    def takes(self, column: str) -> bool:
+        """Whether the column is a part of the input. What is nested in the label is not."""
+        return not (self.whole or column in self.left_out or column.startswith(f"{self.label}."))
 
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
-    rows = first_rows(table)
-    if not rows:
+    if not table.sample:
         raise no_examples(table.file.name)
-    texts = tuple(dict.fromkeys(_given(table, name, "--text-column") or "" for name in options.text_columns))
-    text = texts[0] if texts else None
-    id_column = _given(table, options.id_column, "--id-column")
-    label = _given(table, options.label_column, "--label-column", required=options.labelled)
-    ignored = {_given(table, name, "--ignore-columns", options.labelled) for name in options.ignore_columns}
-    known = {column_key(name) for name in options.known_columns or ()}
-    left_out = {
-        name
-        for name in table.columns
-        if name in (id_column, label, *ignored)
-        or ((name in table.unnamed or column_key(name) == "id") and column_key(name) not in known)
-    }
-    free = {name: [row.get(name) for row in rows] for name in table.columns if name not in left_out}
-    if label is None:
-        candidates = {
-            name: free[name] for name in free if name not in texts and column_key(name) not in known
-        }
-        label = _label(table, candidates, options, alone=bool(text or known))
-    if label is not None:
-        free.pop(label, None)
-        left_out.add(label)
-    if not free and text is None:
-        raise _undecided(table, "has no column left for the input", "--text-column, or check --separator")
-    kept_label = label if options.labelled else None
+    memory, texts = options.memory, _texts(table, options)
+    known = _present(table, *memory.columns)
+    ids = _given(table, "id_column", options.id_column)
+    ids += [name for name in _present(table, memory.id, memory.id and "id") if name not in known]
+    ignored = _given(table, "ignore_columns", *options.ignore_columns, required=options.labelled)
+    aside = (name for name in table.names if name in table.aside or column_key(name) == "id")
+    left_out = {*ids[:1], *(ignored or _present(table, *memory.ignored)), *({*aside} - {*known})}
+    free = {n: Profile.of([row.get(n) for row in table.sample]) for n in table.names if n not in left_out}
+    label = _label(table, free, texts if memory.retraining else [*texts, *known], options)
+    roles = Roles(
+        label[0] if label and options.labelled else None, [*ids, None][0], frozenset([*left_out, *label])
+    )
+    free = {name: profile for name, profile in free.items() if roles.takes(name)}
+    if not free and not texts:
+        raise table.undecided("has no column left for the input", "text_column")
+    wanted = options.input
+    if options.main_column and wanted == "table" and (len(texts) == 1 or not known):
+        wanted = "text"  # such a table also takes a bare text
+    if texts and wanted is not None and (wanted == "table") != (len(texts) > 1):
+        raise Invalid(f"one text column makes a text, and several make a table: the input is {wanted}")
     if len(texts) > 1:
-        if options.input not in (None, "table"):
-            raise Invalid(f"several --text-column make a table, so they do not go with {options.input} input")
-        return Roles("table", kept_label, id_column, None, frozenset(table.columns) - {*texts}, texts=texts)
-    input_type, whole = (options.input or "text", text) if text else _input(table, free, options)
-    if text and input_type == "table":
-        raise Invalid("--text-column does not go with --input table: leave one of them out")
-    if whole and options.labelled and all(cell_types.is_blank(row.get(whole)) for row in rows):
-        raise _undecided(table, f"has nothing in the column {quoted([whole])}", "--text-column")
-    guessed = input_type == "text" and not (text or options.input)
-    beside = tuple(
-        name for name in free if guessed and name != whole and not all(map(cell_types.is_blank, free[name]))
+        return replace(roles, left_out=frozenset(table.names) - {*texts}, texts=tuple(texts))
+    if texts:
+        roles = replace(roles, input=wanted or "text", whole=texts[0])
+    else:
+        roles = _input(table, free, roles, wanted, options)
+    if roles.whole and roles.label and all(row.get(roles.whole) in (None, "") for row in table.sample):
+        raise table.undecided(f"has nothing in the column {quoted([roles.whole])}", "text_column")
+    beside = free.keys() - {roles.main, *known} if roles.main and roles.label else ()
+    return replace(
+        roles, left_out=roles.left_out | {n for n in beside if not _could_help(table, n, label[0])}
     )
-    if options.plain or not options.labelled or not whole or not beside:
-        return Roles(input_type, kept_label, id_column, whole, frozenset(left_out), beside)
-    labels = [row.get(label or "") for row in rows]
-    useless = {name for name in free if name != whole and not _could_help(free[name], labels)}
-    if useless.issuperset(beside):
-        return Roles(input_type, kept_label, id_column, whole, frozenset(left_out), beside)
-    return Roles("table", kept_label, id_column, None, frozenset(left_out | useless), (), (whole,), whole)
 
 
-def _could_help(column: list[Any], labels: list[Any]) -> bool:
-    """Whether a column beside a text holds single values, and is not the label under other names."""
-    if any(isinstance(cell, list | dict | bytes) for cell in column):
-        return False
-    cells, classes = [*map(str, column)], [*map(str, labels)]
-    pairs = len({*zip(cells, classes, strict=True)})
-    if len({*classes}) == 1:  # a file that is sorted by class starts like this
-        return pairs > 1
-    return len({*cells}) > 1 and not pairs == len({*cells}) == len({*classes})
+def _given(table: Table, option: str, *names: str | None, required: bool = True) -> list[str]:
+    """The columns that the user names, also by their numbers."""
+    numbered, found = {str(n): name for n, name in enumerate(table.names, 1)}, []
+    for name in filter(None, names):
+        if column := find_column(table.names, name) or numbered.get(name):
+            found.append(column)
+        elif required:
+            raise table.undecided(f"has no column {quoted([name])}", option)
+    return list(dict.fromkeys(found))
 
 
-def _given(table: Table, name: str | None, flag: str, required: bool = True) -> str | None:
-    if name is None:
-        return None
-    for column in table.columns:
-        if column_key(column) == column_key(name):
-            return column
-    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
-        return table.columns[int(name) - 1]
-    if required:
-        raise _undecided(table, f"has no column {quoted([name])}", flag)
-    return None
+def _present(table: Table, *names: str | None) -> list[str]:
+    """Those that it has of the columns that a model remembers. A later file may well lack some."""
+    keys = {column_key(name): name for name in table.names}
+    return [keys[column_key(name)] for name in names if name and column_key(name) in keys]
 
 
-def _label(table: Table, free: dict[str, list[Any]], options: ReadOptions, alone: bool) -> str | None:
-    """`alone` says that the input's columns are known, and not among `free`."""
-    if named := _named(list(free), LABEL_NAMES):
-        return named
-    if "accept" in free and all(isinstance(cell, list) for cell in free["accept"]):  # Prodigy's choices
-        return "accept"
-    if not options.labelled:
-        return None
-    used = [name for name, column in free.items() if not all(map(cell_types.is_blank, column))]
-    if alone and len(used) == 1:
-        return used[0]
-    if len(used) == 2:
-        for label, other in (used, used[::-1]):
-            is_input = (
-                column_key(other) in TEXT_NAMES or cell_types.is_prose(free[other]) or _lists(free[other])
-            )
-            if is_input and not cell_types.is_prose(free[label]):
-                return label
-    # Measurements with one column of names at either end, as in the iris file.
-    worded = [
-        name
-        for name in used
-        if not all(cell_types.is_number(c) or cell_types.is_missing(c) for c in free[name])
-    ]
-    y = _named(used, ("y",))
-    if (
-        y
-        and (y == used[-1] or worded != [used[-1]])
-        and _holds_classes(free[y], beside_x=_named(used, ("x",)))
+def _named(table: Table, among: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The column with the first of these names, or else the only one with another."""
+    ends = {name: column_key(name.rpartition(".")[2] if table.view else name) for name in among}
+    found = shallowest([name for name, end in ends.items() if end in names])
+    found = [name for name in found if ends[name] == names[0]] or found
+    return found if len(found) == 1 else []
+
+
+def _texts(table: Table, options: ReadOptions) -> list[str]:
+    memory = options.memory
+    if options.text_columns:
+        return _given(table, "text_column", *options.text_columns)
+    if options.input not in (None, memory.input):
+        return []
+    texts = _present(table, *(memory.inputs if memory.input in ("text", "mail") else memory.texts))
+    if memory.input == "table" and len(texts) < 2:
+        return []
+    return [name for name in texts if column_key(name) != column_key(options.label_column or "")]
+
+
+def _label(table: Table, free: Profiles, inputs: list[str], options: ReadOptions) -> list[str]:
+    """It alone, or nothing where none is needed. `inputs` are the columns that are known not to be it."""
+    if options.label_column:
+        return _given(table, "label_column", options.label_column, required=options.labelled)
+    free = {name: profile for name, profile in free.items() if name not in inputs}
+    own = _present(table, options.memory.label, SPARE_LABEL, table.label) if len(table.names) > 1 else []
+    if (found := [name for name in own if name not in inputs][:1] or _named(table, free, LABEL_NAMES)) or (
+        not options.labelled
     ):
+        return found
+    used = [name for name, profile in free.items() if profile.filled or profile.vectors]
+    if inputs and len(used) == 1:
+        return used
+    for label, other in (used, used[::-1]) if len(used) == 2 else ():
+        is_input = column_key(other) in TEXT_NAMES or free[other].is_prose or free[other].vectors
+        if is_input and not free[label].is_prose:
+            return [label]
+    # Measurements with one column of names at either end, as in the iris file.
+    worded = [name for name in used if free[name].others and not free[name].verdict().column.missing]
+    y, beside_x = _named(table, used, ["y"]), bool(_named(table, used, ["x"]))
+    if y and (y == used[-1:] or worded != used[-1:]) and _holds_classes(free[y[0]], beside_x):
         return y
-    if len(used) > 2 and worded in ([used[0]], [used[-1]]) and not cell_types.is_varied(free[worded[0]]):
-        return worded[0]
-    raise _undecided(table, "has no obvious label column", "--label-column")
+    if len(used) > 2 and worded in (used[:1], used[-1:]) and not free[worded[0]].is_varied:
+        return worded
+    raise table.undecided("has no obvious label column", "label_column")
 
 
-def _holds_classes(y: list[Any], beside_x: str | None) -> bool:
+def _holds_classes(y: Profile, beside_x: bool) -> bool:
     """Whether a column called `y` is a label, and not a measurement or a coordinate."""
-    values = {cell_types.text_form(cell) for cell in y} - {""}
-    if not all(map(cell_types.is_number, values)):
-        return not cell_types.is_prose(y) and len(values) <= max(2, len(y) // 2)
-    whole = all(value.lstrip("+-").removesuffix(".0").isdecimal() for value in values)
-    return whole and len(values) <= (2 if beside_x else max(2, min(len(y) // 2, 100)))
+    if y.others:
+        return not y.is_prose and len(y.values) <= max(2, y.filled // 2)
+    whole = all(str(value).lstrip("+-").removesuffix(".0").isdecimal() for value in y.values)
+    return whole and len(y.values) <= (2 if beside_x else max(2, min(y.filled // 2, 100)))
 
 
-def _input(table: Table, free: dict[str, list[Any]], options: ReadOptions) -> tuple[InputType, str | None]:
-    wanted = options.input or ("table" if options.known_columns else None)
-    earlier = {column_key(name) for name in options.earlier_columns}
-    if wanted == "table" or (not wanted and not earlier.isdisjoint(map(column_key, free))):
-        return "table", None
+def _input(table: Table, free: Profiles, roles: Roles, wanted: Input | None, options: ReadOptions) -> Roles:
+    """A model that is retrained keeps its input, if the file can give it."""
+    memory, traits = options.memory, options.kind and TRAITS[options.kind]
     if MAIL_COLUMN in free and wanted in (None, "mail"):
-        return "mail", MAIL_COLUMN
-    lists = [name for name, column in free.items() if _lists(column)]
-    named = _named([name for name in free if name not in lists], TEXT_NAMES)
-    if named and not wanted and len(free) > 1 and all(map(cell_types.is_number, free[named])):
-        named = None  # it counts the word "text"
-    if wanted == "numbers" or (wanted is None and len(lists) == 1 and not named):
-        return "numbers", lists[0] if len(lists) == 1 else None
-    prose = [name for name, column in free.items() if cell_types.is_prose(column)]
-    if named and (column_key(named) == "text" or named in prose or len(free) == 1 or (wanted and not prose)):
-        return wanted or "text", named
-    if len(free) == 1 and not (wanted or options.plain) and cell_types.is_amounts(*free.values()):
-        return "table", None
-    if len(free) == 1 and (wanted or cell_types.is_varied(*free.values())):
-        return wanted or "text", next(iter(free))
-    # A column of notes beside measurements or categories is one more column of a table.
-    repeating = sum(
-        1 < len(set(map(str, free[name]))) < len(free[name]) for name in free if name not in prose
-    )
-    if len(prose) == 1 and not wanted and repeating >= 2:
-        return "table", None
-    # A few words among many other columns, such as a name or an address, do not make a file text.
-    if len(prose) == 1 and (wanted or len(free) <= 3 or cell_types.mean_words(free[prose[0]]) >= 7):
-        return wanted or "text", prose[0]
-    several = any(cell_types.mean_words(free[name]) >= 7 for name in prose) or len(prose) == len(free)
-    if wanted or (several and options.plain):
-        raise _undecided(table, "has no single obvious text column", "--text-column, or use --input table")
-    return "table", None
+        return replace(roles, input="mail", whole=MAIL_COLUMN)
+    if wanted == "table" or (not wanted and _present(table, *memory.columns)):
+        return replace(roles, main=[*_present(table, memory.main_column), None][0])
+    main, is_obvious = _text(table, free, wanted is not None)
+    lists = [name for name, profile in free.items() if profile.vectors > profile.filled]
+    as_before = memory.input == "numbers" and not any(profile.others for profile in free.values())
+    if wanted == "numbers" or (not wanted and (as_before or (len(lists) == 1 and not main))):
+        return replace(roles, input="numbers", whole=lists[0] if len(lists) == 1 else None)
+    only_words = traits and "text" in traits.inputs and not traits.takes_any_column
+    alone = wanted or (main and (memory.input == "text" or only_words or len(free) == 1))
+    if alone and not (main and is_obvious):
+        raise table.undecided("has no single obvious text column", "text_column")
+    return replace(roles, input=wanted or "text", whole=main) if alone else replace(roles, main=main)
 
 
-def _named(columns: list[str], names: tuple[str, ...]) -> str | None:
-    best = [column for column in columns if column_key(column) == names[0]]
-    matches = best or [column for column in columns if column_key(column) in names]
-    return matches[0] if len(matches) == 1 else None
+def _text(table: Table, free: Profiles, wanted: bool) -> tuple[str | None, bool]:
+    """The column that would be the text, and whether no other could be."""
+    used = [
+        name for name, profile in free.items() if profile.filled or (not profile.vectors and len(free) == 1)
+    ]
+    words = {n: free[n].mean_words * free[n].filled / len(table.sample) for n in used if free[n].is_prose}
+    for name in _named(table, used, TEXT_NAMES):
+        likely = (
+            column_key(name).endswith("text") or name in words or len(used) == 1 or (wanted and not words)
+        )
+        if likely and (free[name].others or wanted or len(used) == 1):  # numbers count the word "text"
+            return name, True
+    if len(used) == 1:
+        return used[0] if wanted or free[used[0]].is_varied else None, True
+    # A few words among many other columns, such as a name or an address, are no text of their own.
+    best = max(words, key=words.__getitem__, default=None)
+    return best if best and (wanted or len(used) <= 3 or words[best] >= 5) else None, len(words) == 1
 
 
-def _lists(column: list[Any]) -> bool:
-    first = next((cell for cell in column if cell is not None), None)
-    return isinstance(first, list) and not any(isinstance(item, str | list | dict) for item in first)
-
-
-def _undecided(table: Table, fault: str, flag: str) -> Invalid:
-    return Invalid(f"{table.file.name} {fault}; its columns are {quoted(table.columns)}: choose with {flag}")
+def _could_help(table: Table, column: str, label: str) -> bool:
+    """Whether a column beside a text varies, and is not the label under other names."""
+    pairs = {(str(row.get(column)), str(row.get(label))) for row in table.sample}
+    cells, labels = ({*each} for each in zip(*pairs, strict=True))
+    return len(cells) > 1 and not len(pairs) == len(cells) == len(labels) < len(table.sample)

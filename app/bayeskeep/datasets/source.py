@@ -2,57 +2,83 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from bayeskeep.spec import Column, Spec
+from bayeskeep.datasets.names import LABEL_NAMES, TEXT_NAMES
+from bayeskeep.datasets.options import COLUMN_TYPES, FileOptions
+from bayeskeep.errors import Invalid
+from bayeskeep.spec import Column, Kind, Label, Spec, column_key
+from bayeskeep.spec import Input as InputType
+from bayeskeep.spec.reading import Headings
 
-InputType = Literal["text", "mail", "numbers", "table"]
 Input = str | bytes | list[float | None] | dict[str, str | float | None]
-Label = str | int | bool
 Progress = Callable[[int], object] | None
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about their files. Whatever is None is worked out."""
+class Memory(Headings):
+    """All that a model knows of its files."""
 
     input: InputType | None = None
-    text_column: str | Sequence[str] | None = None
-    label_column: str | None = None
-    id_column: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    category_columns: Sequence[str] = ()
-    ignore_columns: Sequence[str] = ()
-    quote: Literal["double", "single", "none"] | None = None
-    skip_unlabelled: bool | None = None
-    label_separator: str | None = None
-    # These come from the command and the model, not from flags.
+    columns: dict[str, Column] = {}  # noqa: RUF012  # a table's
+    main_column: str | None = None
+    classes: tuple[Label, ...] = ()
+    retraining: bool = False  # whether the file may bring other columns, types and another input
+
+    @property
+    def has_fixed_columns(self) -> bool:
+        return bool(self.columns) and not self.retraining
+
+
+@dataclass(frozen=True)
+class ReadOptions(FileOptions):
+    """The user's options, with what the command and the model say. All of it is plain JSON."""
+
     labelled: bool = True
     multilabel: bool | None = None  # by default, if some row has several labels
-    known_columns: Mapping[str, bool] | None = None  # a trained model's columns: is each numeric?
-    main_column: str | None = None  # the one of them that takes a bare text
-    earlier_columns: Sequence[str] = ()  # those of a table model that is being retrained
-    # As a named kind reads: a file with a text is that text alone, and an amount or a date is a category.
-    plain: bool = False
+    kind: Kind | None = None  # if it was named: a textbook kind takes only some columns
+    main_column: str | None = None  # of a table that also takes a bare text
+    remembered: Mapping[str, Any] = field(default_factory=dict)  # a `Memory`
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory.parse(self.remembered)
+
+    def given_or_remembered(self, option: str) -> Any:
+        return getattr(self.memory if getattr(self, option) is None else self, option)
 
     @property
     def text_columns(self) -> Sequence[str]:
         return [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()
 
-    def for_bare_texts(self) -> "ReadOptions":
-        return replace(self, input="text", known_columns=None, main_column=None)
+    @property
+    def column_types(self) -> dict[str, str]:
+        types = dict.fromkeys(self.category_columns, "category")
+        for name, _, type_ in (each.rpartition("=") for each in self.column_type):
+            if not name or type_.strip() not in COLUMN_TYPES:
+                raise Invalid(
+                    f"give a column's type as in amount=number, with one of {', '.join(COLUMN_TYPES)}"
+                )
+            types[name] = type_.strip()
+        return types
+
+    @cached_property
+    def expected_names(self) -> dict[str, int]:
+        """The keys that a header may have, with how much each says that a line is one."""
+        memory = self.memory
+        given = (*self.text_columns, self.label_column, self.id_column, memory.label, memory.id)
+        own = {column_key(name): 2 for name in (*given, *memory.inputs, *memory.columns) if name}
+        return dict.fromkeys((*LABEL_NAMES, *TEXT_NAMES), 1) | {
+            k: n for k, n in own.items() if not k.isdigit()
+        }
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the files and the flags say of a table's columns, which its cells alone would not."""
+    """What the files and the user say of a table's columns, which its cells alone would not."""
 
     columns: Mapping[str, Column] = field(default_factory=dict)
     main_column: str | None = None
@@ -61,11 +87,7 @@ class Hints:
     @classmethod
     def of(cls, spec: Spec) -> "Hints":
         """For the examples that a model has kept."""
-        columns = {
-            name: Column(type=each.type, unit=each.unit, day_first=each.day_first)
-            for name, each in spec.columns.items()
-            if each.unit or each.type == "text"
-        }
+        columns = {name: c.as_read for name, c in spec.columns.items() if c.is_written or c.type == "text"}
         return cls(columns, spec.main_column, spec.cells != "exact")
 
 
@@ -86,6 +108,9 @@ class Share(NamedTuple):
 
     def stride(self, items: Iterable[T]) -> Iterator[T]:
         return islice(items, self.number, None, self.of)
+
+    def of_batch(self, rows: list[T]) -> list[T]:
+        return rows[self.number :: self.of]
 
 
 class Origin(Protocol):
@@ -111,6 +136,7 @@ class Source:
     pieces: list[tuple[Origin, Share]] = field(repr=False)
     features: dict[str, bool] = field(default_factory=dict)  # columns of the input: is each numeric?
     hints: Hints = Hints()
+    headings: Headings | None = None
 
     @property
     def size(self) -> int:

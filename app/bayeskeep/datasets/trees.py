@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from bayeskeep.datasets import cell_types
 from bayeskeep.datasets.containers import Container, Folder
 from bayeskeep.datasets.files import bounded_read, encoding_of, reading, undecodable
 from bayeskeep.datasets.mailbox_names import Box, at_odds, box_of, ham_and_spam, shared_depth
@@ -16,10 +15,11 @@ from bayeskeep.datasets.mailboxes import (
     refuse_unreadable,
     unpacked,
 )
-from bayeskeep.datasets.names import quoted
+from bayeskeep.datasets.names import counted, quoted
 from bayeskeep.datasets.source import Example, Origin, Progress, ReadOptions, Share, Source
 from bayeskeep.datasets.tables import no_examples
 from bayeskeep.errors import Invalid
+from bayeskeep.features.cell_values import typed
 
 SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 SAMPLE_FILES = 50
@@ -79,7 +79,7 @@ class MailTree(_Tree):
 
 
 def _label(folder: str) -> str:
-    return _printable(cell_types.text_form(folder))
+    return _printable(typed(folder))
 
 
 def _printable(name: str) -> str:
@@ -154,9 +154,10 @@ def _mail_classes(container: Container, boxes: Counter[Box]) -> tuple[Mapping[Bo
     if len(set(labels.values())) < 2 and (not labels or _is_maildir(container)):
         raise Invalid(
             f"{container.name} has no folder for each class, so nothing says which of its mail is spam: "
-            "name the mailboxes, unpacked, as in --ham Maildir --spam Maildir/.Junk"
+            "name the mailboxes of ham and of spam, unpacked",
+            options={"ham": None, "spam": None},
         )
-    verdicts = "these classes get no verdicts: for a spam filter, give the mailboxes with --ham and --spam"
+    verdicts = "these classes get no verdicts: a spam filter needs mailboxes of ham and of spam"
     return labels, [*_notes(container, boxes, depth), verdicts]
 
 
@@ -171,7 +172,7 @@ def _classes(container: Container, folders: Counter[Box]) -> tuple[int, list[str
     if not leaves or {folder[0] for folder in leaves} <= set(MAILDIR_PARTS):
         raise Invalid(
             f"{container.name} has no folder for each class: sort its files into such folders, "
-            "name the data files in it, or give mail with --ham and --spam"
+            "name the data files in it, or say which mail is ham and which is spam"
         )
     depth = 0
     if not isinstance(container, Folder):
@@ -186,13 +187,9 @@ def _notes(container: Container, folders: Counter[Box], depth: int) -> list[str]
         len(f) > depth + 1 for f in folders
     ):
         raise Invalid(f"{container.name} holds {quoted(classes)}, which are splits and not classes: give one")
-    return [f"label: the folders {quoted(classes)}", *_loose(container, folders, depth)]
+    return [f"label: the names of {counted(len(classes), 'folder')}", *_loose(container, folders, depth)]
 
 
 def _loose(container: Container, folders: Counter[Box], depth: int) -> list[str]:
     loose = sum(count for folder, count in folders.items() if len(folder) <= depth)
-    return (
-        [f"{container.name}: left out {loose} file{'s' * (loose != 1)} outside the class folders"]
-        if loose
-        else []
-    )
+    return [f"{container.name}: left out {counted(loose, 'file')} outside the class folders"] if loose else []

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from bayeskeep import limits, tags
 from bayeskeep.errors import Invalid
-from bayeskeep.features.cell_values import infer_type, is_missing
+from bayeskeep.features.column_types import Profile
 from bayeskeep.features.inputs import Inputs
 from bayeskeep.spec import Input, Kind, Label, column_key
 from bayeskeep.traits import TRAITS
@@ -51,7 +51,7 @@ def input_of(X: Any, kind: Kind | None) -> Input:
 
 
 def type_of(cells: Iterable[Any]) -> str:
-    return infer_type([cell for cell in cells if not is_missing(cell)])
+    return Profile.of([*map(_plain, cells)]).type_in_a_lesson(0)
 
 
 def categories_of(X: Any) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """What a cell says, however it is written. Files and requests are both read by these rules.
 
-A model's spec names them as `natural/1`, so what they give for a cell never changes: a mend is a new version.
+A model's spec names their version, as `natural/2`, so what one gives for a cell never changes.
+Version 2 first respells a cell that version 1 cannot read.
 """
 
 import math
 import re
 import unicodedata
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", 
 NO_NUMBER = MISSING | {"-", "–", "—", ".", "na", "None", "none"}
 DATE = "date"  # the unit of a date, which counts as the days since 1970 began
 LONGEST = 64  # characters in a number or a date
+NEWEST = 2
 
 _NUMBER = {
     mark: re.compile(
@@ -43,10 +45,90 @@ _DATE = re.compile(
     r"(?:(?:t|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?)?"
 )
 
+# In German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_STARTS = (
+    "j[aä]n|ene|gen", "f[eé][bv]", "m[aä]r|mr[zt]|maa", "a[pvb]r", "ma[iyg]|mei", "jui?n|giu", "jui?l|lug",
+    "aug|ao[uû]|ago", "se[pt]", "o[ckut]t", "nov", "d[eéi]c|dez",
+)  # fmt: skip
+_CURRENCY = "kr|rs|zł|fr|kč|rm|rp|sek|nok|dkk|pln|czk|huf|nzd|sgd|hkd|zar|brl|mxn|try|aed"
+_RESPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        ("’", "'"),
+        (r"^(?:[-–] ?|(.*\d ?\W?) ?dr\.?$)", r"-\1"),  # a debit, as banks mark it
+        (r"^\+ |(?<=\d)[.,]-$| ?\bcr\.?$|(?<=\d)cr$", ""),
+        (r"(?<![\d.,])(\d\d?),(\d\d),(?:(\d\d),)?(\d{3})\b", r"\1\2\3\4"),  # lakhs and crores
+        (rf"^(-?)({_CURRENCY})\.? ?([-\d].*)|^(.*\d) ?({_CURRENCY})\.$", r"\1\3\4 \2\5"),
+        (r"\b([ap])\. ?m\.", r"\1m"),
+        (r"(?<=\d) (?:at|um|à|de) |(?<=[a-z]) de (?=\d)", " "),
+        (r"(?:gmt|utc)([-+])0?(\d)\b", r"\g<1>0\2"),
+        (r"(?:gmt|utc)(?=[-+])|(?<=[\dm]) (?:[a-z]{1,3}[ds]?t|uhr)$|(?<=\. \d)\.$|(?<=\. \d\d)\.$", ""),
+        *(
+            (rf"^(\d\d?\.?[- /])(?:{start})[^\W\d]*\.?(?=[- /]\d\d)", rf"\1{month}")
+            for start, month in zip(_MONTH_STARTS, _MONTHS.split(), strict=True)
+        ),
+    )
+]
+_SIMPLE = re.compile(r"-?\d+(\.(?:\d\d?|\d{4,}))?", re.ASCII)
+_DIGIT = re.compile(r"\d")
+
 
 class Amount(NamedTuple):
     value: float
     unit: str  # empty for a plain number
+
+
+class Readings(NamedTuple):
+    """What a number, an amount or a date is worth under each of two conventions."""
+
+    usual: float | None  # with a decimal point, or with the month first
+    other: float | None  # with a decimal comma, or with the day first
+    unit: str = ""
+    text: str = ""  # as version 1 can read it
+    seems_other: bool | None = None  # what its look says, where both are possible
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.usual is not None and self.other is not None and self.usual != self.other
+
+    def value(self, other: bool | None) -> float | None:
+        """`other` says which convention holds. None if it takes that to tell."""
+        if not self.is_ambiguous:
+            return self.other if self.usual is None else self.usual
+        other = self.seems_other if other is None else other
+        return None if other is None else self.other if other else self.usual
+
+
+@lru_cache(maxsize=1 << 14)
+def readings(text: str, version: int = NEWEST) -> Readings | None:
+    """Of a cell of at most `LONGEST` characters. None for words."""
+    if simple := _SIMPLE.fullmatch(text):
+        return Readings(value := float(text), None if simple[1] else value, "", text)
+    if not _DIGIT.search(_normal(text)):
+        return None
+    found = _as_written(text)
+    if version == 1:
+        return found
+    if found is None or found.unit in ("cr", "dr"):
+        text = _normal(text)
+        for pattern, replacement in _RESPELLINGS:
+            text = pattern.sub(replacement, text)
+        found = _as_written(text)
+        if found and found.unit == DATE and found.usual is not None and found.usual == found.other:
+            return found._replace(text=spelled_date(found.usual))
+    if found and found.unit == DATE and re.match(r"\d\d?\.", text):  # no country has 12.31.2026
+        return found._replace(seems_other=True)
+    if found and found.unit.endswith(("$", "£")) and "," in text:  # $1,234 has no decimals
+        return found._replace(seems_other=False)
+    return found
+
+
+def _as_written(text: str) -> Readings | None:
+    point, comma = amount(text, "."), amount(text, ",")
+    if found := point or comma:
+        return Readings(point and point.value, comma and comma.value, found.unit, text)
+    dates = days(text, False), days(text, True)
+    return None if dates == (None, None) else Readings(*dates, DATE, text)
 
 
 def trimmed(text: str) -> str:
@@ -60,7 +142,6 @@ def category(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-@lru_cache(maxsize=1 << 14)
 def plain_number(text: str, decimal: str) -> float | None:
     text = _normal(text)
     if negative := _ACCOUNTING.fullmatch(text):
@@ -71,7 +152,6 @@ def plain_number(text: str, decimal: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-@lru_cache(maxsize=1 << 14)
 def amount(text: str, decimal: str) -> Amount | None:
     """A number, with any currency before it or unit after it: `$12`, `5%`, `39.1 mm`."""
     if (value := plain_number(text, decimal)) is not None:
@@ -84,7 +164,6 @@ def amount(text: str, decimal: str) -> Amount | None:
     return None if value is None or unit == DATE else Amount(value, _CURRENCIES.get(unit, unit))
 
 
-@lru_cache(maxsize=1 << 14)
 def days(text: str, day_first: bool) -> float | None:
     """A date, with any time. `day_first` says how to take one that starts with two small numbers."""
     if not (found := _DATE.fullmatch(_normal(text).lower())):
@@ -108,12 +187,6 @@ def days(text: str, day_first: bool) -> float | None:
         return None
     ahead = timedelta(hours=int(offset[0] or 0), minutes=int(offset[1] or 0)) * (-1 if sign == "-" else 1)
     return (moment - _EPOCH - ahead) / timedelta(days=1)
-
-
-def readings_of_date(cell: str | date) -> tuple[float | None, float | None]:
-    """With the month first, and with the day first."""
-    text = cell if isinstance(cell, str) else cell.isoformat()
-    return (days(text, False), days(text, True)) if len(text) <= LONGEST else (None, None)
 
 
 def spelled_date(value: float) -> str:

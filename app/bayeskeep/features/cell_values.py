@@ -1,17 +1,22 @@
-"""Reading one cell of a row as a number, a category or text, and telling which a column holds."""
+"""Reading one cell of a row as a number, a category or text."""
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from bayeskeep import limits
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.errors import BadExample
 from bayeskeep.features import cell_reading
-from bayeskeep.features.cell_reading import DATE, LONGEST, NO_NUMBER, Amount
-from bayeskeep.spec import Column, ColumnType
+from bayeskeep.features.cell_reading import DATE, LONGEST, NEWEST, NO_NUMBER, Readings, spelled_date
+from bayeskeep.spec import Column
+
+NAMING_KEYS = ("name", "display_value", "choices", "value")  # the first that an object has stands for it
+_OTHER_MARKS = str.maketrans(",.", ".,")
+_UNDECLARED = Column(type="number")
 
 
 def is_missing(value: Any) -> bool:
@@ -33,43 +38,42 @@ def number(value: Any, row: int, column: str) -> float:
     return result
 
 
-def natural_number(value: Any, row: int, name: str, column: Column | None) -> Any:
+def readings_of(cell: Any, version: int = NEWEST) -> Readings | None:
+    """None unless the cell is a finite number, an amount or a date."""
+    if isinstance(cell, str):
+        return cell_reading.readings(cell, version) if len(cell) <= LONGEST else None
+    if isinstance(cell, date):
+        return cell_reading.readings(str(cell), version)
+    if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool) and -1e308 < cell < 1e308:
+        return Readings(float(cell), float(cell))
+    return None
+
+
+def natural_number(value: Any, row: int, name: str, column: Column | None, version: int) -> Any:
     """A written amount or date as a number. Any other value comes back as it is, for `number` to judge."""
-    if not isinstance(value, str | date) or (isinstance(value, str) and len(value) > LONGEST):
+    if not isinstance(value, str | date):
         return value
-    if value in NO_NUMBER:
-        return None
-    unit, day_first = (column.unit, column.day_first) if column else (None, None)
-    found = written_amount(value)
-    if found is None:
-        readings = cell_reading.readings_of_date(value)
-        possible = {each for each in readings if each is not None}
-        if not possible:
-            return value
-        if len(possible) > 1 and day_first is None:
-            raise BadExample(
-                row, f"column {name!r}: {value!r} may have the day or the month first: write it as YYYY-MM-DD"
-            )
-        found = Amount(possible.pop() if len(possible) == 1 else readings[bool(day_first)] or 0.0, DATE)
-    if unit and found.unit != unit and (found.unit or unit == DATE):
-        wanted = "dates" if unit == DATE else f"amounts in {unit!r}"
+    column = column or _UNDECLARED
+    if (found := readings_of(value, version)) is None:
+        return None if value in NO_NUMBER or cell_reading.category(str(value)) in column.missing else value
+    result = found.value(column.day_first if found.unit == DATE else column.decimal == ",")
+    if result is None:
+        raise BadExample(
+            row, f"column {name!r}: {value!r} may have the day or the month first: write it as YYYY-MM-DD"
+        )
+    if column.unit and found.unit != column.unit and (found.unit or column.unit == DATE):
+        wanted = "dates" if column.unit == DATE else f"amounts in {column.unit!r}"
         raise BadExample(row, f"column {name!r} holds {wanted}, but this is {value!r:.60}")
-    return found.value
+    return result
 
 
-def written_amount(value: Any) -> Amount | None:
-    if not isinstance(value, str) or len(value) > LONGEST:
-        return None
-    return cell_reading.amount(value, ".") or cell_reading.amount(value, ",")
-
-
-def doubtful_amount(value: Any) -> float | None:
-    """What money such as `1.200 €` is read as, where its writer may have meant a thousand times as much."""
-    if not isinstance(value, str) or len(value) > LONGEST:
-        return None
-    point, comma = cell_reading.amount(value, "."), cell_reading.amount(value, ",")
-    is_money = point and point.unit and unicodedata.category(point.unit[-1]) == "Sc"
-    return point.value if is_money and point and comma and abs(point.value) < abs(comma.value) else None
+def portable(found: Readings, value: float, column: Column, day_first: bool | None) -> str | float:
+    """A number that was read by some convention, in a form that `column` reads as the same."""
+    if found.unit == DATE:
+        return found.text if day_first is None and found.usual == found.other else spelled_date(value)
+    if not found.unit or (found.is_ambiguous and column.decimal == ","):
+        return value
+    return found.text if value == found.usual else found.text.translate(_OTHER_MARKS)
 
 
 def text_form(value: Any, row: int, column: str) -> str:
@@ -89,31 +93,41 @@ def text_form(value: Any, row: int, column: str) -> str:
     raise BadExample(row, f"column {column!r} must be a string, a number, a boolean or null")
 
 
-def infer_type(values: Sequence[Any]) -> ColumnType:
-    """The type of a column, from values that are not missing."""
-    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
-        return "number"
-    strings = [value for value in values if isinstance(value, str)]
-    # Free text has spaces, or is in a script without them, and seldom repeats.
-    phrases = sum(" " in value.strip() or (len(value) > 5 and max(value) > "\u0e00") for value in strings)
-    return "text" if 2 * phrases > len(values) and 2 * len(set(strings)) > len(values) else "category"
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def infer_natural_type(values: Sequence[Any]) -> ColumnType:
-    """Amounts in one unit and dates are numbers, and names of several words are text, repeated or not."""
-    written = [value for value in values if isinstance(value, str | date)]
-    units = {found.unit if (found := written_amount(value)) else None for value in written}
-    # A single lesson cannot tell 4G from 4g, so a unit of letters must stand apart from its number.
-    apart = all(" " in str(value) or not str(value)[-1].isalpha() for value in written)
-    if len(units) == 1 and all(units) and apart:
-        return "number"
-    if written and all(len({*cell_reading.readings_of_date(value)} - {None}) == 1 for value in written):
-        return "number"
-    return "text" if is_phrases(values) else infer_type(values)
+def typed(cell: Any) -> str:
+    """Any cell as a person would type it: a spreadsheet's 12.0 is "12", and a list has commas."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell.strip())
+    if isinstance(cell, list):
+        return ", ".join(typed(each) for each in cell if not (is_blank(each) or isinstance(each, list)))
+    return "" if is_missing(cell) else text_form(cell, 0, "") if isinstance(cell, bool | float) else str(cell)
 
 
-def is_phrases(values: Sequence[Any]) -> bool:
-    def phrase(value: Any) -> bool:
-        return isinstance(value, str) and sum(word[0].isalpha() for word in value[:200].split()) > 1
+def flattened(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A nested row with a column for each path, such as `user.plan`. A path through a list holds a list."""
+    flat: dict[str, Any] = {}
 
-    return 2 * sum(map(phrase, values)) > len(values)
+    def put(name: str, value: Any, listed: bool) -> None:
+        if isinstance(value, dict) and len(name) < limits.NAME_CHARACTERS // 2:
+            naming = next((k for k in NAMING_KEYS if k in value and not is_nested(value[k])), None)
+            for key, inner in value.items():
+                put(name if key == naming else f"{name}.{key}", inner, listed)
+        elif isinstance(value, list) and is_nested(value):
+            for each in value:
+                put(name, None if isinstance(each, list) else each, True)
+        elif listed and isinstance(flat.setdefault(name, []), list):
+            flat[name] += value if isinstance(value, list) else [value]
+        else:
+            flat[name] = [*value] if isinstance(value, list) else value
+
+    for name, value in row.items():
+        put(name, value, False)
+    return flat
+
+
+def is_nested(value: Any) -> bool:
+    """Whether it is an object, or a list of them."""
+    return isinstance(value[0] if isinstance(value, list) and value else value, dict)

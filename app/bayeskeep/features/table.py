@@ -12,6 +12,7 @@ from bayeskeep.arrays.batch import CATEGORIES, Batch
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import cell_reading, cell_values
+from bayeskeep.features.column_types import Profile
 from bayeskeep.features.matrix import from_matrix
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Spec, column_key
@@ -19,6 +20,7 @@ from bayeskeep.spec import Spec, column_key
 Row = Mapping[str, Any]
 Columns = Mapping[str, str]  # name to type
 POOL = "\x1d"  # stands for the column in the features of pooled columns
+_NESTED = frozenset({list, dict})
 
 
 def renamed(rows: Sequence[Any], known: Columns) -> list[Row]:
@@ -41,13 +43,17 @@ class TableVectorizer:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self.text = TextVectorizer(spec.vectorizer) if spec.vectorizer else None
-        self._natural, self._unread = spec.cells == "natural/1", spec.unread_columns
+        self._natural, self._unread = spec.natural_version, spec.unread_columns
+        # A named kind reads as numbers only what its files showed to be written ones.
+        self._written = {name for name, column in spec.columns.items() if column.is_written}
         self._pooled = {name for name, column in spec.columns.items() if column.pooled and spec.traits.mixes}
 
     def rows(self, inputs: Sequence[Any], known: Columns) -> list[Row]:
         """The inputs as rows, under the model's names for its columns."""
         if main := self._spec.main_column:
             inputs = [{main: each} if isinstance(each, str) else each for each in inputs]
+        if self._natural > 1:
+            inputs = [_flat(each) if isinstance(each, dict) else each for each in inputs]
         return renamed(inputs, known)
 
     def tidied(self, inputs: Sequence[Any], known: Columns) -> list[Row]:
@@ -133,8 +139,9 @@ class TableVectorizer:
             return cell
         if isinstance(cell, str):
             cell = cell_reading.trimmed(cell)
-        if self._natural and known.get(name) == "number":
-            return cell_values.natural_number(cell, index, name, self._spec.columns.get(name))
+        if known.get(name) == "number" and (self._natural or name in self._written):
+            column, version = self._spec.columns.get(name), self._natural or 2
+            return cell_values.natural_number(cell, index, name, column, version)
         if self._natural and known.get(name) == "category" and isinstance(cell, str):
             return cell_reading.category(cell)
         return cell
@@ -143,7 +150,7 @@ class TableVectorizer:
         traits = self._spec.traits
         if not traits.takes_any_column:
             return traits.column_types[0]
-        return cell_values.infer_natural_type(values) if self._natural else cell_values.infer_type(values)
+        return Profile.of(values).type_in_a_lesson(self._natural)
 
     def _edges(self, name: str) -> tuple[float, ...] | None:
         return self._spec.columns[name].edges if name in self._spec.columns else None
@@ -176,6 +183,14 @@ class TableVectorizer:
         which = np.zeros(bags.features.size, np.int64)
         field = POOL if name in self._pooled else name
         return bags._replace(features=bags.features.prefixed(Strings.of([field + FIELD]), which))
+
+
+def _flat(row: Row) -> Row:
+    """As a file's row is: with no objects inside it, and a list of words as one text."""
+    if _NESTED.isdisjoint(map(type, row.values())):
+        return row
+    flat = cell_values.flattened(row)
+    return {name: cell_values.typed(cell) if type(cell) is list else cell for name, cell in flat.items()}
 
 
 def _bin(value: float, edges: tuple[float, ...], unit: str | None) -> str:

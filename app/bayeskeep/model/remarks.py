@@ -1,12 +1,13 @@
 """Warnings about the parts of a table's rows that scoring leaves out, or may have misread."""
 
+import unicodedata
 from itertools import compress
 
 from bayeskeep.arrays.bags import FIELD
 from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes.counts import Counts
-from bayeskeep.features.cell_reading import LONGEST, plain_number
-from bayeskeep.features.cell_values import doubtful_amount, is_phrases
+from bayeskeep.features.cell_values import readings_of
+from bayeskeep.features.column_types import Profile
 from bayeskeep.features.inputs import Inputs, Reader, TableReader
 
 _NAMED = 5  # categories in one warning
@@ -41,14 +42,23 @@ def remarks(reader: Reader, counts: Counts, inputs: Inputs) -> list[str]:
             )
             if counts.spec.calibrated and any(map(_seems_no_category, compress(cells.values(), totals == 0))):
                 found.append(_RETYPE)
-    if counts.spec.cells == "natural/1":
-        cells_read = ((name, row[name]) for row in rows for name in row if known.get(name) == "number")
-        for name, cell in cells_read:
-            if (value := doubtful_amount(cell)) is not None:
+    if counts.spec.natural_version:
+        marked = {name for name, column in counts.spec.columns.items() if column.decimal}
+        names = [name for name, type_ in known.items() if type_ == "number" and name not in marked]
+        for name, cell in ((name, row[name]) for row in rows for name in names if name in row):
+            if (value := _doubtful_money(cell)) is not None:
                 found.append(f"{cell!r} in column {name!r} was read as {value:g}, with a decimal point.")
                 break
     return found
 
 
+def _doubtful_money(cell: object) -> float | None:
+    """What `1.200 €` is read as, where its writer may have meant a thousand times as much."""
+    found = readings_of(cell) if isinstance(cell, str) else None
+    is_money = found and found.unit and unicodedata.category(found.unit[-1]) == "Sc"
+    return found.usual if found and is_money and found.is_ambiguous and "." in found.text else None
+
+
 def _seems_no_category(cell: object) -> bool:
-    return is_phrases([cell]) or plain_number(str(cell)[:LONGEST], ".") is not None
+    profile = Profile.of([cell])
+    return profile.is_text or profile.units == {""}

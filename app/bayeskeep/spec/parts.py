@@ -3,16 +3,16 @@
 import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bayeskeep import limits
 from bayeskeep.spec.base import Frozen, Label, unless
 
 ColumnType = Literal["number", "category", "text"]
-CellReading = Literal["exact", "trimmed/1", "natural/1"]
+CellReading = Literal["exact", "trimmed/1", "natural/1", "natural/2"]
 
-NEWEST = {"standard": "standard/2", "mail": "mail/2"}  # of the vectorizers that have several versions
+_NEWEST = {"classic": "classic/1", "standard": "standard/2", "mail": "mail/2"}
 _Idf = Annotated[float, Field(ge=1, le=1000)]
 
 
@@ -35,7 +35,7 @@ class TfIdf(Frozen):
 class Vectorizer(Frozen):
     """How text becomes features. Options that scikit-learn also has carry its names."""
 
-    name: Literal["classic/1", "standard/1", "standard/2", "mail/1", "mail/2"] = "standard/1"
+    name: Literal["classic/1", "standard/1", "standard/2", "mail/1", "mail/2"] = "standard/2"
     ngram_range: tuple[Annotated[int, Field(ge=1, le=5)], Annotated[int, Field(ge=1, le=5)]] = (1, 2)
     binary: bool = Field(False, description="Count a feature once in each text.")
     stop_words: tuple[str, ...] = Field((), max_length=10_000, description='A list, or "english".')
@@ -54,18 +54,16 @@ class Vectorizer(Frozen):
     def version(self) -> int:
         return int(self.name.partition("/")[2])
 
-    @model_validator(mode="wrap")
+    @model_validator(mode="before")
     @classmethod
-    def _expand(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _expand(cls, value: Any) -> Any:
+        """A name with no version stands for the newest."""
         if isinstance(value, str):
             value = {"name": value}
         if not (isinstance(value, dict) and isinstance(given := value.get("name"), str)):
-            return validate(value)
-        name = given if "/" in given else f"{given}/1"
-        parsed = validate({"ngram_range": (1, 1 if name == "classic/1" else 2), **value, "name": name})
-        if given in NEWEST:  # the version was not named, so `versioned` may choose it
-            parsed.model_fields_set.discard("name")
-        return parsed
+            return value
+        name = _NEWEST.get(given, given)
+        return {"ngram_range": (1, 1 if name == "classic/1" else 2), **value, "name": name}
 
     @field_validator("stop_words", mode="before")
     @classmethod
@@ -138,7 +136,7 @@ def column_key(name: str) -> str:
 
 
 class Column(Frozen):
-    """A declared column. A type's name alone will do."""
+    """A declared column. A type's name alone will do, or `date`."""
 
     type: ColumnType
     edges: tuple[float, ...] | None = Field(
@@ -149,11 +147,27 @@ class Column(Frozen):
     weight: float = Field(1.0, ge=0, le=100, description="Multiplies the column's evidence.")
     unit: str | None = unless(None, 'Of a number: a cell in another is refused. Or "date".', max_length=20)
     day_first: bool | None = unless(None, "Of dates: how to read one such as 03/04/2026.")
+    decimal: Literal[".", ","] | None = unless(None, "Of a number: the mark by which to read 2.500.")
+    missing: tuple[Annotated[str, Field(max_length=40)], ...] = unless(
+        (), "Of a number: words that stand for no value, in lower case.", max_length=20
+    )
     pooled: bool = unless(False, "`stacked`: count a text's words with those of other pooled columns.")
+
+    @property
+    def is_written(self) -> bool:
+        """Whether its numbers are written in some way of their own."""
+        return bool(self.unit or self.decimal or self.missing) or self.day_first is not None
+
+    @property
+    def as_read(self) -> Self:
+        """What says how its cells are read, without what tuning chose."""
+        return self.replace(edges=None, weight=1.0, pooled=False)
 
     @model_validator(mode="before")
     @classmethod
     def _expand(cls, value: Any) -> Any:
+        if value == "date":
+            return {"type": "number", "unit": "date"}
         return {"type": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")

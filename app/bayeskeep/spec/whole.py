@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
 from bayeskeep.spec.base import Frozen, Label, unless
-from bayeskeep.spec.parts import NEWEST, CellReading, Column, Encoder, Settings, Vectorizer
+from bayeskeep.spec.parts import CellReading, Column, Encoder, Settings, Vectorizer
 from bayeskeep.spec.weights import Meaning, Mix, Tagging, TagMeaning
 from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Input, Kind, Traits, kinds_for
 
@@ -75,6 +75,11 @@ class Spec(Frozen):
         return self.traits.by_column and self.input != "text"
 
     @property
+    def natural_version(self) -> int:
+        """Of the rules by which it reads amounts, dates and categories. 0 if it has none."""
+        return int(self.cells.removeprefix("natural/")) if self.cells.startswith("natural/") else 0
+
+    @property
     def unread_columns(self) -> set[str]:
         return {name for name, column in self.columns.items() if self.traits.mixes and not column.weight}
 
@@ -114,7 +119,7 @@ class Spec(Frozen):
         threshold = self.settings.binarize if self.traits.binarizes else None
         edges = {name: column.edges for name, column in self.columns.items() if column.edges is not None}
         pooled = {name for name, column in self.columns.items() if column.pooled}
-        cells = self.cells == "natural/1", pooled, self.unread_columns
+        cells = self.natural_version, pooled, self.unread_columns
         return (
             self.input,
             family,
@@ -124,23 +129,6 @@ class Spec(Frozen):
             cells,
             self.encoder and self.encoder.checksum,
         )
-
-
-def _cell_reading(input: Input, calibrated: bool, before: Spec | None) -> CellReading:
-    """A model keeps its reading. A new table gets the newest, unless its kind was named."""
-    if input != "table" or not calibrated:
-        return "exact"
-    return before.cells if before and before.input == "table" else "natural/1"
-
-
-def _versioned(vectorizer: Vectorizer, calibrated: bool, before: Spec | None) -> Vectorizer:
-    """A model keeps its version. A new one gets the newest, or the first if its kind was named."""
-    if "name" in vectorizer.model_fields_set:
-        return vectorizer
-    name = NEWEST[vectorizer.family] if calibrated else vectorizer.name
-    if before and before.vectorizer and before.vectorizer.family == vectorizer.family:
-        name = before.vectorizer.name
-    return vectorizer.model_copy(update={"name": name})
 
 
 def _reads_text(input: Input, kind: Kind) -> bool:
@@ -160,7 +148,7 @@ def resolve(
 ) -> Spec:
     """A named kind is the textbook estimator. With none, the best general default is calibrated.
 
-    `tuned` says that the kind is Bayeskeep's choice. `before` is the spec of a model that is being retrained.
+    `tuned` says that the kind is Bayeskeep's choice. A new spec has the newest way of reading.
     """
     if input not in DEFAULT_KINDS:
         raise Invalid(f"input must be one of {', '.join(DEFAULT_KINDS)}, not {input!r}")
@@ -174,8 +162,6 @@ def resolve(
     if vectorizer is None and _reads_text(input, chosen):
         vectorizer = "mail" if input == "mail" else "standard"
     calibrated = kind is None or tuned or traits.multilabel
-    if vectorizer is not None:
-        vectorizer = _versioned(Vectorizer.parse(vectorizer), calibrated, before)
     mix = Mix() if traits.mixes else None
     if "alpha" not in named.model_fields_set:
         named = named.replace(alpha=mix.word_alpha if mix and input == "text" else traits.alpha)
@@ -191,7 +177,7 @@ def resolve(
         "settings": named,
         "columns": columns or {},
         "calibrated": calibrated,
-        "cells": _cell_reading(input, calibrated, before),
+        "cells": "natural/2" if input == "table" and calibrated else "exact",
         "mix": mix,
         "tagging": Tagging() if traits.multilabel else None,
     })  # fmt: skip

@@ -4,26 +4,24 @@ Only what is taught is unwrapped. A message that is checked is judged whole, or 
 spam in the wrapper and good mail inside it.
 """
 
-import re
-
 from bayeskeep.features.mail import mime
 
 _DEPTH = 5  # wrappers around one message
-_CARRIES = re.compile(rb"message/(?:rfc822|global)|x-spam-type|\.eml", re.IGNORECASE)
-_BOUNCER = re.compile(rb"mailer-daemon", re.IGNORECASE)
+_CARRIES = (b"message/", b"x-spam-type", b".eml")  # a quick look, which spares most mail the parsing
 # What mail programs put beside the attachment: a note, a signature and its logo, or an abuse report's fields.
 _COVER = ("text/plain", "text/html", "multipart/alternative", "multipart/related", "message/feedback-report")
 
 
 def originals(raw: bytes, depth: int = _DEPTH) -> list[bytes]:
     """The messages that `raw` wraps, or else `raw` itself."""
-    inner = _attached(mime.parse(mime.canonical(raw), 0)) if depth and _CARRIES.search(raw) else []
+    may_carry = depth and any(map(raw.lower().__contains__, _CARRIES))
+    inner = _attached(mime.parse(mime.canonical(raw), 0)) if may_carry else []
     return [message for each in inner for message in originals(each, depth - 1)] or [raw]
 
 
 def _attached(root: mime.MimePart) -> list[bytes]:
     """None if it has other business too, as a bounce, a digest or mail with a document has."""
-    if root.media_type == "multipart/digest" or _BOUNCER.search(root.first.get(b"from", b"")):
+    if root.media_type == "multipart/digest" or b"mailer-daemon" in root.first.get(b"from", b"").lower():
         return []
     parts = [root]
     if root.media_type.startswith("multipart/"):
