@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from bayeskeep.cli.reading import reading as reading
+from bayeskeep.cli.reading import split_at_commas as split_at_commas
 from bayeskeep.traits import TRAITS
 
 if TYPE_CHECKING:

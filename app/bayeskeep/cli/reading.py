@@ -32,5 +32,7 @@ def _flag(option: Field[Any]) -> Callable[[Command], Command]:
     )
 
 
-def split_at_commas(context: click.Context, option: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+def split_at_commas(
+    context: click.Context, option: click.Parameter, value: tuple[str, ...]
+) -> tuple[str, ...]:
     return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
