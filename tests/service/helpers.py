@@ -1,5 +1,7 @@
 import json
+import re
 import subprocess
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +14,9 @@ from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Unlearning
 from bayeskeep.service.versions import exchange, rebuilding, training
 from bayeskeep.service.versions.training import Publishing
+from bayeskeep.store import schema
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.zstd import zstd
 from tests.core.cases import counts_of
 from tests.service.conftest import SPEC
 
@@ -68,7 +72,12 @@ def names(service):
 
 
 def stored_bytes(store, request):
-    """All that the store has on the disk, but for PostgreSQL's write-ahead log."""
+    """All that the store has on the disk, but for PostgreSQL's write-ahead log; then whatever in it unpacks.
+
+    A row that spans pages unpacks only from the database's answer, so those are read too.
+    """
+    with closing(schema.open_store(store)) as database, database.read() as tx:
+        rows = [cell for table in schema.TABLES for row in tx.rows(f"SELECT * FROM {table}") for cell in row]
     if store.startswith("postgresql"):
         with psycopg.connect(store, autocommit=True) as connection:
             connection.execute("CHECKPOINT")
@@ -77,7 +86,13 @@ def stored_bytes(store, request):
             ).fetchone()
         store = request.getfixturevalue("postgres").folder / "data" / "base" / str(oid)
     # Another process reads them: closing a file here would drop this process's locks on it.
-    return subprocess.run(["cat", *Path(store).iterdir()], capture_output=True).stdout
+    raw = subprocess.run(["cat", *Path(store).iterdir()], capture_output=True).stdout
+    raw += b"".join(cell for cell in rows if isinstance(cell, bytes))
+    found = [raw]
+    for frame in re.finditer(rb"\x28\xb5\x2f\xfd", raw):
+        with suppress(zstd.ZstdError):
+            found.append(zstd.ZstdDecompressor().decompress(raw[frame.start() : frame.start() + 200_000]))
+    return b"".join(found)
 
 
 def fit(*examples):

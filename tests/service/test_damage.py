@@ -9,7 +9,7 @@ from bayeskeep.errors import Damaged
 from bayeskeep.model import formats
 from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.maintenance import backups, checking
-from bayeskeep.store import heads, imports, jobs, postings, schema
+from bayeskeep.store import claims, heads, imports, schema
 from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import run
@@ -31,8 +31,8 @@ def used(service, tmp_path, monkeypatch):
     teach(service, PEAR, tenant="ann")
     with service.store.write() as tx:
         imports.note(tx, "m sha256:0")
-        jobs.save(tx, {"job": "0" * 32, "model": "m", "state": "failed"})
-        postings.put(tx, Ledger("m").owner, 7, *[service.live("m").model.holdings.keys()] * 2)
+        claims.take(tx, "m", "somebody", [1])
+    service.keys.create("read", ["m"])
     return service
 
 
@@ -51,7 +51,7 @@ def flip(service, table, where="TRUE", *values):
 def damage(service, what):
     head = service.live("m").head
     if what in ("checkpoint", "holdings"):
-        flip(service, "blobs", "file = ?", head.file if what == "checkpoint" else head.sidecar)
+        flip(service, "blobs", "file = ?", head.journal.file if what == "checkpoint" else head.journal.sidecar)
     else:
         flip(service, what, "name = 'm'" if what == "heads" else "model = 'm'")
 

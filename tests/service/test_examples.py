@@ -6,9 +6,9 @@ import pytest
 
 from bayeskeep import limits
 from bayeskeep.errors import Conflict, Invalid, TooLarge
+from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled
 from bayeskeep.spec import resolve
-from bayeskeep.store import postings
 from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import wait_until
@@ -75,18 +75,25 @@ def test_a_search_wants_every_word_in_any_script(service, words, expected):
     assert inputs(listed(service, words=words)) == expected
 
 
-def test_a_search_reads_the_index_and_the_examples_after_it(service, open_service):
-    size = 2 * postings.SEGMENT + 100
-    ids = teach(service, *[(f"common n{n} m{n % 1000}", "a") for n in range(size)]).ids
+def test_a_search_follows_the_changes_to_many_examples(service, open_service):
+    size = 8292
+    ids = teach(service, *[(f"common n{n} m{n % 1000}.", "a") for n in range(size)]).ids
     for worker in (service, open_service()):
-        assert listed(worker, words="m7")["total"] == 9
-        assert listed(worker, 1, words="common")["total"] == size
-    with service.store.read() as tx:
-        assert postings.segments(tx, Ledger("m").owner) == {0, 1}
+        assert listed(worker, words="m7.")["total"] == 9
+        assert listed(worker, 1, words="ommo")["total"] == size
     forget(service, ids[7])
-    teach(service, ("late m7", "b"))
-    assert inputs(listed(service, words="m7", order="oldest"))[::8] == ["common n1007 m7", "late m7"]
-    assert inputs(listed(service, words="m7", label="b")) == ["late m7"]
+    teach(service, ("late m7.", "b"))
+    assert inputs(listed(service, words="m7.", order="oldest"))[::8] == ["common n1007 m7.", "late m7."]
+    assert inputs(listed(service, words="m7.", label="b")) == ["late m7."]
+
+
+def test_a_search_finds_parts_of_words_and_numbers_as_written(service):
+    teach(service, ("Withdrawals failed", "a"), ("a refund", "a"), ("withdraw now", "a"))
+    assert listed(service, words="withdraw")["total"] == 2
+    assert inputs(listed(service, words="refun")) == ["a refund"]
+    service.models.create("n", resolve("numbers"))
+    service.teach(Lesson("n", [[-5, 6, 7], [7.5, 0, 1]], ["a", "b"]))
+    assert inputs(service.examples.page("n", Query(words="7.5"), 10)) == [[7.5, 0, 1]]
 
 
 def test_relabelling_keeps_the_id_and_the_time(service):

@@ -1,6 +1,7 @@
 """Rebuilding from kept examples, and retraining without losing a lesson, on both stores."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.core.cases import counts_of
 from tests.service.helpers import forget, fresh, held, listed, rebuild, teach, train
 
 APPLE, CAR, PEAR, BUS = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("bus", "vehicle")
-LESSONS = Carry(what="lessons")
+
 
 
 def rows(service):
@@ -26,16 +27,19 @@ def id_of(service, text):
     return listed(service, words=text)["examples"][0]["id"]
 
 
-def during(stage, action):
-    """A meter that does something as a job reaches a stage."""
+def rebuild_while(service, action, changes=None):
+    """Something happens after the rebuild has taken its examples, and before it counts them."""
 
     @contextmanager
-    def meter(name, size):
-        if name == stage:
+    def meter(stage, size):
+        if stage == "counting":
             action()
         yield None
 
-    return meter
+    def work(service, job):
+        return rebuilding.rebuild(service, replace(job, meter=meter), "m", changes or {})
+
+    return service.jobs.run("m", "rebuild", work)
 
 
 def test_lessons_sent_during_a_rebuild_are_all_there_once(service, open_service):
@@ -47,16 +51,14 @@ def test_lessons_sent_during_a_rebuild_are_all_there_once(service, open_service)
         forget(other, "1")
         other.teach(Relabelling("m", labels=["vehicle"], ids=["3"]))
 
-    result = rebuilding.rebuild(
-        service, "m", {"settings": {"alpha": 0.5}}, meter=during("correcting", meanwhile)
-    )
+    result = rebuild_while(service, meanwhile, {"settings": {"alpha": 0.5}})
     assert (result["examples"], result["lessons_set_aside"]) == (3, 0)
     assert held(service) == held(other) == fresh(CAR, BUS, PEAR)
     assert service.describe("m")["settings"]["alpha"] == 0.5
     assert service.versions.describe("m", result["version"])["report"]["examples"] == 3
 
 
-def test_a_rebuilt_version_is_evaluated_as_it_would_go_live_and_is_later_a_plain_version(service):
+def test_a_rebuilt_version_is_evaluated_as_it_would_go_live_and_can_go_live_without_the_lessons(service):
     teach(service, APPLE, CAR)
     version = rebuild(service, {}, activate=False)["version"]
     teach(service, PEAR)
@@ -66,7 +68,7 @@ def test_a_rebuilt_version_is_evaluated_as_it_would_go_live_and_is_later_a_plain
     assert held(service, version) == fresh(APPLE, CAR)
     service.versions.activate("m", version)
     assert held(service) == expected
-    service.versions.activate("m", version)
+    service.versions.activate("m", version, keep_lessons=False)
     assert held(service) == fresh(APPLE, CAR)
 
 
@@ -99,9 +101,7 @@ def test_a_rebuild_that_cannot_be_true_is_refused(service, open_service):
     with pytest.raises(Invalid, match="cannot read text"):
         rebuild(service, {"kind": "gaussian"})
     with pytest.raises(Conflict, match="erased while"):
-        rebuilding.rebuild(
-            service, "m", {}, meter=during("correcting", lambda: open_service().erase("m", ["1"]))
-        )
+        rebuild_while(service, lambda: open_service().erase("m", ["1"]))
     assert (service.describe("m")["versions"], held(service)) == ([], fresh(CAR))
 
 
@@ -123,53 +123,42 @@ def test_a_new_file_keeps_the_lessons_in_place_of_its_own_rows(service, tmp_path
     service.teach(Relabelling("m", labels=["vehicle"], ids=[id_of(service, "car")]))
     forget(service, id_of(service, "junk"))
     teach(service, PEAR, ("van", "vehicle"))
-    result = train(service, tmp_path, *file, ("van", "fruit"), carry=LESSONS)
-    assert (result["lessons_kept"], result["lessons_set_aside"]) == (4, 0)
+    result = train(service, tmp_path, *file, ("van", "fruit"))
+    assert (result["lessons_kept"], result["lessons_set_aside"]) == (3, 0)
     assert held(service) == fresh(APPLE, CAR, ("bus", "fruit"), PEAR, ("van", "vehicle"))
 
 
-def test_keep_lessons_after_carries_only_callers_ids_and_waits_for_the_activation(service, tmp_path):
+def test_a_version_that_waits_takes_the_lessons_when_it_goes_live(service, tmp_path):
     teach(service, PEAR)
+    version = train(service, tmp_path, APPLE, CAR, activate=False)["version"]
     teach(service, (*BUS, "1"))
-    version = train(service, tmp_path, APPLE, CAR, carry=Carry(what="ids"), activate=False)["version"]
-    assert counts_of(candidate(service, "m", version).model) == fresh(APPLE, CAR, BUS)
+    assert counts_of(candidate(service, "m", version).model) == fresh(APPLE, CAR, PEAR, BUS)
     service.versions.activate("m", version)
-    assert held(service) == fresh(APPLE, CAR, BUS)
+    assert held(service) == fresh(APPLE, CAR, PEAR, BUS)
 
 
 def test_lessons_that_were_set_aside_come_back(service, tmp_path):
     teach(service, PEAR)
-    done = train(service, tmp_path, APPLE, CAR)
+    done = train(service, tmp_path, APPLE, CAR, keep_lessons=False)
+    assert (done["lessons_set_aside"], held(service)) == (1, fresh(APPLE, CAR))
     teach(service, BUS)
-    assert service.versions.activate("m", done["version"], LESSONS).lessons_kept == 2
-    assert held(service) == fresh(APPLE, CAR, PEAR, BUS)
-    service.versions.activate("m", done["version"])
     service.versions.activate("m", done["version"], lessons_from=done["previous_version"])
-    assert held(service) == fresh(APPLE, CAR, PEAR)
+    assert held(service) == fresh(APPLE, CAR, PEAR, BUS)
 
 
 def test_a_vectorizer_is_honoured_with_kept_lessons(service, tmp_path):
     teach(service, ("ripe pear", "fruit", "1"))
-    train(
-        service,
-        tmp_path,
-        APPLE,
-        CAR,
-        recipe=Recipe("multinomial", {"name": "standard"}),
-        carry=Carry(what="ids"),
-    )
+    train(service, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}))
     assert ("ripe pear", "fruit") in held(service)["cells"]
 
 
 def test_lessons_that_are_not_kept_refuse_what_would_lose_them(forgetful, tmp_path):
     teach(forgetful, (*PEAR, "1"))
-    with pytest.raises(Invalid, match="needs its vectorizer"):
-        train(
-            forgetful, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}), carry=LESSONS
-        )
+    with pytest.raises(Conflict, match="vectorizer must stay"):
+        train(forgetful, tmp_path, APPLE, CAR, recipe=Recipe("multinomial", {"name": "standard"}))
     teach(forgetful, BUS)
     with pytest.raises(Conflict, match="had no ids"):
-        train(forgetful, tmp_path, APPLE, CAR, carry=LESSONS)
+        train(forgetful, tmp_path, APPLE, CAR)
     assert (forgetful.describe("m")["versions"], rows(forgetful)) == ([], 1)
 
 

@@ -15,7 +15,9 @@ from bayeskeep.model.model import Model
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled, Unlearning
 from bayeskeep.service.maintenance import backups
 from bayeskeep.service.models import tenants
+from bayeskeep.spec import resolve
 from bayeskeep.store import heads, schema
+from bayeskeep.store.ledger import Ledger
 from bayeskeep.training.recipe import Recipe
 from tests.core.cases import CASES, SIZE, WITH_ORACLE, pick
 from tests.service.conftest import SPEC
@@ -171,18 +173,12 @@ def test_the_policy_reaches_tenants(service, open_service, store, request):
         assert same(worker, "ann", APPLE, CAR, ("pear said somebody", "fruit"))
 
 
-def test_many_tenants_share_commits_and_a_bounded_memory_and_go_with_their_model(service, monkeypatch):
+def test_many_tenants_fit_a_small_memory_and_go_with_their_model(service):
     teach(service, APPLE, CAR)
-    monkeypatch.setattr(limits, "TENANT_BYTES", 200_000)
-    commits, save = [], heads.save
-    monkeypatch.setattr(heads, "save", lambda tx, head: commits.append(save(tx, head)))
-    with service.registry.lock("m"):
-        futures = [
-            service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)
-        ]
+    service.registry.memory.budget = service.registry.memory.used + 200_000
+    futures = [service.queues.submit(Lesson("m", ["rose"], ["plant"], tenant=f"u{n:03}")) for n in range(120)]
     assert [future.result().learned for future in futures] == [1] * 120
-    assert len(commits) <= 2
-    assert len(service.registry.tenants._loaded) < 10
+    assert len(service.registry.memory.recent(1000)) < 60
     assert same(service, "u000", APPLE, CAR, ROSE)
     first = tenants.page(service.registry, "m", 100)
     assert (
@@ -191,6 +187,66 @@ def test_many_tenants_share_commits_and_a_bounded_memory_and_go_with_their_model
     ) == (120, "u100")
     service.models.delete("m")
     with service.store.read() as tx:
-        assert [table for table in schema.TABLES if tx.one(f"SELECT 1 FROM {table}")] == ["heads"]
+        assert {table for table in schema.TABLES if tx.one(f"SELECT 1 FROM {table}")} <= {"heads", "totals"}
     service.models.create("m", SPEC)
     assert service.target("m", tenant="u000").model.counts.labels == []
+
+
+def test_a_tenant_renames_and_drops_its_own_classes(service):
+    teach(service, APPLE, CAR)
+    teach(service, ROSE, ("junk", "junk"), tenant="ann")
+    service.models.change_class("m", "plant", "flower", "ann")
+    service.models.change_class("m", "junk", None, "ann")
+    assert same(service, "ann", APPLE, CAR, ("rose", "flower"))
+    assert service.describe("m", "ann")["own"]["classes"] == ["flower"]
+    assert held(service) == fresh(APPLE, CAR)
+
+
+def test_a_rollback_that_undoes_a_merge_undoes_it_for_the_tenants(either, open_service):
+    teach(either, (*APPLE, "1"), (*CAR, "2"), (*ROSE, "3"))
+    teach(either, ("tulip", "plant"), PEAR, tenant="ann")
+    version = either.versions.freeze("m").version
+    either.models.change_class("m", "plant", "fruit")
+    assert same(either, "ann", APPLE, CAR, ("rose", "fruit"), ("tulip", "fruit"), PEAR)
+    either.versions.activate("m", version)
+    for worker in (either, open_service()):
+        assert same(worker, "ann", APPLE, CAR, ROSE, ("tulip", "plant"), PEAR)
+
+
+@pytest.mark.parametrize(
+    ("own", "shared"),
+    [(({"size": "large"}, "a"), ({"size": 3.5}, "a")), (({"kind": "x"}, "a"), ({"kind": "y"}, 1))],
+    ids=["column types", "label types"],
+)
+def test_a_shared_lesson_of_another_type_never_locks_a_tenant_out(open_service, own, shared):
+    workers = [open_service(), open_service()]
+    workers[0].models.create("m", resolve("table"))
+    teach(workers[0], (*own, "1"), tenant="ann")
+    teach(workers[0], shared)
+    first, second = (w.target("m", tenant="ann").model.score([shared[0]]).predictions() for w in workers)
+    assert first == second == [shared[1]]
+    assert teach(workers[1], shared, tenant="ann").learned == 1
+    assert workers[1].erase("m", ["1"], tenant="ann")["erased"] == 1
+
+
+def test_a_replica_follows_a_tenants_lesson_without_reading_its_examples(service, open_service, monkeypatch):
+    other = open_service()
+    teach(service, APPLE, CAR)
+    teach(service, *[ROSE] * 50, tenant="ann")
+    before = other.target("m", tenant="ann").model
+    teach(service, PEAR, tenant="ann")
+    monkeypatch.delattr(Ledger, "at")
+    assert same(other, "ann", APPLE, CAR, *[ROSE] * 50, PEAR)
+    assert other.target("m", tenant="ann").model is before
+
+
+def test_a_damaged_tenant_does_not_stop_forgetting_for_the_others(service, open_service):
+    teach(service, APPLE, CAR)
+    for tenant in ("ann", "bob", "cat"):
+        teach(service, ROSE, tenant=tenant, times=[1000])
+    with service.store.write() as tx:
+        tx.run("UPDATE journal SET change = ? WHERE model = ?", b"damaged", heads.name_of("m", "bob"))
+    other = open_service()
+    other.models.set_policy("m", {"forget_after_days": 30})
+    assert same(other, "ann", APPLE, CAR)
+    assert same(other, "cat", APPLE, CAR)

@@ -110,7 +110,7 @@ def test_files_are_imported_once_and_never_over_lessons(open_service, tmp_path):
 def test_a_stores_own_export_does_not_roll_it_back(service, open_service, tmp_path):
     teach(service, APPLE)
     (tmp_path / "m.v1.safetensors").write_bytes(export(service))
-    upload(service, fit(CAR))
+    upload(service, fit(CAR), keep_lessons=False)
     restarted = open_service(import_dir=tmp_path)
     restarted.start()
     assert held(restarted) == fresh(CAR)

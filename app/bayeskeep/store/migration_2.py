@@ -60,7 +60,7 @@ def copy(tx: Transaction) -> None:
 def _model(tx: Transaction, head: Head, old: dict[str, Any]) -> tuple[Head, Spec | None]:
     for part in (head.journal, head.versions, head.ledger):
         for each in fields(part):
-            setattr(part, each.name, old[each.name])
+            setattr(part, each.name, old.get(each.name, 0))
     head.policy, head.maintenance.garbage_at = old["policy"], head.due
     head.maintenance.unscrubbed, spec = int(old["unscrubbed"]), None
     waiting = _waiting(tx, head.name, old["waiting_after"], head.ledger.last_serial)
