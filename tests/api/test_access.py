@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from bayeskeep import limits
 from bayeskeep.api.access import Access
 from bayeskeep.config import Config
 from bayeskeep.errors import Forbidden
+from tests.service.conftest import service_on
 from tests.servers import Server, run
 
 KEYS = {"read_key": "old-reader,new-reader", "teach_key": "the-teacher", "admin_key": "the-admin"}
@@ -87,9 +89,14 @@ def test_with_no_key_other_sites_pages_are_refused(server, headers, status):
 
 def test_with_no_key_other_machines_are_refused_unless_allowed(tmp_path):
     assert "--allow-no-key" in run(tmp_path, "serve", "--host", "0.0.0.0", "--port", 0, check=False).stderr
+
+    def caller(**settings):
+        with service_on(str(tmp_path), **settings) as service:
+            return Access(SimpleNamespace(service=service)).cached("read", {}, "192.0.2.1")
+
     with pytest.raises(Forbidden, match="own machine"):
-        Access(Config()).require("read", {}, "192.0.2.1")
-    assert Access(Config(allow_no_key=True)).require("read", {}, "192.0.2.1") == "admin"
+        caller()
+    assert caller(allow_no_key=True).role == "admin"
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(server):

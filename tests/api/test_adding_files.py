@@ -53,11 +53,11 @@ def test_a_model_remembers_its_files_headings_and_knows_its_rows(server, name):
 def test_a_files_inputs_wait_once_and_not_if_they_are_learned(server, name):
     server.post("/models", name=name, input="text")
     server.post("/partial_fit", model=name, inputs="known already", labels="a")
-    for _ in range(2):
+    for unchanged in (1, 3):
         answer = send(
             server, f"/models/{name}/examples_file", "text\nknown already\nnew one\nnew one\nand this\n"
         )
-        assert (answer["waiting"], answer["unchanged"]) == (2, 1)
+        assert (answer["waiting"], answer["unchanged"]) == (2, unchanged)
 
 
 def test_a_preview_lists_the_sheets_and_each_columns_use(server):
@@ -92,5 +92,5 @@ def test_a_comparison_names_the_version_that_lacks_a_class(server, name):
     server.post("/partial_fit", model=name, inputs=["one", "two"], labels=["a", "b"])
     server.post(f"/models/{name}/versions")
     server.post("/partial_fit", model=name, inputs="three", labels="c")
-    compared = server.post(f"/models/{name}/evaluate", inputs="three", labels="c", versions=["live", 1])
+    compared = server.post(f"/models/{name}/evaluate", inputs="four", labels="c", versions=["live", 1])
     assert compared["warnings"] == ["Version 1 has no class 'c', so those count as wrong."]

@@ -181,7 +181,7 @@ def test_bad_input_is_named_and_changes_nothing(server, model, name, route, body
 )
 def test_odd_json_is_a_422(server, body):
     response = server.http.post("/predict", content=body)
-    assert (response.status_code, set(response.json())) == (422, {"error", "code"})
+    assert (response.status_code, set(response.json()) - {"fields"}) == (422, {"error", "message", "code"})
 
 
 def test_alpha_0_is_refused_with_the_reason(server):

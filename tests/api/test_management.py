@@ -44,13 +44,13 @@ def test_an_upload_retrains_or_adds_and_a_bad_one_changes_nothing(server, name):
     assert "mode" in upload(CSV).json()["error"]
     result = finished(server, upload(CSV, mode="retrain", test_size=0.25, seed=1))["result"]
     assert (result["version"], result["examples"], result["held_out"]["accuracy"]) == (1, 30, 1)
-    assert finished(server, upload(CSV, mode="add"))["result"]["learned"] == 40
+    assert finished(server, upload(CSV, mode="add"))["result"]["learned"] == 10
     for mode in ("add", "retrain"):
         assert "a.csv line 42" in finished(server, upload(CSV + "no label here;\n", mode=mode))["error"]
     model = server.get(f"/models/{name}")
-    assert (model["examples"], model["versions"]) == (70, [1])
+    assert (model["examples"], model["versions"]) == (40, [1])
     compared = server.http.post(
-        f"/models/{name}/evaluate_file", content=CSV, params={"versions": ["live", 1]}
+        f"/models/{name}/evaluate_file", content=CSV, params={"versions": ["live", 1], "include_learned": True}
     ).json()
     assert [(each["version"], each["right"]) for each in compared["results"]] == [(None, 40), (1, 40)]
 
@@ -70,7 +70,7 @@ def test_evaluating_learns_nothing(server):
     before = server.get("/models/iris")
     report = server.post(
         "/models/iris/evaluate", inputs=[[5, 3.5, 1.4, 0.2]] * 2, labels=["setosa", "virginica"]
-    )
+    )["results"][0]
     assert (report["accuracy"], report["mistakes"][0]["where"]) == (0.5, "inputs[1]")
     assert report["per_class"]["setosa"] == {
         "precision": 0.5,

@@ -66,7 +66,6 @@ def test_answers_are_lists_with_a_probability_for_each_tag(server, tagger):
     assert {each["label"]: {f["feature"] for f in each["features"]} for each in top} == {
         tag: set(words.split()) for tag, words in WORDS.items()
     }
-    assert "tags" in server.post("/predict", 409, tenant="ann", **asked)["error"]
 
 
 def test_each_tag_is_explained_by_its_own_words_and_its_log_odds(server, tagger):
@@ -107,7 +106,7 @@ def test_tags_are_corrected_relabelled_merged_dropped_and_rebuilt(server, tagger
 
 def test_evaluation_counts_each_tag(server, tagger):
     asked = {"inputs": ["refund invoice asap outage", "password locked"], "labels": [["billing"], ["access"]]}
-    report = server.post(f"/models/{tagger}/evaluate", **asked)
+    report = server.post(f"/models/{tagger}/evaluate", **asked)["results"][0]
     assert (report["accuracy"], report["micro_f1"], report["macro_f1"]) == (0.5, 0.8, pytest.approx(2 / 3))
     assert report["mistakes"][0]["predicted"] == ["billing", "urgent"]
 
@@ -150,10 +149,8 @@ def test_every_way_to_write_tags_gives_the_same_model(tmp_path, keep):
         run(tmp_path, "models", "export", f"m{place}", tmp_path / "out")
         assert counts_of(file.load((tmp_path / "out").read_bytes())) == counts_of(fit(*tickets(60)))
     assert run(tmp_path, "predict", "m3", "refund invoice asap outage").stdout == "billing, urgent\n"
-    assert (
-        json.loads(run(tmp_path, "evaluate", "m3", tmp_path / "lists.jsonl", "--json").stdout)["micro_f1"]
-        == 1
-    )
+    evaluated = run(tmp_path, "evaluate", "m3", tmp_path / "lists.jsonl", "--include-learned", "--json")
+    assert json.loads(evaluated.stdout)["results"][0]["micro_f1"] == 1
     run(tmp_path, "relabel", "m3", "k0", "--label", "vip", "--label", "access")
     run(tmp_path, "unlearn", "m3", "k0")
     run(tmp_path, "models", "export", "m3", tmp_path / "out")

@@ -65,7 +65,7 @@ def test_a_models_life(tmp_path):
     assert as_json(store, "train", "m", rows, "--id-column", "key")["classes"] == ["=car", "fruit"]
     new.write_text("key,text,label\n3,old dog,animal\n")
     assert as_json(store, "train", "m", new, "--id-column", "key", "--add")["learned"] == 1
-    again = as_json(store, "train", "m", rows, "--id-column", "key", "--keep-lessons-after", 0)
+    again = as_json(store, "train", "m", rows, "--id-column", "key")
     assert (again["version"], again["lessons_kept"], again["examples"]) == (3, 1, 3)
 
     new.write_text("note,text\n=1+1,fast car\n")
@@ -73,7 +73,7 @@ def test_a_models_life(tmp_path):
     [row] = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert (row["note"], row["prediction"]) == ("'=1+1", "'=car")
 
-    assert json.loads(run(store, "models", "erase", "m", "2").stdout)["versions_holding"] == [1, 2, 3]
+    assert json.loads(run(store, "models", "erase", "m", "2").stdout)["versions_changed"] == [1, 2, 3]
     flags = "--id-column", "key", "--no-activate", "--kind", "multinomial"  # a named kind may have one class
     assert as_json(store, "train", "m", rows, *flags)["classes"] == ["fruit"]
     run(store, "models", "export", "m", tmp_path)
@@ -98,7 +98,7 @@ def test_a_failed_run_says_why_and_stores_nothing(tmp_path, content, flags, said
     (tmp_path / "rows.csv").write_text(content)
     failed = run(tmp_path, "train", "m", tmp_path / "rows.csv", *flags, check=False)
     assert failed.returncode == 1 and said in failed.stderr
-    assert as_json(tmp_path, "models", "list") == {"models": []}
+    assert as_json(tmp_path, "models", "list") == {"models": [], "next": None}
 
 
 def test_a_mistaken_backup_destroys_nothing(tmp_path):

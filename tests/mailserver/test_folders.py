@@ -65,7 +65,7 @@ def test_lessons_are_bounded_and_mix_the_classes(service, boxes, monkeypatch):
 
 
 def test_a_missing_model_is_not_created(service, boxes):
-    with pytest.raises(NotFound, match="bayeskeep train other --ham"):
+    with pytest.raises(NotFound, match="no model 'other'"):
         folders.learn_folders(service, "other", open_mail(boxes, []))
 
 

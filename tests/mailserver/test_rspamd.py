@@ -65,7 +65,7 @@ def test_keys_go_in_password_and_teaching_creates_no_model(tmp_path):
         assert "no model" in post("/checkv2", "r").json()["symbols"]["BAYES_UNTRAINED"]["options"][0]
         refused = post("/learnspam", "t")
         assert refused.status_code == 404
-        assert "bayeskeep train mail --ham" in refused.json()["error"]
+        assert '"input": "mail"' in refused.json()["error"]
 
 
 def test_the_routes_are_in_the_openapi_document(running):

@@ -93,7 +93,7 @@ def test_without_a_mail_model_mail_passes_and_lessons_are_refused(untaught, inpu
         untaught.http.post("/models", json={"name": "mail", "input": input}).raise_for_status()
     reply = untaught.ask("REPORT", SPAM)
     assert verdict(reply) == (False, 0)
-    assert b"--ham" in reply
+    assert b"model 'mail'" in reply
     assert untaught.tell(SPAM, "spam").startswith(b"SPAMD/1.0 69 ")
 
 

@@ -110,7 +110,7 @@ def test_lessons_go_on_when_an_erasure_meets_pg_dump_and_the_traces_go_after_it(
             assert dump.poll() is None
             dump.stdout.read()
         assert dump.returncode == 0
-        wait_until(lambda: not service.live("m").head.unscrubbed, 30)
+        wait_until(lambda: not service.live("m").head.maintenance.unscrubbed, 30)
         assert held(service) == fresh(filler, ("car", "a"))
     statistics = postgres.sql(
         "SELECT string_agg(s::text, '') FROM pg_stats s WHERE schemaname = 'public'", name

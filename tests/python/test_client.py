@@ -148,7 +148,7 @@ def test_the_async_client_does_the_same(server, name, tmp_path):
             await asyncio.gather(*(client.partial_fit(name, "zebra", "zoo") for _ in range(5)))
             assert (await client.explain(name, "zebra zebra zebra"))["predictions"] == ["zoo"]
             assert "zoo" not in (await client.predict_log_proba(name, TEXTS, version="stable"))["classes"]
-            assert (await client.activate(name, "stable"))["lessons_set_aside"] == 5
+            assert (await client.activate(name, "stable"))["lessons_kept"] == 5
             await client.delete(name)
             with pytest.raises(bayeskeep.NotFound):
                 await client.model(name)
@@ -203,7 +203,7 @@ def test_examples_are_paged_relabelled_and_exported(client, name, tmp_path):
     assert len(client.similar(name, texts[:120], top=1)["similar"]) == 120
     client.export(name, tmp_path / "b.jsonl.gz", label="b")
     assert gzip.decompress((tmp_path / "b.jsonl.gz").read_bytes()).count(b"\n") == 150
-    report = client.evaluate(name, ["note 1"], ["c"], ids=[7])
+    report = client.evaluate(name, ["a new note"], ["c"], ids=[7])["results"][0]
     assert [each["id"] for each in report["mistakes"]] == ["7"]
 
 

@@ -40,7 +40,7 @@ def test_both_clients_offer_every_call():
     "code",
     [
         "from bayeskeep import AsyncClient, Client, NotFound; Client().close()",
-        "from bayeskeep.cli import main, remote; main(['train', '--help'], standalone_mode=False)",
+        "from bayeskeep.cli import main, sending; main(['train', '--help'], standalone_mode=False)",
     ],
 )
 def test_the_client_and_help_load_no_numeric_stack(code):

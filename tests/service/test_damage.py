@@ -5,13 +5,14 @@ from contextlib import closing
 
 import pytest
 
-from bayeskeep.errors import Damaged
+from bayeskeep.errors import Invalid, Damaged
 from bayeskeep.model import formats
 from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.maintenance import backups, checking
 from bayeskeep.store import claims, heads, imports, schema
 from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
+from tests.release.stores import sqlite_copy
 from tests.servers import run
 from tests.service.conftest import SPEC
 from tests.service.helpers import forget, fresh, held, listed, names, rebuild, teach, train
@@ -31,7 +32,7 @@ def used(service, tmp_path, monkeypatch):
     teach(service, PEAR, tenant="ann")
     with service.store.write() as tx:
         imports.note(tx, "m sha256:0")
-        claims.take(tx, "m", "somebody", [1])
+        claims.put(tx, "m", 7, [1])
     service.keys.create("read", ["m"])
     return service
 
@@ -153,13 +154,13 @@ def test_the_command_says_how_to_mend_and_repairs_loose_rows(used, store):
     assert "No damage" in run(store, "check", "--repair").stdout
 
 
-def test_a_backup_changes_nothing_in_the_store_that_it_reads(tmp_path):
-    from tests.release.stores import sqlite_copy
-
+def test_a_store_that_is_not_migrated_is_neither_backed_up_nor_changed(tmp_path):
     store = sqlite_copy(tmp_path / "store")
-    before = hashlib.sha256((tmp_path / "store" / "bayeskeep.db").read_bytes()).digest()
-    assert backups.back_up(store, tmp_path / "backup")[0] > 1
-    assert backups.check_store(store) == backups.check_backup(tmp_path / "backup") == []
-    assert hashlib.sha256((tmp_path / "store" / "bayeskeep.db").read_bytes()).digest() == before
+    before = (tmp_path / "store" / "bayeskeep.db").read_bytes()
+    with pytest.raises(Invalid, match="older release"):
+        backups.back_up(store, tmp_path / "backup")
+    assert (tmp_path / "store" / "bayeskeep.db").read_bytes() == before
     with closing(schema.open_store(store)) as migrated:
         assert checking.check(migrated) == []
+    backups.back_up(store, tmp_path / "backup")
+    assert backups.check_store(store) == backups.check_backup(tmp_path / "backup") == []

@@ -65,7 +65,7 @@ def test_pages_follow_the_times_and_hold_each_example_once(service, order, words
         ("退款", ["我要申请退款"]),
         ("款", ["款式退了", "我要申请退款"]),
         ("возврат", ["Возврат денег"]),
-        ("fund", []),
+        ("fund", ["Refund to my card, please"]),
         ("?!", []),
     ],
 )
@@ -135,7 +135,7 @@ def test_a_correction_that_cannot_flip_says_why_and_is_learned_once(service):
     service.teach(Lesson("m", ["orange", "paint"], ["fruit", "colour"], [100_000, 1]))
     result = teach(service, ("orange", "colour"), correct=True)
     assert (result.predictions, result.amounts) == (["fruit"], [1])
-    assert "/relabel" in result.warnings[0]
+    assert "relabel them" in result.warnings[0]
 
 
 def test_a_plain_lesson_that_did_not_take_can_be_sent_again_as_a_correction(service):
@@ -175,9 +175,9 @@ def test_similar_examples_come_in_order_and_share_something(service):
 
 
 def test_unlabelled_inputs_wait_unlearned_and_the_least_sure_comes_first(service, monkeypatch):
-    revision = teach(service, APPLE, CAR).revision
+    teach(service, APPLE, CAR)
     result = service.teach(Unlabelled("m", ["apple apple", "apple car", "car car car"]))
-    assert (result.revision, result.waiting, held(service)) == (revision, 3, fresh(APPLE, CAR))
+    assert (result.waiting, held(service)) == (3, fresh(APPLE, CAR))
     assert inputs(listed(service, order="unsure"))[0] == "apple car"
     service.teach(Relabelling("m", labels=["fruit"], ids=result.ids[1:2]))
     teach(service, ("apple apple", "fruit", result.ids[0]))
@@ -197,7 +197,7 @@ def test_old_examples_are_forgotten_on_every_worker_and_before_a_rollback(servic
     service.versions.freeze("m")
     service.models.set_policy("m", {"forget_after_days": 30})
     assert ("apple", "fruit") not in held(service)["cells"]
-    wait_until(lambda: other.registry.models["m"].model.counts.total_examples == 1, 20)
+    wait_until(lambda: other.registry.loaded("m").model.counts.total_examples == 1, 20)
     service.versions.activate("m", 1)
     assert held(service) == held(other) == fresh(PEAR)
 

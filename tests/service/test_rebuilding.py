@@ -28,11 +28,11 @@ def id_of(service, text):
 
 
 def rebuild_while(service, action, changes=None):
-    """Something happens after the rebuild has taken its examples, and before it counts them."""
+    """Something happens after the rebuild has counted its examples, and before it goes live."""
 
     @contextmanager
     def meter(stage, size):
-        if stage == "counting":
+        if stage == "correcting":
             action()
         yield None
 
@@ -111,7 +111,7 @@ def test_retraining_shares_the_rows_that_a_file_had_before(service, tmp_path):
     train(service, tmp_path, APPLE, APPLE, APPLE, ("car", "thing"), PEAR)
     assert (rows(service), id_of(service, "car")) == (5, car)
     assert held(service) == fresh(APPLE, APPLE, APPLE, ("car", "thing"), PEAR)
-    train(service, tmp_path, PEAR, BUS)
+    train(service, tmp_path, PEAR, BUS, force=True)
     for version in (1, 2):
         service.versions.delete("m", version)
     assert rows(service) == 2
