@@ -83,14 +83,14 @@ def test_a_text_keeps_its_length_and_owes_nothing_to_its_batch(texts):
         (resolve("text"), "standard/2"),
         (resolve("table"), "standard/2"),
         (resolve("mail"), "mail/2"),
+        (resolve("mail", "filter"), "mail/2"),
         (resolve("mail", None, Vectorizer.parse("mail")), "mail/2"),
         (resolve("text", None, {"name": "standard", "binary": False}), "standard/2"),
         (resolve("text", None, "standard/1"), "standard/1"),
-        (resolve("text", "multinomial"), "standard/1"),
+        (resolve("text", "multinomial"), "standard/2"),
         (resolve("text", "multinomial", "standard/2"), "standard/2"),
         (Recipe().resolved("table", "mixed", {}), "standard/2"),
-        (Recipe(before=resolve("text", None, "standard/1")).resolved("text", None, {}), "standard/1"),
-        (Recipe(before=resolve("mail", None, "mail/1")).resolved("mail", None, {}), "mail/1"),
+        (Recipe(features_from=resolve("mail", None, "mail/1")).resolved("mail", None, {}), "mail/1"),
     ],
 )
 def test_only_new_models_get_the_newest_version(spec, name):

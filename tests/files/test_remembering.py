@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from bayeskeep.errors import BadExample
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
-from bayeskeep.training.preview import read_cell
 from bayeskeep.training.reading import options_for, options_to_train
 from bayeskeep.training.recipe import Recipe
 from tests.files.conftest import refused, trained
@@ -29,6 +29,11 @@ TICKETS = "key,subject,body,teams,category\n" + "".join(
 )
 CHOSEN = {"text_column": "subject", "label_column": "teams", "id_column": "key", "label_separator": "&"}
 PAYMENTS = "day;zip;amount;kind\n13/01/2026;10115;1.200,50;rent\n14/01/2026;80331;12,5;food\n"
+
+
+def read_cell(model, column, cell):
+    """The number that a request's cell counts as."""
+    return model.reader.vectorizer.tidied([{column: cell}], model.counts.columns)[0][column]
 
 
 def stored(source, **recipe):
@@ -83,13 +88,23 @@ def test_numbers_are_matched_by_their_names(source, later):
     assert later(model, "label,b,a\nx,2,1\n") == later(model, "p,q,label\n1,2,x\n") == [([1, 2], "x", None)]
 
 
+@pytest.mark.parametrize("kind", [None, "gaussian", "multinomial"])
+@pytest.mark.parametrize(("mark", "typed"), [(",", ["2.500", " 1,5"]), (".", ["2,500", "1.5"])])
+def test_a_row_of_numbers_may_be_typed_as_the_file_wrote_them(source, kind, mark, typed):
+    rows = "".join(f"{n}{mark}5;{n * n}{mark}25;{'ab'[n % 2]}\n" for n in range(30))
+    model = stored(source(f"x;y;label\n{rows}", input="numbers", kind=kind), kind=kind)
+    assert np.array_equal(*model.score([typed, [2500, 1.5]]).joint)
+    with pytest.raises(BadExample, match="holds numbers"):
+        model.score([["many", 1]])
+
+
 @pytest.mark.parametrize("kind", [None, "mixed"])
 @pytest.mark.parametrize("name", ["books.xlsx", "books-ka.xlsx"])
 def test_a_request_is_read_as_the_workbook_was(name, kind):
     model = stored(open_source([CASES / name], ReadOptions(kind=kind)), kind=kind)
-    assert read_cell(model, "amount", "2.500") == {"type": "number", "value": 2500, "problem": None}
-    assert read_cell(model, "date", "03.04.2026") == {"type": "date", "value": "2026-04-03", "problem": None}
-    assert bool(read_cell(model, "amount", "K.A.")["problem"]) == (name == "books.xlsx")
+    assert read_cell(model, "amount", "2.500") == 2500
+    assert read_cell(model, "date", "03.04.2026") == (date(2026, 4, 3) - date(1970, 1, 1)).days
+    assert (read_cell(model, "amount", "K.A.") is None) == (name == "books-ka.xlsx")
     assert np.array_equal(*model.score([{"amount": "2.500"}, {"amount": 2500}]).joint)
 
 
@@ -98,6 +113,8 @@ def test_any_column_can_be_given_any_type(source):
     given = ["size=number", "code=text", "word=text"]
     model = trained(source(f"size,code,word,label\n{rows}", column_type=given))
     assert model.counts.columns == {"size": "number", "code": "text", "word": "text"}
+    with_id = source(f"id,code,word,label\n{rows}", column_type=["id=category"])
+    assert next(with_id.examples()).input["id"] == "about 9"
     for wrong, said in (
         ("word=number", "none of its cells"),
         ("nothing=text", "no column"),
@@ -120,12 +137,12 @@ def test_a_lesson_reads_dates_and_amounts_as_a_file_does(cell, same):
     model = Model(resolve("table"))
     model.learn([{"x": cell}], ["a"])
     assert model.counts.columns["x"] == ("number" if same else "text")
-    assert same is None or read_cell(model, "x", cell)["value"] == read_cell(model, "x", same)["value"]
+    assert same is None or read_cell(model, "x", cell) == read_cell(model, "x", same)
 
 
 def test_a_stored_way_of_reading_cells_stays_as_it_was():
     model = Model(resolve("table", columns={"x": "number"}).replace(cells="natural/1"))
-    assert read_cell(model, "x", "12.50 DR")["value"] == 12.5
+    assert read_cell(model, "x", "12.50 DR") == 12.5
     with pytest.raises(BadExample, match="day or the month first"):
         model.learn([{"x": "01.02.2026"}], ["a"])
 
@@ -139,10 +156,7 @@ def test_a_request_may_be_nested_as_the_file_was(source):
 
 def export(model, examples, format):
     rows = [{"id": f"e{n}", "input": x, "label": tags.shown(y)} for n, (x, y) in enumerate(examples)]
-    spec = model.spec
-    return b"".join(
-        exported(rows, spec.input, [*model.counts.columns], format, spec.main_column, spec.columns)
-    )
+    return b"".join(exported(rows, model.spec, [*model.counts.columns], format))
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])

@@ -116,6 +116,11 @@ class Evaluating(Body):
     tenant: Tenant = None
 
 
+class ColumnType(BaseModel):
+    type: Literal["number", "date", "category", "text"]
+    why: str
+
+
 class Preview(BaseModel):
     columns: list[str]
     rows: list[list[str]]
@@ -125,11 +130,21 @@ class Preview(BaseModel):
     uses: dict[str, str] = Field(
         description="Each column that is read, as `label`, `id`, `text`, `number`, `numbers` or `category`."
     )
+    types: dict[str, ColumnType] = Field(description="Of each column of a table's input.")
+    possible_types: dict[str, list[str]] = Field(description="What `column_type` can make of each column.")
+    label_separator: str | None = Field(description="What is taken to stand between the tags in a label.")
+    likely_label_separator: str | None = Field(
+        description="A mark that may stand between tags, in labels that are each taken as one class."
+    )
     sheets: list[str] = Field(description="A workbook's.")
     notes: list[str]
     warnings: list[str] = Field(description="About the labels of its first rows.")
     problem: str | None = Field(
         description="What must be chosen or mended before the file can be trained on."
+    )
+    code: str | None = Field(description="The problem's, as an error has it.")
+    fields: dict[str, Any] = Field(
+        description="The problem's. `options` are the parameters that would mend it."
     )
 
 

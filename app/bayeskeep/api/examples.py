@@ -144,7 +144,7 @@ async def export_examples(name: str, request: Request, asked: Annotated[Exportin
         if model.spec.input == "numbers":
             columns = [f"x{place}" for place in range(1, width + 1)]
         return Streamed(
-            exported(examples, model.spec.input, columns, asked.format, model.spec.main_column),
+            exported(examples, model.spec, columns, asked.format),
             _MEDIA[asked.format],
             {"Content-Disposition": f'attachment; filename="{name}-examples.{asked.format}"'},
         )

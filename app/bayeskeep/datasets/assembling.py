@@ -64,7 +64,9 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
         list(dict.fromkeys([*(note for each in surveys for note in each.notes()), *said, *notes])),
         pieces,
         numeric,
-        Hints(declared, main or None),
+        Hints(
+            declared, main or None, decimal="," if first.comma and first.roles.input == "numbers" else None
+        ),
         _headings(surveys, verdicts, separator, options),
     )
 

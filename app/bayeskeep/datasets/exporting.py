@@ -15,27 +15,21 @@ from bayeskeep.datasets.delimited import FORMULA
 from bayeskeep.datasets.names import MAIL_COLUMN
 from bayeskeep.features.cell_reading import DATE
 from bayeskeep.features.cell_values import flattened, natural_number, portable, readings_of, typed
-from bayeskeep.spec import Column, Input, column_key
+from bayeskeep.spec import Column, Spec, column_key
 
 Format = Literal["jsonl", "csv"]
 _PIECE = 1 << 18  # bytes
 _RISKY = re.compile(f"'*{FORMULA}")  # also a cell that looks guarded, so that reading gives each one back
-_NUMBER = Column(type="number")
 
 
 def exported(
-    examples: Iterable[Mapping[str, Any]],
-    input: Input,
-    columns: Sequence[str],
-    format: Format,
-    main_column: str | None = None,
-    declared: Mapping[str, Column] = {},
+    examples: Iterable[Mapping[str, Any]], spec: Spec, columns: Sequence[str], format: Format
 ) -> Iterator[bytes]:
     """The file in pieces. `columns` name the cells of a table's row, or the places in a row of numbers.
 
     Training would take any other column for an input, so there are only the id, the input and the label.
-    `main_column` and `declared` are the spec's `main_column` and `columns`.
     """
+    input, declared, number = spec.input, spec.columns, Column(type="number", decimal=spec.decimal)
     whole = {"text": "text", "mail": MAIL_COLUMN, "numbers": "input" if format == "jsonl" else None}
     names = [column] if (column := whole.get(input)) else list(columns)
     taken = [*map(column_key, names)]
@@ -49,8 +43,8 @@ def exported(
         if column:
             return [value]
         if input == "numbers":
-            return [_unmistakable(cell, _NUMBER, format) for cell in value]
-        row = {main_column or names[0]: value} if isinstance(value, str) else flattened(value)
+            return [_unmistakable(cell, number, format) for cell in value]
+        row = {spec.main_column or names[0]: value} if isinstance(value, str) else flattened(value)
         keyed = {column_key(name): cell for name, cell in row.items()}
         return [
             _unmistakable(keyed.get(k), declared.get(n), format) for n, k in zip(names, taken, strict=True)

@@ -95,7 +95,7 @@ class Shape:
         label = None if self._label is None else _at(cells, self._label)
         if (label and self.values[self._label or 0][label] > 1) or (label is None and "familiar" in signs):
             return True
-        if "measure" not in signs and _NOTE.match(next(iter(texts.values()), "")):
+        if {"measure", "familiar"}.isdisjoint(signs) and _NOTE.match(next(iter(texts.values()), "")):
             return False
         odd, gaps = signs.count("odd") + (line[0] in self._apart), signs.count("gap")
         support = len(signs) - signs.count("odd") - gaps - signs.count("")

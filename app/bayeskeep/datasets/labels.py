@@ -191,9 +191,13 @@ def _joiner(labels: Collection[Any], share: float) -> str | None:
     return None
 
 
+def likely_separator(labels: Iterable[Label]) -> str | None:
+    """The mark between tags, if some classes look like lists of the others."""
+    return _joiner([*labels], 0.1)
+
+
 def joined_tags(labels: Iterable[Label]) -> list[str]:
-    """A warning if a model's classes look like lists of its other classes."""
-    mark = _joiner([*labels], 0.1)
+    mark = likely_separator(labels)
     return [f'labels with "{mark}" in them look like several tags, and each is one class'] if mark else []
 
 

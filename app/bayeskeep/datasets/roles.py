@@ -39,8 +39,11 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     ids = _given(table, "id_column", options.id_column)
     ids += [name for name in _present(table, memory.id, memory.id and "id") if name not in known]
     ignored = _given(table, "ignore_columns", *options.ignore_columns, required=options.labelled)
-    aside = (name for name in table.names if name in table.aside or column_key(name) == "id")
-    left_out = {*ids[:1], *(ignored or _present(table, *memory.ignored)), *({*aside} - {*known})}
+    typed = _given(table, "column_type", *options.column_types, required=False)
+    aside = {name for name in table.names if name in table.aside or column_key(name) == "id"} - {*known}
+    left_out = {*ids[:1], *ignored} | {*aside, *(() if ignored else _present(table, *memory.ignored))} - {
+        *typed
+    }
     free = {n: Profile.of([row.get(n) for row in table.sample]) for n in table.names if n not in left_out}
     label = _label(table, free, texts if memory.retraining else [*texts, *known], options)
     roles = Roles(
@@ -62,7 +65,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
         roles = _input(table, free, roles, wanted, options)
     if roles.whole and roles.label and all(row.get(roles.whole) in (None, "") for row in table.sample):
         raise table.undecided(f"has nothing in the column {quoted([roles.whole])}", "text_column")
-    beside = free.keys() - {roles.main, *known} if roles.main and roles.label else ()
+    beside = free.keys() - {roles.main, *known, *typed} if roles.main and roles.label else ()
     return replace(
         roles, left_out=roles.left_out | {n for n in beside if not _could_help(table, n, label[0])}
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from bayeskeep.datasets.names import LABEL_NAMES, TEXT_NAMES
 from bayeskeep.datasets.options import COLUMN_TYPES, FileOptions
@@ -83,12 +83,13 @@ class Hints:
     columns: Mapping[str, Column] = field(default_factory=dict)
     main_column: str | None = None
     trimmed: bool = True  # as the cells of a file are
+    decimal: Literal[","] | None = None  # of rows of numbers
 
     @classmethod
     def of(cls, spec: Spec) -> "Hints":
         """For the examples that a model has kept."""
         columns = {name: c.as_read for name, c in spec.columns.items() if c.is_written or c.type == "text"}
-        return cls(columns, spec.main_column, spec.cells != "exact")
+        return cls(columns, spec.main_column, spec.cells != "exact", spec.decimal)
 
 
 class Example(NamedTuple):

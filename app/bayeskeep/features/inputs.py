@@ -12,9 +12,11 @@ from bayeskeep import budget, limits
 from bayeskeep.arrays.batch import WIDTH, Batch
 from bayeskeep.errors import BadExample, TooLarge
 from bayeskeep.features import mail, matrix
+from bayeskeep.features.cell_reading import NEWEST
+from bayeskeep.features.cell_values import natural_number
 from bayeskeep.features.table import Columns, TableVectorizer
 from bayeskeep.features.text import TextVectorizer
-from bayeskeep.spec import Spec
+from bayeskeep.spec import Column, Spec
 
 CHUNK = 128  # examples at a time: few enough to stay in the cache, enough to spread the cost of a call
 CHUNK_BULK = 1_000_000  # characters or numbers at a time, each of which takes some 60 bytes to read
@@ -144,16 +146,17 @@ class NumbersReader(TableReader):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         self._numeric = spec.traits.only_numbers
+        self._written = Column(type="number", decimal=spec.decimal)
 
     def extended(self, inputs: Inputs, known: Columns) -> Columns:
         width = self._width(inputs, known)
         named = {name: type_ for name, type_ in known.items() if type_ != WIDTH}
         if not self._numeric:
-            named = dict(super().extended(self._named(inputs, width), named))
+            named = dict(super().extended(self._named(self._parsed(inputs), width), named))
         return {**named, str(width): WIDTH}
 
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
-        width = self._width(inputs, columns)
+        width, inputs = self._width(inputs, columns), self._parsed(inputs)
         if not self._numeric:
             batch = super().read(self._named(inputs, width), columns)
         elif hasattr(inputs, "tocoo") and self.spec.traits.counts_numbers:
@@ -178,6 +181,15 @@ class NumbersReader(TableReader):
         if (width or 0) > most:
             raise TooLarge(f"rows of {width:,} values are too long: {self.spec.kind} takes {most:,}")
         return width or 0
+
+    def _parsed(self, rows: Inputs) -> Inputs:
+        """The rows, with each string that is a written number as that number."""
+        if not isinstance(rows, list | tuple) or str not in {*map(type, chain.from_iterable(rows))}:
+            return rows
+        return [
+            [natural_number(cell, index, str(place), self._written, NEWEST) for place, cell in enumerate(row)]
+            for index, row in enumerate(rows)
+        ]
 
     @staticmethod
     def _named(inputs: Inputs, width: int) -> list[dict[str, Any]]:

@@ -34,8 +34,9 @@ def merged(models: Sequence[Model]) -> Model:
         if differing and not (differing == ["cells"] and spec.has_features_of(other.spec)):
             raise Conflict(
                 f"only equal specs merge, and these differ in {', '.join(differing)}: "
-                "train the others with --like MODEL",
+                "train the others like the first",
                 "incompatible_spec",
+                options={"like": None},
             )
     if spec.traits.adaptive:
         raise Conflict(

@@ -371,9 +371,7 @@ class Model:
                 "This is a demonstration model: train one on your own data before you rely on it."
             )
         if not any(examples):
-            warnings.append(
-                "This model has learned nothing yet: teach it with /partial_fit or `bayeskeep train`."
-            )
+            warnings.append("This model has learned nothing yet: teach it, or train it on a file.")
         elif len(examples) == 1 and not self.spec.tagging:
             warnings.append(f"The only class is {self.counts.labels[0]!r}, so that is always the answer.")
         elif min(examples) < FEW_EXAMPLES:

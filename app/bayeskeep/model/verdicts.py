@@ -137,8 +137,7 @@ def why_none(classes: Sequence[Label]) -> list[str]:
         return []
     return [
         f"There are no verdicts, since the classes are not just {HAM!r} and {SPAM!r}: "
-        f"rename or merge {strays[0]!r} with `bayeskeep models rename-class`, "
-        "or POST /models/NAME/rename_class."
+        f"rename or merge {strays[0]!r}."
     ]
 
 

@@ -1,6 +1,6 @@
 """A whole spec, and how one is resolved from what a user names."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -23,6 +23,7 @@ class Spec(Frozen):
     calibrated: bool = Field(description="Whether the kind was left to Bayeskeep, which then calibrates.")
     cells: CellReading = unless("exact", "How a table's cells are read.")
     main_column: str | None = unless(None, "The text column that a bare string is taken as.")
+    decimal: Literal[","] | None = unless(None, "Of rows of numbers: the mark by which a string is read.")
     mix: Mix | None = unless(None, "Of `stacked`.")
     encoder: Encoder | None = unless(None, "It reads the meaning of the text, beside its words.")
     meaning: Meaning | TagMeaning | None = unless(None, "Of a model with an encoder.")
@@ -144,7 +145,6 @@ def resolve(
     *,
     tuned: bool = False,
     multilabel: bool = False,
-    before: Spec | None = None,
 ) -> Spec:
     """A named kind is the textbook estimator. With none, the best general default is calibrated.
 

@@ -46,9 +46,12 @@ class Build:
         def count(spec: Spec) -> Counts:
             return self._counted(spec, examples).counts
 
-        return tuning.choose(
+        choice = tuning.choose(
             examples, self.input, self.numeric, self.recipe, self.known_labels, count, self.hints
         )
+        if self.hints and self.hints.decimal and not self.recipe.spec:
+            choice.spec = choice.spec.replace(decimal=self.hints.decimal)
+        return choice
 
     def model(
         self, examples: Examples, choice: tuning.Choice, record: Recorder | None = None, keep: bool = True

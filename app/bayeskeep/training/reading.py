@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from bayeskeep.datasets import ReadOptions, Source
+from bayeskeep.datasets import ReadOptions
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Column, column_key
-from bayeskeep.spec.reading import Headings
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.traits import TRAITS
 
@@ -35,10 +34,6 @@ def options_to_train(options: ReadOptions, recipe: Recipe, before: Model | None)
     if for_tags or (before and before.spec.traits.multilabel):
         options = replace(options, multilabel=True)
     return replace(options, kind=None if for_tags else recipe.kind, remembered=memory)
-
-
-def headings_of(source: Source) -> Headings | None:
-    return source.headings
 
 
 def _memory(model: Model) -> dict[str, Any]:

@@ -25,10 +25,7 @@ class Recipe:
     vectorizer: Mapping[str, Any] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     columns: Mapping[str, Any] = field(default_factory=dict)  # declared types or edges
-    features_from: Spec | None = (
-        None  # make the same features as this, so that its lessons can be carried over
-    )
-    before: Spec | None = None  # of the model that is being retrained, whose versions are kept
+    features_from: Spec | None = None  # make the same features, so that its lessons can be carried over
     spec: Spec | None = None  # use just this, and tune nothing
     encoder: Encoder | None = None
     test_size: float | None = None

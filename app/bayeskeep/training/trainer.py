@@ -16,7 +16,6 @@ from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, resolve
 from bayeskeep.training.building import Build
 from bayeskeep.training.evaluation import evaluate
-from bayeskeep.training.reading import headings_of
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.spool import Spool
 from bayeskeep.training.stream import Examples, Exclusions, Filtered, chunks, labels_of, split
@@ -77,7 +76,7 @@ def train(
             examples, choice.counts, held_out = distinct(everything), None, None
             notes.append(f"learned the {report['examples']:,} rows that were held out too, after the report")
         model, entries = _built(build, examples, choice, keep)
-        model.headings = headings_of(source)
+        model.headings = source.headings
         _check_classes(model, recipe)
         report = evaluate([model], held_out.examples())[0] if held_out else report
         warnings = [*label_warnings(model.counts.labels), *model.info.warnings, *_left_out(model, report)]

@@ -77,7 +77,6 @@ def retrain(
         if (counted or (has_tenants and not policy.keep_examples)) and source.input == taught.spec.input:
             recipe = _with_features_of(taught, recipe)
     before = None if live is None or live.demonstration else live
-    recipe = replace(recipe, before=before.spec if before else None)
     if before and not (recipe.encoder or recipe.kind or recipe.spec or how.drop_encoder):
         recipe = replace(recipe, encoder=before.spec.encoder)
     if (recipe.spec or recipe).encoder and (recipe.cluster or not keeps):

@@ -94,7 +94,7 @@ def _steps(fitted: Any) -> tuple[list[Any], Any]:
         raise inexact(
             f"it is {' then '.join(type(step).__name__ for step in steps[:5]) or 'empty'}, and Bayeskeep "
             "imports a Naive Bayes estimator alone, or behind a CountVectorizer, a TfidfVectorizer or a "
-            "CountVectorizer and a TfidfTransformer. `bayeskeep train` can start from the data"
+            "CountVectorizer and a TfidfTransformer. Train a model on the data instead"
         )
     *front, estimator = steps
     if not all(hasattr(step, "n_features_in_") or hasattr(step, "vocabulary_") for step in steps):
@@ -162,7 +162,7 @@ def _compare(model: Model, front: list[Any], estimator: Any) -> None:
         raise inexact(
             f"its probabilities would differ by up to {gap:.2g}"
             + (", as it scores a class that has no examples" if empty else "")
-            + ". `bayeskeep train` can start from the data"
+            + ". Train a model on the data instead"
         )
 
 

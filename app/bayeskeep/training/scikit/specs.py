@@ -45,7 +45,7 @@ def vectorizer_of(front: Sequence[Any], estimator: Any, kind: Kind) -> dict[str,
         if getattr(vectorizer, name) != getattr(usual, name):
             raise inexact(
                 f"Bayeskeep splits text as CountVectorizer does with {name}={getattr(usual, name)!r}. "
-                "Import the estimator alone and send it numbers, or run `bayeskeep train` on the texts"
+                "Import the estimator alone and send it numbers, or train a model on the texts"
             )
     if TRAITS[kind].binarizes and not (
         vectorizer.binary if estimator.binarize is None else 0 <= estimator.binarize < 1

@@ -86,7 +86,7 @@ def _with_meaning(
     from bayeskeep.training.tuning import meaning  # only its users wait for its kernel
 
     if words.spec.input == "table" and all(each.type != "text" for each in words.spec.columns.values()):
-        raise Invalid("an encoder reads text, and no column holds any: name one with --text-column")
+        raise Invalid("an encoder reads text, and no column holds any", options={"text_column": None})
     words.counts = None  # to make room
     counts = count(words.spec.with_encoder(encoder))
     if counts.spec.tagging:
@@ -108,7 +108,7 @@ def _with_meaning(
     if helps and counts.total_examples <= YOUNG * len(counts.labels):
         choice.calibration = None  # the weights are fitted to the same end, and more numbers follow noise
     if not helps:
-        choice.notes.append("the encoder did not help, and has no weight: `--encoder none` is faster")
+        choice.notes.append("the encoder did not help, and has no weight: the model would be faster without it")
     return choice
 
 
