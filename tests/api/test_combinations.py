@@ -60,8 +60,6 @@ class Subject(NamedTuple):
             if isinstance(input, list):
                 input = {f"x{place}": value for place, value in enumerate(input)}
             rows.append({"id": id, **(input if isinstance(input, dict) else {"text": input}), "label": label})
-        if self.sort == "Mail":
-            return "".join(f"From a\n{row['text']}\n" for row in rows)
         return "".join(json.dumps(row) + "\n" for row in rows)
 
     def send(self, method, path, content=None, query=(), **body):
@@ -185,7 +183,7 @@ def queue_for_a_label(m):
 
 
 def search(m):
-    m.get("examples")
+    m.get("examples", q="nothing")
     m.teach("spam", 57)
     found = m.get("examples", q="100.57" if m.sort == "Numbers" else "n57")["examples"]
     assert [each["id"] for each in found] == ["spam57"]
@@ -219,8 +217,8 @@ def evaluate(m):
 
 
 def _upload(m, mode, content):
-    how = {"filename": "a.mbox", "label": "spam"} if m.sort == "Mail" else {"id_column": "id"}
-    return m.job("train", content, {"mode": mode, "filename": "a.jsonl", **how, **m.whose})
+    how = {"input": "mail"} if m.sort == "Mail" else {}
+    return m.job("train", content, {"mode": mode, "filename": "a.jsonl", "id_column": "id", **how, **m.whose})
 
 
 def add_a_file(m):

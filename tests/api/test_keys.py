@@ -119,7 +119,7 @@ def test_a_bad_key_is_not_made(site, bad):
 
 def test_the_first_key_locks_every_replica_and_a_revoked_or_expired_one_stops(store):
     with Server(store) as first, Server(store) as second:
-        admin = run(store, "keys", "create", "admin").stdout.split()[0]
+        admin = run(store, "keys", "create", "--role", "admin", "--model", "*").stdout.split()[0]
         for replica in (first, second):
             wait_until(lambda replica=replica: replica.http.get("/models").status_code == 401)
             replica.http.headers["Authorization"] = f"Bearer {admin}"

@@ -5,6 +5,7 @@ tenant's features, and any other rows that it has been asked about. So it takes 
 scores it as it would the whole sum.
 """
 
+import json
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,7 +46,8 @@ def own_spec(parent: Spec) -> Spec:
 def counting_hash(spec: Spec) -> int:
     """The same for two specs under which any example adds the same counts."""
     columns = {name: each.model_dump(exclude={"weight"}) for name, each in sorted(spec.columns.items())}
-    return short_hash(orjson.dumps([spec._counting(), columns, spec.main_column], _as_json))
+    written = orjson.dumps([spec._counting(), columns, spec.main_column], _as_json)
+    return short_hash(orjson.dumps(json.loads(written, parse_int=float)))  # a default of 1 is stored as 1.0
 
 
 def _as_json(value: Any) -> Any:

@@ -73,6 +73,8 @@ class Examples:
             raise Invalid("cursor must be the `next` of the page before")
         after, query = None if cursor is None else int(cursor), _typed(live, query)
         more: dict[str, Any] = {}
+        if query.words and not live.own.holdings.count(lambda held: held.kept):
+            require_some_kept(live)
         if not query.is_ranked:
             keys, total = self._by_age(live, query, after, limit + 1)
             found, looked = self._page_of(live, keys[:limit], damaged, query.state in ("unlearned", "all"))
