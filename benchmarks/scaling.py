@@ -40,9 +40,10 @@ def whole_command(path: Path, vectorizer: str, jobs: int, keep: bool) -> tuple[f
 
 def counting_stage(path: Path, vectorizer: str, jobs: int) -> float:
     """Seconds from an opened file to summed counts, with the start of the jobs."""
+    from bayeskeep.training.counting import count
+
     from bayeskeep.datasets import ReadOptions, open_source
     from bayeskeep.spec import resolve
-    from bayeskeep.training.counting import count
     from bayeskeep.training.recipe import Recipe, unmetered
     from bayeskeep.training.sharding import count_in_shards
 

@@ -11,6 +11,7 @@ import json
 import tempfile
 import time
 
+import bayeskeep.service.training  # noqa: F401 (so that imports are not timed)
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
@@ -20,8 +21,6 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 from tests.datasets import dataset, texts_and_labels
 from tests.servers import run
-
-import bayeskeep.service.training  # noqa: F401 (so that imports are not timed)
 
 
 def ours(name: str) -> str:

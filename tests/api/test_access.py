@@ -10,10 +10,9 @@ import pytest
 
 from bayeskeep import limits
 from bayeskeep.api.access import Access
-from bayeskeep.config import Config
 from bayeskeep.errors import Forbidden
-from tests.service.conftest import service_on
 from tests.servers import Server, run
+from tests.service.conftest import service_on
 
 KEYS = {"read_key": "old-reader,new-reader", "teach_key": "the-teacher", "admin_key": "the-admin"}
 

@@ -12,9 +12,7 @@ from tests.servers import Server, run, wait_until
 
 _LINES = (Path(__file__).parents[2] / "docs" / "combinations.md").read_text().splitlines()
 (_, *SORTS), _, *_ROWS = ([cell.strip() for cell in x.strip("|").split("|")] for x in _LINES if x[:1] == "|")
-WORKS = {
-    (row[0], sort): cell == "yes" for row in _ROWS for sort, cell in zip(SORTS, row[1:], strict=True)
-}
+WORKS = {(row[0], sort): cell == "yes" for row in _ROWS for sort, cell in zip(SORTS, row[1:], strict=True)}
 # Model-written and model-labelled. Mail needs its two classes to have these names.
 WORDS = {"ham": "apple pear plum", "spam": "lorry bus tram", "other": "rose tulip lily"}
 EACH = 12
@@ -272,7 +270,9 @@ def forget_by_age(m):
 @pytest.fixture(scope="module", params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def running(request, tmp_path_factory, downloaded):  # noqa: F811
     on_sqlite = request.param == "sqlite"
-    store = tmp_path_factory.mktemp("store") if on_sqlite else request.getfixturevalue("postgres").new_database()
+    store = (
+        tmp_path_factory.mktemp("store") if on_sqlite else request.getfixturevalue("postgres").new_database()
+    )
     run(store, "encoders", "add", ENCODER)
     with Server(store, starters="off") as server:
         yield server

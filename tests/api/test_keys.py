@@ -16,10 +16,18 @@ MESSAGE = b"Subject: hello\n\nzyzzyva\n"
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """Another customer's model has examples, a tenant, a version and a job, and is the default for mail too."""
-    with Server(tmp_path_factory.mktemp("store"), admin_key="root", default_model=OTHER, mail_model=OTHER) as s:
+    with Server(
+        tmp_path_factory.mktemp("store"), admin_key="root", default_model=OTHER, mail_model=OTHER
+    ) as s:
         for name, word in ((OTHER, "zyzzyva"), ("acme-tickets", "shared")):
             s.post("/models", name=name, input="text")
-            s.post("/partial_fit", model=name, inputs=[f"{word} one", f"{word} two"], labels=["a", "b"], ids=[1, 2])
+            s.post(
+                "/partial_fit",
+                model=name,
+                inputs=[f"{word} one", f"{word} two"],
+                labels=["a", "b"],
+                ids=[1, 2],
+            )
         s.post("/partial_fit", model="acme-tickets", inputs="quokka", labels="a", ids=1, tenant="bob")
         s.post(f"/models/{OTHER}/versions")
         s.job = s.post(f"/models/{OTHER}/rebuild")["job"]
@@ -41,8 +49,17 @@ def every_request(site, model):
         url = re.sub(r"{(\w+)}", lambda found, id=id: values.get(found[1], id), path)
         for method, operation in operations.items():
             content = operation.get("requestBody", {}).get("content", {})
-            asked = {"model": model, "prefix": model, "mode": "add", "id": "1", "tenant": "bob", "state": "all"}
-            query = {p["name"]: asked[p["name"]] for p in operation.get("parameters", ()) if p["name"] in asked}
+            asked = {
+                "model": model,
+                "prefix": model,
+                "mode": "add",
+                "id": "1",
+                "tenant": "bob",
+                "state": "all",
+            }
+            query = {
+                p["name"]: asked[p["name"]] for p in operation.get("parameters", ()) if p["name"] in asked
+            }
             query.pop("id" if "{id}" in path else "", None)
             if reference := content.get("application/json", {}).get("schema", {}).get("$ref"):
                 schema = document["components"]["schemas"][reference.rpartition("/")[2]]
@@ -50,11 +67,22 @@ def every_request(site, model):
                 body |= {field: model for field in ("model", "name") if field in schema["properties"]}
                 body |= {"tenant": "bob"} if "tenant" in schema["properties"] else {}
                 yield path, {"method": method, "url": url, "json": body}
-                yield path, {"method": method, "url": url, "json": {k: v for k, v in body.items() if k != "tenant"}}
+                yield (
+                    path,
+                    {"method": method, "url": url, "json": {k: v for k, v in body.items() if k != "tenant"}},
+                )
             else:
                 data = {"content": b"text,label\nsome words,a\n" if content else None}
                 yield path, {"method": method, "url": url, "params": query, **data}
-                yield path, {"method": method, "url": url, "params": {k: v for k, v in query.items() if k != "tenant"}, **data}
+                yield (
+                    path,
+                    {
+                        "method": method,
+                        "url": url,
+                        "params": {k: v for k, v in query.items() if k != "tenant"},
+                        **data,
+                    },
+                )
             if "message/rfc822" in content:
                 headers = {"Content-Type": "message/rfc822", "Deliver-To": "bob"}
                 yield path, {"method": method, "url": url, "content": MESSAGE, "headers": headers}
@@ -67,7 +95,9 @@ def state(site, model, tenant=""):
 def test_no_route_lets_a_scoped_key_reach_or_learn_of_another_model(site):
     before, succeeded = state(site, OTHER), set()
     with client(site, models=["acme-*"]) as acme:
-        for (path, there), (_, absent) in zip(*(every_request(site, m) for m in (OTHER, "globex-nothing")), strict=True):
+        for (path, there), (_, absent) in zip(
+            *(every_request(site, m) for m in (OTHER, "globex-nothing")), strict=True
+        ):
             answer, control = acme.request(**there), acme.request(**absent)
             assert answer.status_code == control.status_code < 500, there
             assert "zyzzyva" not in answer.text, there
@@ -107,10 +137,15 @@ def test_an_idempotency_key_belongs_to_its_model(site):
     for name in ("acme-first", "acme-second"):
         site.post("/models", name=name, input="text")
         lesson = {"model": name, "inputs": "hi", "labels": "a"}
-        assert site.http.post("/partial_fit", json=lesson, headers={"Idempotency-Key": "1"}).json()["model"] == name
+        assert (
+            site.http.post("/partial_fit", json=lesson, headers={"Idempotency-Key": "1"}).json()["model"]
+            == name
+        )
 
 
-@pytest.mark.parametrize("bad", [{"models": []}, {"models": ["a*b"]}, {"role": "root"}, {"expires": "2001-01-01"}])
+@pytest.mark.parametrize(
+    "bad", [{"models": []}, {"models": ["a*b"]}, {"role": "root"}, {"expires": "2001-01-01"}]
+)
 def test_a_bad_key_is_not_made(site, bad):
     before = site.get("/keys")
     site.post("/keys", 422, **{"role": "read", "models": ["a"]} | bad)
@@ -124,7 +159,9 @@ def test_the_first_key_locks_every_replica_and_a_revoked_or_expired_one_stops(st
             wait_until(lambda replica=replica: replica.http.get("/models").status_code == 401)
             replica.http.headers["Authorization"] = f"Bearer {admin}"
         soon = (datetime.now(UTC) + timedelta(seconds=3)).isoformat()
-        made = [first.post("/keys", 201, role="read", models=["spam"], **more) for more in ({}, {"expires": soon})]
+        made = [
+            first.post("/keys", 201, role="read", models=["spam"], **more) for more in ({}, {"expires": soon})
+        ]
 
         def statuses():
             keys = ({"Authorization": f"Bearer {each['key']}"} for each in made)

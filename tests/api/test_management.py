@@ -50,7 +50,9 @@ def test_an_upload_retrains_or_adds_and_a_bad_one_changes_nothing(server, name):
     model = server.get(f"/models/{name}")
     assert (model["examples"], model["versions"]) == (40, [1])
     compared = server.http.post(
-        f"/models/{name}/evaluate_file", content=CSV, params={"versions": ["live", 1], "include_learned": True}
+        f"/models/{name}/evaluate_file",
+        content=CSV,
+        params={"versions": ["live", 1], "include_learned": True},
     ).json()
     assert [(each["version"], each["right"]) for each in compared["results"]] == [(None, 40), (1, 40)]
 

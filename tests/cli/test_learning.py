@@ -98,7 +98,9 @@ def test_a_rebuilt_version_is_checked_and_made_live(command, model, rows, tmp_pa
     [job] = command("jobs", "--model", model, "--json")["jobs"]
     assert f"version {version}" in command("jobs", job["job"]).stdout
     assert command("models", "versions", model, version, "--json")["report"]["examples"] == 7
-    check = partial(command, "evaluate", model, rows, "--id-column", "key", "--version", version, "--include-learned")
+    check = partial(
+        command, "evaluate", model, rows, "--id-column", "key", "--version", version, "--include-learned"
+    )
     assert [each["id"] for each in check("--min-accuracy", 0.8, "--json")["results"][0]["mistakes"]] == ["7"]
     failed = check("--min-accuracy", 0.9, check=False)
     assert failed.returncode == 3 and "is below 0.9" in failed.stderr

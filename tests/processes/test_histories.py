@@ -118,7 +118,9 @@ class History:
     def start_training(self, server):
         """The file may still have the old names of classes."""
         names = [*self.classes, *self.changes]
-        rows = {id: self.random.choice(names) for id in self.random.sample(IDS, 9)} | {"always": self.classes[0]}
+        rows = {id: self.random.choice(names) for id in self.random.sample(IDS, 9)} | {
+            "always": self.classes[0]
+        }
         lines = [json.dumps({"id": id, "text": text_of(id), "label": label}) for id, label in rows.items()]
         query = {"mode": "retrain", "id_column": "id", "kind": "multinomial", "vectorizer": "classic"}
         query |= {"filename": "a.jsonl", "force": True}
@@ -181,7 +183,9 @@ class History:
             oracle = MultinomialNB().fit(words.fit_transform(map(text_of, expected)), [*expected.values()])
             answer = replica.post("/predict_proba", model=self.name, inputs=asked)
             assert answer["classes"] == [*oracle.classes_], story
-            assert answer["probabilities"] == pytest.approx(oracle.predict_proba(words.transform(asked))), story
+            assert answer["probabilities"] == pytest.approx(oracle.predict_proba(words.transform(asked))), (
+                story
+            )
 
 
 def live_through(replicas, seed, steps):

@@ -1,12 +1,13 @@
 """A release's store gives the same answers today, and goes on working, however it arrives."""
 
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from tests.release.answers import replay
-from tests.release.stores import RELEASES, backup_copy, pinned_json, postgres_copy, sqlite_copy
+from tests.release.stores import FIRST, RELEASES, backup_copy, pinned_json, postgres_copy, sqlite_copy
 from tests.servers import Server, run
 
 
@@ -38,7 +39,17 @@ def opened(request, release, answers, tmp_path_factory):
     else:
         (sqlite_copy if on_sqlite else postgres_copy)(store, release)
     with Server(store, starters="off") as server:
-        yield server, replay(server, answers["reading"])
+        yield server, replay(server, _still_promised(answers["reading"], release))
+
+
+def _still_promised(exchanges, release):
+    """Without what CHANGELOG.md says has gone: whole models in their list, and the jobs of format 1."""
+    gone = ("/models", *(["/jobs"] if release == FIRST else []))
+    return [
+        each
+        for each in exchanges
+        if not re.fullmatch(rf"({'|'.join(gone)})(/\w{{32}})?", each["request"]["path"])
+    ]
 
 
 @pytest.fixture
@@ -50,7 +61,9 @@ def test_models_versions_examples_and_jobs_answer_as_they_did(opened):
     assert opened[1] == []
 
 
-def test_a_lesson_sent_again_gets_its_first_answer_and_changes_nothing(opened, answers):
+def test_a_lesson_sent_again_gets_its_first_answer_and_changes_nothing(opened, answers, release):
+    if release == FIRST:
+        pytest.skip("receipts last a day, and those of format 1 are not migrated")
     server = opened[0]
     before = server.get("/models")
     assert replay(server, answers["receipts"]) == []

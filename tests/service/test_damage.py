@@ -1,16 +1,14 @@
 """Damage is found, named and contained, on both stores."""
 
-import hashlib
 from contextlib import closing
 
 import pytest
 
-from bayeskeep.errors import Invalid, Damaged
+from bayeskeep.errors import Damaged, Invalid
 from bayeskeep.model import formats
 from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.maintenance import backups, checking
 from bayeskeep.store import claims, heads, imports, schema
-from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.release.stores import sqlite_copy
 from tests.servers import run
@@ -52,7 +50,9 @@ def flip(service, table, where="TRUE", *values):
 def damage(service, what):
     head = service.live("m").head
     if what in ("checkpoint", "holdings"):
-        flip(service, "blobs", "file = ?", head.journal.file if what == "checkpoint" else head.journal.sidecar)
+        flip(
+            service, "blobs", "file = ?", head.journal.file if what == "checkpoint" else head.journal.sidecar
+        )
     else:
         flip(service, what, "name = 'm'" if what == "heads" else "model = 'm'")
 

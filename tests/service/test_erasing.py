@@ -13,9 +13,9 @@ from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import wait_until
 from tests.service.conftest import SPEC
 from tests.service.helpers import (
-    forget,
     export,
     fit,
+    forget,
     fresh,
     held,
     listed,

@@ -9,7 +9,6 @@ from bayeskeep.errors import Conflict, Invalid, TooLarge
 from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled
 from bayeskeep.spec import resolve
-from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import wait_until
 from tests.service.helpers import forget, fresh, held, listed, stored_bytes, teach, train, unlearn

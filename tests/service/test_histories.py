@@ -1,4 +1,4 @@
-"""Whatever has happened to a model, it equals a fresh fit on what should remain."""
+"""Whatever has happened to a model of any kind, its counts equal a fresh fit on what should remain."""
 
 import itertools
 import time
@@ -8,14 +8,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bayeskeep.errors import Conflict
 from bayeskeep.model.model import Model
-from bayeskeep.service.examples import Query
+from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlearning
-from bayeskeep.service.maintenance import checking
-from bayeskeep.service.versions import rebuilding
+from bayeskeep.service.maintenance import checking, chores
 from tests.core.cases import CASES, SIZE, counts_of
 from tests.service.conftest import service_on
+from tests.service.helpers import rebuild
 
 DAY = 86_400
 NOW = int(time.time())
@@ -40,13 +39,10 @@ EITHER = [
     st.tuples(st.just("learn_ids"), st.lists(st.tuples(ids, example), min_size=1, max_size=3)),
     st.tuples(st.just("unlearn_ids"), st.lists(ids, min_size=1, max_size=3)),
     st.tuples(st.just("relabel"), st.tuples(number, label)),
-    st.tuples(st.sampled_from(["unlearn", "freeze", "roll_back", "roll_back_keeping", "restart"]), number),
+    st.tuples(st.sampled_from(["unlearn", "freeze", "roll_back", "restart"]), number),
     st.tuples(st.sampled_from(["merge", "erase", "drop", "delete_version"]), number),
 ]
-KEPT = [
-    st.tuples(st.just("correct"), examples),
-    st.tuples(st.sampled_from(["forget", "rebuild", "rebuild_for_later", "roll_back_with_lessons"]), number),
-]
+KEPT = [st.tuples(st.just("correct"), examples), st.tuples(st.sampled_from(["forget", "rebuild"]), number)]
 names = (f"m{n}" for n in itertools.count())
 
 
@@ -60,7 +56,7 @@ class History:
         self.service.models.create(self.name, case.spec, keep_examples=keep)
         self.anonymous = []
         self.named = {}  # id → the example, or None once it is unlearned; and the revision
-        self.frozen, self.rebuilt, self.erased, self.barred = {}, set(), set(), set()
+        self.frozen, self.erased = {}, set()
 
     def take(self, action, argument):
         self.workers.reverse()
@@ -133,8 +129,7 @@ class History:
             id = self.pick(self.named, number)
             answer = self.service.erase(self.name, [id])
             holding = {version for version, (_, named) in self.frozen.items() if named.get(id, [None])[0]}
-            assert holding <= set(answer["versions_holding"])
-            self.barred |= set(answer["versions_holding"])
+            assert holding <= set(answer["versions_changed"])
             self.erased.add(id)
             for named in (self.named, *(named for _, named in self.frozen.values())):
                 named.pop(id, None)
@@ -152,41 +147,17 @@ class History:
             self.service.versions.delete(self.name, version)
             del self.frozen[version]
 
-    def roll_back(self, number, carry=None):
-        if not self.frozen:
-            return
-        version = self.pick(self.frozen, number)
-        if version in self.barred:
-            with pytest.raises(Conflict, match="erased"):
-                self.service.versions.activate(self.name, version, carry)
-            return
-        head = self.service.live(self.name).head
-        again = carry and head.based_on == version and self.frozen.get(head.set_aside)
-        self.note(self.service.versions.activate(self.name, version, carry).previous_version)
-        if version in self.rebuilt:  # the first time, it takes over every change
-            self.rebuilt.remove(version)
-            return
-        anonymous, named = self.frozen[version]
-        carried = {**(again[1] if again else {}), **self.named} if carry else {}
-        if carry and carry.what == "ids":
-            carried = {id: each for id, each in carried.items() if not id.startswith("bk_")}
-        self.anonymous, self.named = list(anonymous), named | carried
+    def roll_back(self, number):
+        if self.frozen:
+            version = self.pick(self.frozen, number)
+            self.note(self.service.versions.activate(self.name, version, keep_lessons=False).previous_version)
+            self.anonymous, self.named = (each.copy() for each in self.frozen[version])
 
-    def roll_back_keeping(self, number):
-        self.roll_back(number, Carry(what="ids"))
-
-    def roll_back_with_lessons(self, number):
-        self.roll_back(number, Carry(what="lessons"))
-
-    def rebuild(self, _, activate=True):
+    def rebuild(self, _):
         if self.held():
-            result = rebuilding.rebuild(self.service, self.name, {}, activate=activate)
+            result = rebuild(self.service, name=self.name)
             self.note(result["previous_version"])
             self.note(result["version"])
-            self.rebuilt |= set() if activate else {result["version"]}
-
-    def rebuild_for_later(self, number):
-        self.rebuild(number, activate=False)
 
     def forget(self, number):
         """The record of an unlearning is as old as its example, which this account does not follow."""
@@ -262,7 +233,8 @@ seeded = settings(max_examples=4, deadline=None, derandomize=True, suppress_heal
 
 @pytest.fixture(autouse=True)
 def frequent_checkpoints(monkeypatch):
-    monkeypatch.setattr(upkeep, "SHORTEST_BACKLOG", 3000)
+    monkeypatch.setattr(chores, "BUSY_BACKLOG", 3000)
+    monkeypatch.setattr(chores, "SHORT_BACKLOG", 3000)
 
 
 @pytest.mark.parametrize(("store", "kind"), KINDS, indirect=["store"])

@@ -17,7 +17,6 @@ from tests.service.helpers import forget, fresh, held, listed, rebuild, teach, t
 APPLE, CAR, PEAR, BUS = ("apple", "fruit"), ("car", "vehicle"), ("pear", "fruit"), ("bus", "vehicle")
 
 
-
 def rows(service):
     with service.store.read() as tx:
         return tx.one("SELECT count(*) FROM examples")[0]

@@ -8,7 +8,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from bayeskeep import limits
 from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
-from pydantic.json_schema import SkipJsonSchema
 
 from bayeskeep import answers, limits
 from bayeskeep.api.bodies import (
@@ -78,7 +77,7 @@ class Training(ForTenant):
         None, pattern=NAME, description="Use just that model's spec, so that they can be merged."
     )
     jobs: int = Field(1, ge=1, le=256, description="Count on this many cores, if the server has them.")
-    cluster: SkipJsonSchema[str | None] = None  # only for a command beside the store
+    cluster: str | None = Field(None, description="Only for a command that runs beside the store.")
     activate: bool = True
     force: bool = Field(
         False, description="Go live even with under half the classes or rows of the last file."

@@ -99,7 +99,9 @@ class Route(APIRoute):
 
         async def handler(request: Request) -> Response:
             await self._admit(request.scope)
-            if not (self._tenant_in_query or self._tenant_in_body) and "tenant" in QueryParams(request.scope["query_string"]):
+            if not (self._tenant_in_query or self._tenant_in_body) and "tenant" in QueryParams(
+                request.scope["query_string"]
+            ):
                 raise Invalid("tenant: this route acts on the whole model, and takes no tenant")
             if not self.body_type:
                 return await usual(Request(request.scope, request.receive))

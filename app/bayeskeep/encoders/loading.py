@@ -1,12 +1,11 @@
 """From the encoder that a spec names to its runtime. Models that name the same checksum share one.
 
-A runtime stays in memory while the store that it came from is open, until it is released.
+A runtime lives for as long as somebody holds it: a call that uses it, or the store that it came from.
 """
 
-import threading
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol
-from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from bayeskeep.encoders.bundle import Bundle
 from bayeskeep.errors import Conflict
@@ -17,26 +16,21 @@ if TYPE_CHECKING:
 
 
 class Source(Protocol):
-    def bundle(self, checksum: str) -> Bundle | None: ...
+    def runtime(self, checksum: str) -> "Runtime | None": ...
 
 
 sources: WeakSet[Source] = WeakSet()  # the stores that are open
 loaded: WeakValueDictionary[str, "Runtime"] = WeakValueDictionary()  # by checksum
-_kept: WeakKeyDictionary[Source, dict[str, "Runtime"]] = WeakKeyDictionary()
-_loading = threading.Lock()
 
 
 def runtime_of(encoder: Encoder) -> "Runtime":
-    runtime = loaded.get(encoder.checksum) or _from_a_store(encoder)
+    if encoder.checksum not in loaded:
+        require_extra(f"a model with the encoder {encoder.name!r}")
+    stored = (source.runtime(encoder.checksum) for source in list(sources))
+    runtime = next(filter(None, stored), None) or loaded.get(encoder.checksum)
     if runtime is None or runtime.dimensions != encoder.dimensions:
         raise missing(encoder)
     return runtime
-
-
-def release(checksum: str) -> None:
-    """Free a runtime's memory, once the calls that are using it end."""
-    for runtimes in list(_kept.values()):
-        runtimes.pop(checksum, None)
 
 
 def started(bundle: Bundle) -> "Runtime":
@@ -46,16 +40,6 @@ def started(bundle: Bundle) -> "Runtime":
     checksum = bundle.checksum
     runtime = loaded[checksum] = loaded.get(checksum) or Runtime(bundle)
     return runtime
-
-
-def _from_a_store(encoder: Encoder) -> "Runtime | None":
-    require_extra(f"a model with the encoder {encoder.name!r}")
-    with _loading:
-        runtime = loaded.get(encoder.checksum)
-        for source in list(sources):
-            if runtime is None and (bundle := source.bundle(encoder.checksum)):
-                runtime = _kept.setdefault(source, {})[encoder.checksum] = started(bundle)
-        return runtime
 
 
 def require_extra(who: str, *more: str) -> None:

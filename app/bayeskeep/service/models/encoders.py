@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayeskeep import limits
 from bayeskeep.encoders import loading
@@ -14,16 +14,32 @@ from bayeskeep.spec import Encoder, Spec
 from bayeskeep.store import encoders, heads, models, versions
 from bayeskeep.store.database import Transaction
 
+if TYPE_CHECKING:
+    from bayeskeep.encoders.runtime import Runtime
+
 NONE = "none"  # in place of a name, it takes a model's encoder away
 
 
 class Encoders:
     def __init__(self, registry: Registry) -> None:
-        self._store = registry.store
+        self._registry, self._store = registry, registry.store
         loading.sources.add(self)
 
     def close(self) -> None:
         loading.sources.discard(self)
+
+    def runtime(self, checksum: str) -> "Runtime | None":
+        """It is kept within the same budget of memory as the models."""
+        memory, key = self._registry.memory, ("encoder", checksum)
+        if memory.peek(key) is None:
+            with self._registry.lock(f"encoder {checksum}"):
+                if memory.peek(key) is None:
+                    if (bundle := self.bundle(checksum)) is None:
+                        return None
+                    runtime = loading.started(bundle)
+                    memory.put(key, runtime, runtime.memory)
+                    return runtime
+        return memory.get(key) or self.runtime(checksum)
 
     def bundle(self, checksum: str) -> Bundle | None:
         with self._store.read() as tx:

@@ -108,7 +108,9 @@ def _with_meaning(
     if helps and counts.total_examples <= YOUNG * len(counts.labels):
         choice.calibration = None  # the weights are fitted to the same end, and more numbers follow noise
     if not helps:
-        choice.notes.append("the encoder did not help, and has no weight: the model would be faster without it")
+        choice.notes.append(
+            "the encoder did not help, and has no weight: the model would be faster without it"
+        )
     return choice
 
 
