@@ -72,7 +72,7 @@ def paused(pid):
 def environment(store, **settings):
     """`admin_key="k"` sets BAYESKEEP_ADMIN_KEY. The caller's own settings are left out."""
     clean = {key: value for key, value in os.environ.items() if not key.startswith("BAYESKEEP_")}
-    settings = {"store": store, "import_dir": os.devnull, **settings}
+    settings = {"store": store, "import_dir": os.devnull, "retune": "off", **settings}
     return clean | {f"BAYESKEEP_{key.upper()}": str(value) for key, value in settings.items()}
 
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 Label = str | int | bool
 ShownLabel = Label | list[Label]  # a list, for a model with tags
 Role = Literal["read", "teach", "admin"]
+Doubt = Literal["close", "unfamiliar", "too_few_examples", "audit"]
 Object = dict[str, Any]
 
 
@@ -47,6 +48,10 @@ class Predictions(_Revised):
     predictions: Annotated[
         list[Any], _doc("A label or `null` for each input; for a model with tags, a list.")
     ]
+    sure: NotRequired[
+        Annotated[list[bool], _doc("Whether to act on each answer. A named kind and mail have none.")]
+    ]
+    doubts: NotRequired[Annotated[list[Doubt | None], _doc("Why each answer is not sure, or `null`.")]]
     top: NotRequired[list[list[Ranked]]]
     verdicts: NotRequired[Annotated[list[str], _doc("`ham`, `unsure` or `spam`, if those are the classes.")]]
     spam_scores: NotRequired[Annotated[list[float], _doc("From 0 to 1: what the verdicts' thresholds cut.")]]
@@ -249,13 +254,33 @@ class ModelSummary(_Sizes):
     max_features: int
     keep_examples: bool
     forget_after_days: float | None
+    target_accuracy: float
+    retune: bool
+    retuned: Annotated[str | None, _doc("When it last tuned itself, if it has.")]
 
 
 class Record(TypedDict):
     scored: int
     right: int
     accuracy: float | None
+    baseline_accuracy: Annotated[float | None, _doc("That of always guessing the largest class.")]
     confusion: list[Confusion]
+
+
+class SurePoint(TypedDict):
+    target: float
+    share: Annotated[float, _doc("Of the traffic that is sure at this target.")]
+    accuracy: Annotated[float | None, _doc("Of those sure answers.")]
+
+
+class Sure(SurePoint):
+    curve: Annotated[list[SurePoint], _doc("For several targets that can be met, the lowest first.")]
+    reachable: Annotated[float | None, _doc("The highest target that can be met.")]
+    unfamiliar: Annotated[float | None, _doc("That share of the traffic.")]
+    overall_accuracy: Annotated[float | None, _doc("Of all the answers to the traffic, sure or not.")]
+    examples: Annotated[int, _doc("How many scored examples the figures rest on.")]
+    inputs: Annotated[int, _doc("How many inputs of the traffic they rest on.")]
+    drift: Annotated[list[str], _doc("How the traffic has moved, if it clearly has.")]
 
 
 class Quality(TypedDict):
@@ -264,6 +289,7 @@ class Quality(TypedDict):
     history: Annotated[
         list[dict[str, int]], _doc("`scored` and `right` for equal stretches, the oldest first.")
     ]
+    sure: Annotated[Sure | None, _doc("What to expect of `sure`. `null` for a model that has none.")]
 
 
 class ModelInfo(ModelSummary):

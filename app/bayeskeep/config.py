@@ -27,6 +27,7 @@ class Config:
     scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
     per_user: bool = False  # the user that a mail client names is a tenant of the mail model
     keep_examples: bool = True  # the default for new models
+    retune: bool = True  # whether this server tunes the models that have outgrown their settings
     model_memory: int = 2048  # MB, for the models that one worker has loaded
 
     def keeps_examples_of(self, input: str) -> bool:
@@ -47,6 +48,7 @@ class Config:
             import_dir=Path(_setting("IMPORT_DIR", str(cls.import_dir))).expanduser(),
             starters=_switch("STARTERS", cls.starters),
             keep_examples=_switch("KEEP_EXAMPLES", cls.keep_examples),
+            retune=_switch("RETUNE", cls.retune),
             default_model=_setting("DEFAULT_MODEL", cls.default_model),
             mail_model=_setting("MAIL_MODEL", cls.mail_model),
             keys={role: keys for role in ROLES if (keys := _listed(f"{role.upper()}_KEY"))},

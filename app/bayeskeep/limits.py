@@ -13,6 +13,7 @@ ANSWER_NUMBERS = 20_000_000  # inputs times classes in one request
 TENSOR_STRINGS = 8_000_000  # in one request of the inference protocol
 NAME_CHARACTERS = 256  # a label, an id, a column's name or an idempotency key
 
+LOWEST_TARGET, HIGHEST_TARGET = 0.5, 0.999  # accuracies. The evidence is too short to prove a higher one
 MODELS = 1_000_000
 KEY_SCOPES = 1000  # names and prefixes of one key
 VERSIONS = 1000  # of one model

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from bayeskeep.datasets import Example, ReadOptions, open_source
-from bayeskeep.features.text import TextVectorizer
 from bayeskeep.model.explain import explain
 from bayeskeep.model.model import Model
 from bayeskeep.model.top_features import top_features
@@ -18,7 +17,8 @@ from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.reading import options_for
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
-from bayeskeep.training.tuning.stacking import Text
+from bayeskeep.training.tuning.folds import folds
+from bayeskeep.training.tuning.sampling import Member
 from tests.core.cases import CASES
 from tests.core.test_kinds import fitted
 from tests.datasets import dataset, texts_and_labels
@@ -46,19 +46,18 @@ def test_words_alone_are_the_weighted_kind():
     np.testing.assert_allclose(model.score(texts).likelihoods, fitted(case).score(texts).likelihoods)
 
 
-@pytest.mark.parametrize(("place", "source"), list(enumerate(["words", "lift", "keywords"])))
-def test_left_out_pooled_texts_score_as_after_unlearning(place, source):
+@pytest.mark.parametrize("source", ["words", "lift", "keywords"])
+def test_a_fold_of_pooled_texts_scores_as_after_unlearning(source):
     case = CASES["stacked pooled"]
     rows = [{name: row.get(name, "") for name in ("note", "title")} for row in case.inputs]
-    spec, truth = case.spec.replace(mix=only(source)), np.unique(case.labels, return_inverse=True)[1]
-    bags = [TextVectorizer(spec.vectorizer)([row[name] for row in rows]) for name in ("note", "title")]
-    scores = sum(text.sources(spec)[place] for text in Text.pooled(bags, truth))
-    model = Model(spec)
+    model = Model(case.spec.replace(mix=only(source)))
     model.learn(rows, case.labels)
-    for row, label, expected in zip(rows, case.labels, scores, strict=True):
-        model.unlearn([row], [label])
-        np.testing.assert_allclose(model.score([row]).likelihoods[0], expected, atol=1e-6)
-        model.learn([row], [label])
+    sample = [[Member(Example(*each, None, ""), 0)] for each in zip(rows, case.labels, strict=True)]
+    for fold in folds(model.counts, sample):
+        (part,), real = fold.parts, model.copy()
+        real.unlearn(asked := [rows[place] for place in part.places], part.labels)
+        scores = fold.model(model.spec).scores_of([part.batch])
+        np.testing.assert_allclose(scores.likelihoods, real.score(asked).likelihoods, atol=1e-6)
 
 
 def test_residuals_follow_a_renamed_class_and_go_with_a_dropped_one():

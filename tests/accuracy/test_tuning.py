@@ -1,4 +1,4 @@
-"""Tuning's leave-one-out scores are those of a model that has really unlearned the example."""
+"""Tuning's held-out scores are those of a model that has really unlearned the example."""
 
 import csv
 import json
@@ -13,7 +13,8 @@ from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe
 from bayeskeep.training.trainer import train
-from bayeskeep.training.tuning import tables, text
+from bayeskeep.training.tuning import sampling, tables
+from bayeskeep.training.tuning.folds import folds
 from tests.datasets import ROOT, dataset
 
 
@@ -32,16 +33,20 @@ def without(model, input, label, copies=1):
     return scores
 
 
-@pytest.mark.parametrize("kind", ["weighted", "multinomial", "complement"])
-def test_left_out_texts_score_as_after_unlearning_every_copy(kind):
+@pytest.mark.parametrize("kind", ["weighted", "multinomial", "complement", "stacked"])
+def test_a_fold_scores_as_after_unlearning_every_copy_of_its_texts(kind):
     rows = list(source(ROOT / "models" / "spam-examples.jsonl").examples())[:80]
-    texts, labels = [row.input for row in rows], [row.label for row in rows]
+    rows += rows[:20]
     model = Model(resolve("text", kind))
-    model.learn(texts + texts[:5], labels + labels[:5])
-    copies = [2] * 5 + [1] * 75
-    scores = text.LeftOut(model.counts, texts, labels, copies).trial(model.spec).scores
-    real = np.array([without(model, *each) for each in zip(texts, labels, copies, strict=True)])
-    np.testing.assert_allclose(margins(scores[:, model.counts.order]), margins(real), atol=1e-5)
+    model.learn([row.input for row in rows], [row.label for row in rows])
+    sample = sampling.groups(rows, sampling.by_text, 100)
+    for fold in folds(model.counts, sample):
+        (part,) = fold.parts
+        texts = [sample[place][0].example.input for place in part.places]
+        real, rest = Model(model.spec), [row for row in rows if row.input not in texts]
+        real.learn([row.input for row in rest], [row.label for row in rest])
+        scores = fold.model(model.spec).scores_of([part.batch])
+        np.testing.assert_allclose(margins(scores.joint), margins(real.score(texts).joint), atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["mixed", "aode"])
@@ -72,7 +77,7 @@ def test_copies_do_not_flatter_the_estimate(shape, tmp_path):
         csv.writer(file).writerows([[*header, "label"], *noise * 5])
     with train(source(tmp_path / "noise.csv"), Recipe()) as trained:
         assert trained.model.spec.input == shape
-        assert trained.expected_accuracy < 0.65
+        assert trained.choice.expected_accuracy < 0.65
 
 
 def test_a_setting_that_is_named_is_kept():
@@ -85,7 +90,7 @@ def test_columns_that_tell_only_together_get_aode(tmp_path):
     lines = (json.dumps({"a": a, "b": b, "label": "same" if a == b else "apart"}) for a, b in pairs)
     (tmp_path / "xor.jsonl").write_text("\n".join(lines))
     with train(source(tmp_path / "xor.jsonl"), Recipe()) as trained:
-        assert (trained.model.spec.kind, trained.expected_accuracy) == ("aode", 1)
+        assert (trained.model.spec.kind, trained.choice.expected_accuracy) == ("aode", 1)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +104,7 @@ def test_public_sets_are_learned_well_and_calibrated(name, least):
         [report] = evaluate([trained.model], tried.examples())
     assert report["accuracy"] >= least
     assert report["calibration_error"] <= 0.03
-    assert abs(trained.expected_accuracy - report["accuracy"]) < 0.02
+    assert abs(trained.choice.expected_accuracy - report["accuracy"]) < 0.02
 
 
 def test_a_wide_table_of_noise_is_neither_expected_to_predict_nor_sure(tmp_path):
@@ -109,7 +114,7 @@ def test_a_wide_table_of_noise_is_neither_expected_to_predict_nor_sure(tmp_path)
         csv.writer(file).writerows([[*(f"c{n}" for n in range(100)), "label"], *rows])
     unseen = [{f"c{n}": value for n, value in enumerate(row)} for row in chance.normal(size=(200, 100))]
     with train(source(tmp_path / "noise.csv"), Recipe()) as trained:
-        assert trained.expected_accuracy < 0.65
+        assert trained.choice.expected_accuracy < 0.65
         assert trained.model.score(unseen).probabilities().max(axis=1).mean() < 0.7
 
 

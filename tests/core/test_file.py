@@ -41,7 +41,7 @@ def test_damage_is_refused_or_harmless(place, flip, cut):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda header, arrays: header.update(format=3), "format 3.*upgrade"),
+        (lambda header, arrays: header.update(format=99), "format 99.*upgrade"),
         (lambda header, arrays: arrays["rows"].fill(10**9), "cell indexes"),
         (lambda header, arrays: arrays["classes"].fill(3), "cell indexes"),
         (lambda header, arrays: arrays["lengths"].fill(2**31), "feature lengths"),

@@ -19,7 +19,10 @@ seeded = settings(max_examples=60, deadline=None, derandomize=True)
 
 LABELS = st.text(max_size=5) | st.integers(-(2**63), 2**63 - 1) | st.booleans()
 MAYBE = st.none() | LABELS
-WAYS = st.builds(Held, MAYBE, st.integers(1, 1024), st.booleans(), st.integers(0, 2), MAYBE, st.booleans())
+HASHES = st.integers(-(2**63), 2**63 - 1)
+STATES = st.builds(
+    Held, MAYBE, st.integers(1, 1024), st.booleans(), st.integers(0, 2), MAYBE, st.booleans(), features=HASHES
+)
 KEYS = st.builds(key_of, st.sampled_from([0, 1, 2**32 - 1]), st.integers(1, 12) | st.just(LAST_SERIAL))
 ANY_TEXT = st.text(st.characters(), max_size=20)  # with lone surrogates
 CELLS = st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats(allow_nan=False) | ANY_TEXT
@@ -49,7 +52,7 @@ def test_a_kept_example_comes_back(id, label, weight, corrected, input, times):
 
 
 @seeded
-@given(st.lists(st.dictionaries(KEYS, WAYS, max_size=8), max_size=8), KEYS, st.integers(1, 5))
+@given(st.lists(st.dictionaries(KEYS, STATES, max_size=8), max_size=8), KEYS, st.integers(1, 5))
 def test_holdings_behave_as_a_dictionary_through_storing(steps, after, limit):
     holdings, expected = Holdings(), {}
     for number, step in enumerate(steps):

@@ -61,6 +61,14 @@ ModelName = Annotated[
     str | None,
     Field(description="By default the one that the key reaches; or `spam`, or BAYESKEEP_DEFAULT_MODEL."),
 ]
+TargetAccuracy = Annotated[
+    float | None,
+    Field(
+        ge=limits.LOWEST_TARGET,
+        le=limits.HIGHEST_TARGET,
+        description="The share of the sure answers that must be right. By default, the model's policy.",
+    ),
+]
 Tenant = Annotated[
     str | None,
     Field(

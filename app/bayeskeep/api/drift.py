@@ -6,7 +6,7 @@ leaves its scores here, and they are counted together: when enough have gathered
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,25 +32,36 @@ class Drift:
         self._classes = Counter(_CLASSES, "Inputs by predicted class.", ["model", "class"], registry=registry)
         # The library's histogram takes one value at a time, so the buckets are kept as counters.
         self._confidence = Counter(_CONFIDENCE, "", ["model", "part"], registry=registry)
+        self._doubts = Counter(
+            "bayeskeep_answers",
+            "Answers that were sure, or had each doubt.",
+            ["model", "doubt"],
+            registry=registry,
+        )
         self._series: dict[str, dict[str, Any]] = defaultdict(dict)  # by model and class
-        self._waiting: deque[tuple[str, Scores]] = deque()
+        self._waiting: deque[tuple[str, Scores, Sequence[str | None]]] = deque()
         self._lock = threading.Lock()
 
-    def note(self, name: str, scores: Scores) -> None:
+    def note(self, name: str, scores: Scores, doubts: Sequence[str | None]) -> None:
         """Any thread may call it."""
         if scores.likelihoods.size > _SMALL:
             self._count(name, scores)
+            self._count_doubts(name, doubts)
             return
-        self._waiting.append((name, scores))
+        self._waiting.append((name, scores, doubts))
         if len(self._waiting) >= _GATHERED:
             self.flush()
 
     def flush(self) -> None:
         alike: dict[tuple[str, int], list[Scores]] = defaultdict(list)
+        doubts: dict[str, list[str | None]] = defaultdict(list)
         with self._lock:
             for _ in range(len(self._waiting)):
-                name, scores = self._waiting.popleft()
+                name, scores, own = self._waiting.popleft()
+                doubts[name] += own
                 alike[name, id(scores.info)].append(scores)
+        for name, own in doubts.items():
+            self._count_doubts(name, own)
         for (name, _), some in alike.items():
             likelihoods = np.concatenate([each.likelihoods for each in some])
             lengths = np.concatenate([each.lengths for each in some])
@@ -86,6 +97,10 @@ class Drift:
                 part.tagged().nonzero()[1] if scores.info.spec.tagging else part.winners()
             ):
                 self._series_of(name, label_text(scores.info.classes[winner])).inc(count)
+
+    def _count_doubts(self, name: str, doubts: Sequence[str | None]) -> None:
+        for doubt in set(doubts):
+            self._doubts.labels(name, doubt or "none").inc(doubts.count(doubt))
 
     def _series_of(self, name: str, label: str) -> Any:
         series = self._series[name]

@@ -1,7 +1,7 @@
 """Prometheus metrics. Workers that share PROMETHEUS_MULTIPROC_DIR report their sum."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -52,10 +52,10 @@ class Metrics:
             series = self._series[what, model] = self._counters[what].labels(model)
         series.inc(amount)
 
-    def note(self, prediction: Prediction) -> None:
+    def note(self, prediction: Prediction, doubts: Sequence[str | None] = ()) -> None:
         """Any thread may call it."""
         self.count("predictions", prediction.target.name, len(prediction.labels))
-        self.drift.note(self._label_of(prediction.target.name), prediction.scores)
+        self.drift.note(self._label_of(prediction.target.name), prediction.scores, doubts)
 
     def exposition(self) -> bytes:
         return generate_latest(self)
@@ -111,6 +111,7 @@ class Metrics:
                     if model["quality"][window]["scored"]:
                         gauge.add_metric([model["name"], window], model["quality"][window][field])
             yield gauge
+        yield from _sureness(models)
         yield _confusion(models)
 
     def _label_of(self, model: str) -> str:
@@ -119,6 +120,21 @@ class Metrics:
                 return drift.OTHER
             self._metered.add(model)
         return model
+
+
+def _sureness(models: list[dict[str, Any]]) -> Iterator[Metric]:
+    figures = {model["name"]: sure for model in models if (sure := model["quality"]["sure"])}
+    for name, field, about in (
+        ("target_accuracy", "target", "The share of the sure answers that must be right."),
+        ("sure_share", "share", "The share of the traffic that is expected to be sure."),
+        ("sure_accuracy", "accuracy", "The share of the sure answers that is expected to be right."),
+        ("drift", "drift", "1 while the traffic has drifted."),
+    ):
+        gauge = GaugeMetricFamily(f"bayeskeep_model_{name}", about, labels=["model"])
+        for model, sure in figures.items():
+            if sure[field] is not None:
+                gauge.add_metric([model], bool(sure[field]) if field == "drift" else sure[field])
+        yield gauge
 
 
 def _confusion(models: list[dict[str, Any]]) -> Metric:

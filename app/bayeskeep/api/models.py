@@ -7,7 +7,16 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from bayeskeep import answers, limits
-from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Cursor, Labels, Revision, Tenant, examples
+from bayeskeep.api.bodies import (
+    EXAMPLE_MODEL,
+    Body,
+    Cursor,
+    Labels,
+    Revision,
+    TargetAccuracy,
+    Tenant,
+    examples,
+)
 from bayeskeep.api.context import caller, context
 from bayeskeep.api.responses import Json
 from bayeskeep.api.route import needs, new_router
@@ -63,6 +72,8 @@ class PolicyChange(Body):
     verdicts: Thresholds | None = None
     keep_examples: bool | None = Field(None, description="Switching it off deletes the inputs that are kept.")
     forget_after_days: float | None = Field(None, description="`null` switches forgetting off.")
+    target_accuracy: TargetAccuracy = None
+    retune: bool | None = Field(None, description="Whether it tunes itself again as it grows.")
 
     def changes(self) -> dict[str, Any]:
         given = self.model_dump(exclude_unset=True)

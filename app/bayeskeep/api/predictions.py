@@ -10,7 +10,17 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from bayeskeep import answers, limits
-from bayeskeep.api.bodies import Body, Inputs, ModelName, Revision, Tenant, VersionName, as_batch, examples
+from bayeskeep.api.bodies import (
+    Body,
+    Inputs,
+    ModelName,
+    Revision,
+    TargetAccuracy,
+    Tenant,
+    VersionName,
+    as_batch,
+    examples,
+)
 from bayeskeep.api.context import Context, caller, context
 from bayeskeep.api.responses import SLICE, Json, Streamed, in_pieces
 from bayeskeep.api.route import needs, new_router
@@ -44,6 +54,7 @@ class Question(Body):
     min_revision: Revision | None = Field(None, description="Wait for this revision, or answer 503.")
     top_k: int | None = Field(None, ge=1, description="Also list the likeliest classes, in `top`.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Below it, the prediction is `null`.")
+    target_accuracy: TargetAccuracy = None
     tenant: Tenant = None
     raw: bool = Field(False, description="Give probabilities without calibration.")
 
@@ -110,8 +121,8 @@ async def _find(body: Question, shared: Context) -> tuple[Target, list[Any]]:
 
 
 def respond(shared: Context, body: Question, tables: Tables, prediction: Prediction, **more: Any) -> Response:
-    shared.metrics.note(prediction)
     answer, scores = _answer(body, prediction) | more, prediction.scores
+    shared.metrics.note(prediction, answer.get("doubts", ()))
     if tables:
         answer["classes"] = scores.info.classes
     if body.top_k:
@@ -132,13 +143,15 @@ def _top(count: int, scores: Scores, raw: bool) -> list[list[Answer]]:
 
 
 def _answer(body: Question, prediction: Prediction) -> Answer:
-    target, scores, labels, judgement, _ = prediction
+    target, scores, labels, judgement, _, _ = prediction
     answer: Answer = {
         "model": target.name,
         "version": target.version,
         "revision": scores.info.revision,
         "predictions": prediction.confident(body.min_confidence, body.raw) if body.min_confidence else labels,
     }
+    if (doubts := prediction.doubts(body.target_accuracy)) is not None:
+        answer["sure"], answer["doubts"] = [doubt is None for doubt in doubts], doubts
     if judgement:
         answer.update(verdicts=judgement.verdicts, spam_scores=judgement.spam_scores)
     if warnings := prediction.warnings:

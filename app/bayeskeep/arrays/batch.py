@@ -30,6 +30,9 @@ class Batch(NamedTuple):
     # For a kind that scores them apart, `bags` again: the words of each text column, and the `CATEGORIES`.
     apart: Mapping[str, Bags] = MappingProxyType({})
     vectors: Vectors | None = None  # for a model with an encoder
+    rows: I64 | None = (
+        None  # of the features of `bags`, if they have been found in the table that scores them
+    )
 
     def take(self, examples: I64) -> "Batch":
         return Batch(

@@ -28,9 +28,10 @@ class Counts:
         self.moments: dict[str, dict[int, Moments]] = {}  # by column and slot
         self.vectors = VectorTable(spec.encoder.dimensions) if spec.encoder else None
         self.declared: set[Label] = set()
-        # These three are replaced, never changed, so they can be read without a lock.
+        # These four are replaced, never changed, so they can be read without a lock.
         self.labels: list[Label] = []  # sorted
         self.order: I64 = np.empty(0, np.int64)  # their slots
+        self.places: Mapping[Label, int] = {}  # in `labels`
         self.columns: Mapping[str, str] = {name: column.type for name, column in spec.columns.items()}
         self.column_examples: dict[tuple[str, str], int] = {}
         self._free: list[int] = []
@@ -144,6 +145,7 @@ class Counts:
     def _sort(self) -> None:
         self.labels, self._sorted = sorted(self.slots.keys() - HIDDEN), len(self.slots)
         self.order = np.array([self.slots[label] for label in self.labels], np.int64)
+        self.places = {label: place for place, label in enumerate(self.labels)}
 
     def _count_columns(self, columns: Mapping[tuple[str, str], int]) -> None:
         changed = False

@@ -150,14 +150,17 @@ class Tally:
         )  # fmt: skip
 
     def __neg__(self) -> "Tally":
+        return self.times(-1)
+
+    def times(self, copies: int) -> "Tally":
         return replace(
             self,
-            examples=[-count for count in self.examples],
-            weights=[-weight for weight in self.weights],
-            amounts=-self.amounts,
-            moments={key: NO_MOMENTS.plus(sums, -1) for key, sums in self.moments.items()},
-            columns={column: -count for column, count in self.columns.items()},
-            vectors=self.vectors and self.vectors._replace(copies=-self.vectors.copies),
+            examples=[copies * count for count in self.examples],
+            weights=[copies * weight for weight in self.weights],
+            amounts=copies * self.amounts,
+            moments={key: NO_MOMENTS.plus(sums, copies) for key, sums in self.moments.items()},
+            columns={column: copies * count for column, count in self.columns.items()},
+            vectors=self.vectors and self.vectors._replace(copies=copies * self.vectors.copies),
         )
 
     def netted(self) -> "Tally":

@@ -54,6 +54,11 @@ def neighbours(table: VectorTable, vectors: I8x2, slots: int) -> F64x2:
     return np.log1p(sums)
 
 
+def nearest(neighbours: F64x2) -> F64x2:
+    """About the cosine of each class's nearest examples, on a scale where 0 is far and 1 is the same."""
+    return np.minimum(neighbours * _WIDTH / (1 - _FAR), 1)
+
+
 def cosines(table: VectorTable, one: I8x2) -> F64:
     """Of one vector, with each row."""
     dots = np.empty(table.size)

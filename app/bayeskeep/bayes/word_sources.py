@@ -32,15 +32,8 @@ class Found(NamedTuple):
     bounds: I64
 
 
-class Own(NamedTuple):
-    """What each example has added to the table, to be left out of its scores."""
-
-    slots: I64  # by example
-    amounts: I64  # by feature
-
-
 class ClassSizes(NamedTuple):
-    """What the scores need of the class totals, with a row for each field or for each example."""
+    """What the scores need of the class totals, with a row for each field."""
 
     per_token: F64x2
     shares: F64x2
@@ -54,24 +47,11 @@ class ClassSizes(NamedTuple):
         return cls(-settings.size_penalty / math.sqrt(classes) * np.log(floored), shares)
 
 
-_NOTHING = Own(np.empty(0, np.int64), np.empty(0, np.int64))
-
-
-def words_without(own: Own, cells: Cells, found: Found, sizes: ClassSizes, spec: Spec) -> F64x2:
-    """For tuning. A model that serves keeps each count's weight ready, as `weighted` does."""
-    assert spec.mix is not None
-    size = len(found.bounds) - 1
-    words, masses = np.zeros((size, sizes.shares.shape[1])), np.zeros(size)
-    options = spec.mix.word_alpha, spec.settings.concentration
-    _sum_words(*found, cells.heads, cells.slots, cells.counts, *own, *options, masses, words)
-    return words + masses[:, None] * sizes.per_token
-
-
-def lift_sums(cells: Cells, found: Found, shares: F64x2, spec: Spec, own: Own = _NOTHING) -> F64x2:
+def lift_sums(cells: Cells, found: Found, shares: F64, spec: Spec) -> F64x2:
     """The sums over the features in `lift` and then in `keywords`: by example, and twice by slot."""
     assert spec.mix is not None
-    sums, shares = np.zeros((len(found.bounds) - 1, 2 * shares.shape[1])), np.ascontiguousarray(shares)
-    _sum_lifts(*found, cells.heads, cells.slots, cells.counts, *own, shares, spec.mix.lift_smoothing, sums)
+    sums = np.zeros((len(found.bounds) - 1, 2 * len(shares)))
+    _sum_lifts(*found, cells.heads, cells.slots, cells.counts, shares, spec.mix.lift_smoothing, sums)
     return sums
 
 
@@ -86,45 +66,19 @@ def lift_parts(by_feature: F64x2) -> F64x2:
 
 
 @kernel
-def _sum_words(
-    rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64,
-    own_slots: I64, own_amounts: I64, alpha: float, concentration: float, masses: F64, words: F64x2,
-) -> None:  # fmt: skip
-    for example in range(len(bounds) - 1):
-        for i in range(bounds[example], bounds[example + 1]):
-            total = row_total(heads, counts, rows[i]) - own_amounts[i] if rows[i] >= 0 else 0
-            if total <= 0:
-                continue
-            start, end = span(heads, rows[i])
-            squares, spread = 0.0, 0
-            for cell in range(start, end):
-                count = counts[cell] - own_amounts[i] * (slots[cell] == own_slots[example])
-                squares += float(count) ** 2
-                spread += count > 0
-            trust = math.exp(concentration * math.log(squares / total / total) + 0.1 * math.log(total / UNIT))
-            masses[example] += values[i] * trust * math.sqrt(spread)
-            for cell in range(start, end):
-                count = max(counts[cell] - own_amounts[i] * (slots[cell] == own_slots[example]), 0)
-                words[example, slots[cell]] += values[i] * trust * math.log(1 + count / (UNIT * alpha))
-
-
-@kernel
 def _sum_lifts(
     rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64,
-    own_slots: I64, own_amounts: I64, shares: F64x2, smoothing: float, sums: F64x2,
+    priors: F64, smoothing: float, sums: F64x2,
 ) -> None:  # fmt: skip
     for example in range(len(bounds) - 1):
-        priors = shares[min(example, len(shares) - 1)]
-        own_slot = own_slots[example] if len(own_slots) else -1
         for i in range(bounds[example], bounds[example + 1]):
             if rows[i] < 0:
                 continue
             start, end = span(heads, rows[i])
-            own = own_amounts[i] if len(own_slots) else 0
-            total = row_total(heads, counts, rows[i]) - own
-            for cell in range(start, end if total > 0 else start):
+            total = row_total(heads, counts, rows[i])
+            for cell in range(start, end):
                 slot = slots[cell]
-                share = (counts[cell] - own * (slot == own_slot)) / (total + smoothing * UNIT)
+                share = counts[cell] / (total + smoothing * UNIT)
                 if share > priors[slot]:
                     term = values[i] * share * math.log(share / priors[slot])
                     sums[example, slot] += term

@@ -87,6 +87,8 @@ def show(client: "Client", name: str, tenant: str | None, as_json: bool) -> None
         return
     keys = "name kind input examples kept_examples waiting_examples features revision learning"
     facts = [(key.removesuffix("_examples"), model[key]) for key in keys.split()]
+    if (sure := model["quality"]["sure"]) and sure["accuracy"]:
+        facts.append(("sure", f"of {sure['share']:.0%} of inputs, and then right in {sure['accuracy']:.1%}"))
     if (recent := model["quality"]["recent"])["scored"]:
         facts.append(
             ("accuracy", f"{recent['accuracy']:.3f} on the last {recent['scored']:,} examples taught")

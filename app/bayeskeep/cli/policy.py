@@ -22,6 +22,8 @@ _THRESHOLDS = ("max_ham_flagged", "spam_above", "ham_below", "min_examples")
 @click.option(
     "--forget-after-days", type=click.FloatRange(0), help="Unlearn older examples. 0 switches that off."
 )
+@click.option("--target-accuracy", type=float, help="The share of the sure answers that must be right.")
+@click.option("--retune/--no-retune", default=None, help="Whether it tunes itself again as it grows.")
 @click.option(
     "--max-ham-flagged", type=float, help="The share of ham that may be flagged, unless --spam-above is set."
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bayeskeep import limits
 from bayeskeep.cli import inputs, options, terminal
 from bayeskeep.cli.connecting import with_client
 from bayeskeep.errors import Invalid
@@ -27,6 +28,11 @@ _CHUNK = 1024
     "--output", "-o", type=options.PATH, help="Write the rows with their answers to a .csv, .tsv or .jsonl."
 )
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Also give the N likeliest classes.")
+@click.option(
+    "--target-accuracy",
+    type=click.FloatRange(limits.LOWEST_TARGET, limits.HIGHEST_TARGET),
+    help="The share of the sure answers that must be right. Plain output then says which are sure.",
+)
 @_version
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each input.")
 @with_client
@@ -37,6 +43,7 @@ def predict(
     paths: tuple[Path, ...],
     output: Path | None,
     top: int | None,
+    target_accuracy: float | None,
     version: str | None,
     as_json: bool,
     tenant: str | None,
@@ -52,15 +59,15 @@ def predict(
     examples, source = inputs.read(client, name, texts, paths, reading, version)
     size = _CHUNK if source else 1 if sys.stdin.isatty() else 128
     warnings: dict[str, None] = {}
-    answered = _answered(
-        client, name, chunks(examples, size), {"version": version, "top_k": top, "tenant": tenant}, warnings
-    )
+    asking: Asking = {"version": version, "top_k": top, "tenant": tenant, "target_accuracy": target_accuracy}
+    answered = _answered(client, name, chunks(examples, size), asking, warnings)
     if output or (source and not as_json):
         columns = source.columns if source else ["input"]
         write_predictions(output, columns, answered, mark=source is not None and wants_mark(source))
     else:
         for _, answer in answered:
-            click.echo(json.dumps(answer, ensure_ascii=False) if as_json else _in_words(answer))
+            doubt = f"\t{answer['doubt'] or 'sure'}" if target_accuracy and "doubt" in answer else ""
+            click.echo(json.dumps(answer, ensure_ascii=False) if as_json else _in_words(answer) + doubt)
     terminal.warn(list(warnings))
 
 
@@ -132,6 +139,8 @@ def _answered(
                 "prediction": said["predictions"][index],
                 "confidence": round(top[0]["probability"], 6),
             }
+            if "sure" in said:
+                answer |= {"sure": said["sure"][index], "doubt": said["doubts"][index]}
             if "verdicts" in said:
                 answer["verdict"] = said["verdicts"][index]
             yield example, answer | ({"top": top} if ranks else {})

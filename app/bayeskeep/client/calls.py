@@ -33,6 +33,7 @@ class Asking(TypedDict, total=False):
     version: int | str | None
     top_k: int | None
     min_confidence: float | None
+    target_accuracy: float | None  # by default, that of the model's policy
     raw: bool
     tenant: str | None
     min_revision: int | None  # by default, that of this client's last change to the model
@@ -58,6 +59,8 @@ class Policy(TypedDict, total=False):
     verdicts: Mapping[str, float | None]
     keep_examples: bool
     forget_after_days: float | None  # None switches forgetting off
+    target_accuracy: float
+    retune: bool
 
 
 def connection(url: str, key: str | None, timeout: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`NaiveBayes`: a model behind scikit-learn's interface."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,18 +12,20 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from bayeskeep import tags
+from bayeskeep import limits, tags
 from bayeskeep.errors import Invalid
 from bayeskeep.estimator import data
-from bayeskeep.estimator.fitting import Taught, fitted, general_spec
+from bayeskeep.estimator.fitting import fitted, general_spec
 from bayeskeep.features.inputs import size_of, width_of
 from bayeskeep.model import file
 from bayeskeep.model.explain import explain
 from bayeskeep.model.labels import check_labels
 from bayeskeep.model.model import Model
-from bayeskeep.model.scores import Scores
+from bayeskeep.model.scores import Scores, says_when_sure
+from bayeskeep.model.sure import TARGET
 from bayeskeep.spec import Input, Kind, Label, Vectorizer
 from bayeskeep.training.recipe import Recipe
+from bayeskeep.training.stream import InMemory
 from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Traits
 
 _WEIGHTED = ("concentration", "size_penalty", "size_floor")
@@ -129,7 +132,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         declared = [] if classes is None else data.labels_of(classes)
         if model is None:
             model = Model(general_spec(input, self._recipe(X, [*taught.labels, *declared]), taught.inputs))
-        model.learn(taught.inputs, taught.labels, taught.weights, declared, correct)
+        scored = says_when_sure(model.spec)
+        model.learn(taught.inputs, taught.labels, taught.weights, declared, correct, scored)
         self.model_ = model
         return self
 
@@ -161,6 +165,24 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         return self._scores(X).log_probabilities()
+
+    def sure(self, X: Any, target_accuracy: float = TARGET) -> NDArray[np.bool_]:
+        """For each input, whether to act on its answer. At least `target_accuracy` of those are right."""
+        return np.array([doubt is None for doubt in self.doubts(X, target_accuracy)], bool)
+
+    def doubts(self, X: Any, target_accuracy: float = TARGET) -> NDArray[Any]:
+        """For each input, None if its answer is sure, and otherwise why it is not.
+
+        That is "close", "unfamiliar", "too_few_examples" or "audit". Teach those with `partial_fit`.
+        """
+        model, bounds = self._model, (limits.LOWEST_TARGET, limits.HIGHEST_TARGET)
+        if not (isinstance(target_accuracy, Real) and bounds[0] <= float(target_accuracy) <= bounds[1]):
+            raise Invalid(f"target_accuracy must be from {bounds[0]} to {bounds[1]}, not {target_accuracy!r}")
+        if not says_when_sure(model.spec):
+            raise Invalid("a named kind, or a model of mail, does not say when it is sure")
+        inputs = data.inputs_of(self, data.listed(X), model.spec.input, reset=False)
+        model.note_traffic(scores := model.score(inputs))
+        return np.array(scores.doubts(inputs, float(target_accuracy)), object)
 
     def explain(self, X: Any, top: int = 10) -> list[dict[str, Any] | None]:
         """For each input, the `top` features for the winner over the runner-up, and those against it.
@@ -237,7 +259,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("this NaiveBayes holds no examples: call fit or partial_fit")
         return scores
 
-    def _taught(self, X: Any, y: Any, sample_weight: Any, input: Input, reset: bool) -> Taught:
+    def _taught(self, X: Any, y: Any, sample_weight: Any, input: Input, reset: bool) -> InMemory:
         inputs, traits = (
             data.inputs_of(self, X, input, reset),
             self._traits if reset else self._model.spec.traits,
@@ -249,7 +271,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         counts_only = input == "numbers" and self._traits.refuses_negatives
         if counts_only and ((inputs.data if issparse(inputs) else inputs) < 0).any():
             raise Invalid(f"Negative values in data: {self.kind} takes counts, and gaussian any numbers")
-        return Taught(inputs, labels, data.weights_of(sample_weight, len(labels)))
+        return InMemory(inputs, labels, data.weights_of(sample_weight, len(labels)))
 
     def _recipe(self, X: Any, labels: Sequence[Label]) -> Recipe:
         settings, options = (

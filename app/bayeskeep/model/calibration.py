@@ -7,9 +7,12 @@ a class's distance below the best score and `n` the number of features, calibrat
 
 which keeps the classes in their order, so the prediction never changes. An input of which nothing
 is known has length 0, and keeps the prior as it is.
+
+A young model has not met all its classes, and its wide gaps come from knowing few words. So a share of the
+probability is spread evenly: the chance that the next example is of a class that it lacks (Good, 1953).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,31 +20,38 @@ from pydantic import Field
 
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.spec import Frozen, Spec
+from bayeskeep.spec.base import unless
 
 RIVALS = 24  # classes kept for each example in fitting: those further behind hold next to no probability
 _FARTHEST = 1e12
 _WITH_ENCODER = {"scale": 1.2, "gap_power": 0.85}  # the best on small splits of four training sets
 
 
+_NEGLIGIBLE = 0.002  # a smaller share is not spread, so that a grown model's surest answers stay in order
+
+
+def gaps_of(scores: F64x2, truth: Sequence[int] | I64) -> F64x2:
+    """The true class's gap, then its nearest rivals'. `truth` is a column of `scores`, or -1 for none."""
+    size, classes = scores.shape
+    gaps, own = np.full((size, max(classes, RIVALS) + 2), np.inf), (np.arange(size), truth)
+    np.subtract(scores.max(axis=1, keepdims=True), scores, out=gaps[:, 1 : classes + 1])
+    rivals = gaps[:, 1:]
+    gaps[:, 0], rivals[own] = rivals[own], np.inf
+    rivals.sort(axis=1)
+    return gaps[:, : RIVALS + 1]
+
+
 class HeldOutScores(NamedTuple):
-    """Scores of examples not yet learned: the gaps, the true class's first; and the lengths."""
+    """Scores of examples not yet learned: their `gaps_of`, of which the first two are finite, and lengths."""
 
     gaps: F64x2
     lengths: I64
 
     @classmethod
     def of(cls, scores: F64x2, truth: I64, lengths: I64) -> Self:
-        """`truth` is each example's column in `scores`. One that is -1 or impossible teaches nothing."""
-        everyone = np.arange(len(scores))
-        usable = (truth >= 0) & (lengths > 0) & np.isfinite(scores[everyone, truth])
-        gaps = scores[usable].max(axis=1, keepdims=True) - scores[usable]
-        own = np.arange(len(gaps)), truth[usable]
-        out = np.full((len(gaps), RIVALS + 1), np.inf)
-        out[:, 0], gaps[own] = gaps[own], np.inf
-        gaps.sort(axis=1)
-        out[:, 1 : 1 + gaps.shape[1]] = gaps[:, :RIVALS]
-        contested = np.isfinite(out[:, 1])
-        return cls(out[contested], lengths[usable][contested])
+        gaps = gaps_of(scores, truth)
+        usable = np.isfinite(gaps[:, :2]).all(axis=1) & (lengths > 0)
+        return cls(gaps[usable], lengths[usable])
 
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
@@ -53,6 +63,11 @@ class Calibration(Frozen):
     length_power: float = Field(0.0, ge=-2, le=2)
     gap_power: float = Field(1.0, ge=0.1, le=2)
     examples: int = Field(0, ge=0, description="How many held-out scores it was fitted to.")
+    modest: bool = unless(False, "Whether a young model spreads some probability over all its classes.")
+
+    def spread(self, examples: Sequence[int]) -> float:
+        """The share of the probability that all classes get alike, given how many examples each has."""
+        return max((examples.count(1) + 1) / (sum(examples) + 2) - _NEGLIGIBLE, 0) if self.modest else 0
 
     def logits(self, gaps: F64x2, lengths: I64) -> F64x2:
         scales = self.scale * np.maximum(lengths, 1.0)[:, None] ** self.length_power
@@ -107,13 +122,12 @@ class Calibration(Frozen):
             if gain < 1e-3:
                 break
         log_scale, length_power, gap_power = numbers.tolist()
-        return Calibration(
-            scale=np.exp(log_scale), length_power=length_power, gap_power=gap_power, examples=len(gaps)
+        return self.replace(
+            scale=float(np.exp(log_scale)), length_power=length_power, gap_power=gap_power, examples=len(gaps)
         )
 
 
 def default_calibration(spec: Spec) -> Calibration:
     """What a calibrated model uses until it has scores of its own to fit."""
-    if spec.encoder:
-        return Calibration.parse(_WITH_ENCODER)
-    return Calibration.parse(spec.traits.calibration if spec.input == "text" else {})
+    numbers = _WITH_ENCODER if spec.encoder else spec.traits.calibration if spec.input == "text" else {}
+    return Calibration.parse({**numbers, "modest": not spec.traits.adaptive})

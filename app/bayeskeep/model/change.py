@@ -10,8 +10,6 @@ from bayeskeep.model.holdings import Held
 from bayeskeep.model.quality import Outcome
 from bayeskeep.spec import Label
 
-TENANT_GROUPS = 1 << 16
-
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -25,13 +23,15 @@ class Change:
     retracted: Sequence[Outcome] = ()  # of the examples that it takes back
     held: Sequence[tuple[int, Held]] = ()  # the keys of the ledger's entries that the model gains
     released: Sequence[int] = ()  # and of those that it gives up
-    anonymous: bool = False  # it is a lesson of which the ledger has no record
+    anonymous: int = 0  # how many examples it adds or takes of which the ledger has no record
     ham_scores: Sequence[HamScore] = ()
-    tenants: int | None = None  # if set, all it says is that a tenant of this group has changed
+    traffic: bytes = b""  # rows of `evidence.INPUT`
+    tuned_on: int = 0  # of a tenant's parent, when it scored the outcomes
 
     @property
     def alters_answers(self) -> bool:
         """False if it touches only the holdings."""
         tally = self.tally
         counted = tally.labels or tally.columns or self.declared or self.evicted
-        return bool(counted or self.outcomes or self.retracted or self.calibration or self.ham_scores)
+        scored = self.outcomes or self.retracted or self.calibration or self.ham_scores or self.traffic
+        return bool(counted or scored)

@@ -117,10 +117,6 @@ class Holdings:
         self.class_changes: list[ClassChange] = []
         self.from_file = False  # the model came from a model file, whose examples nobody can name
 
-    @property
-    def ways(self) -> list[Held]:
-        return self.states
-
     def count(self, wanted: Wanted = is_example) -> int:
         return sum(size for held, size in zip(self.states, self._sizes, strict=True) if size and wanted(held))
 

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -113,11 +112,3 @@ def _has_evidence(one: Batch) -> bool:
     """Learning an input that has none many times over would only tilt the prior, for everyone."""
     numbers = any(np.isfinite(values).any() for values in one.numbers.values())
     return bool(len(one.bags.values) or numbers or (one.vectors and one.vectors.values.any()))
-
-
-def with_removal(change: Change, removal: Change) -> Change:
-    """One change that does both."""
-    if not (removal.tally.labels or removal.retracted or removal.released):
-        return change
-    tally = Tally.join([removal.tally, change.tally]) if removal.tally.labels else change.tally
-    return replace(change, tally=tally, retracted=removal.retracted, released=removal.released)

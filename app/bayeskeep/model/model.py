@@ -15,6 +15,7 @@ from bayeskeep.bayes import guards
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds import KINDS, kind_of
 from bayeskeep.bayes.kinds.kind import Kind
+from bayeskeep.bayes.signals import signals
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.bayes.vectors import VectorTable
 from bayeskeep.errors import Invalid
@@ -22,21 +23,24 @@ from bayeskeep.features.inputs import Inputs, read_ahead, reader_for
 from bayeskeep.model import encoding, learning, verdicts
 from bayeskeep.model.calibration import Calibration, default_calibration
 from bayeskeep.model.change import Change
+from bayeskeep.model.evidence import NO_CLASS, Rows, code_of
 from bayeskeep.model.examples import LabelledBatch, features_in, parts_of
 from bayeskeep.model.ham_scores import HamScores, StoredHamScores
 from bayeskeep.model.holdings import Holdings
-from bayeskeep.model.identity import input_hashes, mark_of
+from bayeskeep.model.identity import mark_of
 from bayeskeep.model.labels import check_labels, flattened, taught_as
 from bayeskeep.model.lock import ReadWriteLock
-from bayeskeep.model.online_calibration import OnlineCalibrator
+from bayeskeep.model.online_calibration import YOUNG, assess, contents_of
 from bayeskeep.model.quality import Outcome, Quality, StoredQuality
 from bayeskeep.model.remarks import remarks
-from bayeskeep.model.scores import RevisionInfo, Scores, may_be_untagged
+from bayeskeep.model.scores import NO_SIGNALS, RevisionInfo, Scores, may_be_untagged, says_when_sure
+from bayeskeep.model.sure import TARGET, Gauge
+from bayeskeep.model.traffic import NO_INPUTS
 from bayeskeep.spec import Frozen, Label, Spec
 from bayeskeep.spec.reading import Headings
 
 FEW_EXAMPLES = 5
-_BYTES_WHEN_EMPTY, _BYTES_FOR_ENTRY, _BYTES_FOR_WAY = 16_000, 14, 300  # measured as a process's growth
+_BYTES_WHEN_EMPTY, _BYTES_FOR_ENTRY, _BYTES_FOR_STATE = 16_000, 14, 300  # measured as a process's growth
 
 
 class Metadata(Frozen):
@@ -49,6 +53,7 @@ class Metadata(Frozen):
     demonstration: bool = False
     named: dict[str, Any] | None = None  # the part of the spec that its user chose, if that is known
     tuned_on: int = 0  # how many examples there were when the rest was chosen
+    tuned_classes: int = Field(0, exclude_if=lambda classes: not classes)  # and its `classes_known` then
     headings: Headings | None = Field(None, exclude_if=lambda headings: headings is None)
     ham_scores: StoredHamScores | None = Field(None, exclude_if=lambda scores: scores is None)
 
@@ -89,10 +94,10 @@ class Model:
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
         self.lender: VectorTable | None = None  # while it is rebuilt: vectors that need not be made again
-        self.calibrator = OnlineCalibrator(self)
+        self.tuned_classes = metadata.tuned_classes
+        self.parent_gauge: Gauge | None = None  # a draft, and so a tenant, starts from its parent's evidence
         self.revision = 0
-        self.generation = 0  # it rises when the answers may change, which a tenant's lesson does not do
-        self.tenants_changed: dict[int, int] = {}  # the last revision at which each group of tenants did
+        self.generation = 0  # it rises when the answers may change
         self.lock = ReadWriteLock()
         self._teaching = threading.Lock()
         self._info: RevisionInfo | None = None
@@ -112,14 +117,15 @@ class Model:
         """Before a look at these examples' rows of `counts`, which a tenant's model may yet lack."""
 
     @property
-    def own_examples(self) -> int:
-        return self.counts.total_examples
+    def classes_known(self) -> int:
+        """How many classes have more than a few examples."""
+        return sum(examples >= FEW_EXAMPLES for examples in self.counts.class_examples().values())
 
     @property
     def memory(self) -> int:
         """About how many bytes it takes once it has scored, without the encoder, which models share."""
-        ways = len(self.holdings.ways)
-        held = ways and _BYTES_FOR_ENTRY * self.counts.total_examples + _BYTES_FOR_WAY * ways
+        states = len(self.holdings.states)
+        held = states and _BYTES_FOR_ENTRY * self.counts.total_examples + _BYTES_FOR_STATE * states
         return _BYTES_WHEN_EMPTY + self.counts.memory + held + self.quality.memory + 24 * len(self.ham_scores)
 
     def batches(self, inputs: Inputs) -> Iterator[Batch]:
@@ -144,23 +150,27 @@ class Model:
 
     def scores_of(self, batches: Iterable[Batch]) -> Scores:
         """Call it under the lock, unless you are the only thread that changes the model."""
-        info, order = self.info, self.counts.order
-        likelihoods, lengths, odds = [], [], []
-        for batch in batches:
-            if info.learned:
-                likelihoods.append(self.kind.likelihoods(batch).take(order, axis=1))
-            else:
-                likelihoods.append(np.zeros((batch.bags.size, len(order))))
-            lengths.append(self.kind.lengths(batch, likelihoods[-1]))
-            if info.gives_verdicts:
-                odds.append(verdicts.spam_odds(self.counts, batch, likelihoods[-1], self.calibration))
-        if len(lengths) == 1:
-            return Scores(info, likelihoods[0], lengths[0], odds[0] if odds else None)
-        if not lengths:
-            return Scores(info, np.zeros((0, len(order))), np.zeros(0, np.int64), None)
-        return Scores(
-            info, np.concatenate(likelihoods), np.concatenate(lengths), np.concatenate(odds) if odds else None
+        info = self.info
+        parts = [self._scores_of(info, batch) for batch in batches]
+        if not parts:
+            return Scores(info, np.zeros((0, len(info.classes))), np.zeros(0, np.int64), None)
+        return Scores.join(parts)
+
+    def _scores_of(self, info: RevisionInfo, batch: Batch) -> Scores:
+        counts, kind, read = self.counts, self.kind, NO_SIGNALS
+        if not info.learned:
+            likelihoods = np.zeros((batch.bags.size, len(info.classes)))
+        elif self.spec.calibrated:
+            found = kind.found(batch)
+            likelihoods, near = kind.scored(Batch(*batch[:-1], found.rows))
+            likelihoods = likelihoods.take(counts.order, axis=1)
+            read = signals(counts, found, likelihoods, info.log_prior, near)
+        else:
+            likelihoods = kind.likelihoods(batch).take(counts.order, axis=1)
+        odds = (
+            verdicts.spam_odds(counts, batch, likelihoods, self.calibration) if info.gives_verdicts else None
         )
+        return Scores(info, likelihoods, kind.lengths(batch, likelihoods), odds, read)
 
     @property
     def info(self) -> RevisionInfo:
@@ -180,8 +190,50 @@ class Model:
                 self.spec,
                 self.ham_scores,
                 may_be_untagged(counts),
+                counts.places,
+                len(examples) - examples.count(0) >= (1 if self.spec.tagging else 2),
+                self._gauge() if says_when_sure(self.spec) else None,
+                self._answer_codes(),
             )
         return self._info
+
+    def _gauge(self) -> Gauge:
+        return self.quality.gauge_after(self.parent_gauge, self.tuned_on)
+
+    def _answer_codes(self) -> list[int]:
+        """A young model's mix of answers moves as it learns, so its traffic names no class."""
+        labels = self.counts.labels
+        if self.counts.total_examples < YOUNG * len(labels) or not says_when_sure(self.spec):
+            return [NO_CLASS] * len(labels)
+        return [*map(code_of, labels)]
+
+    def note_traffic(self, scores: Scores) -> None:
+        """Remember what this model was asked. Any thread may call it, and no answer changes."""
+        info = scores.info
+        if info.gauge and info.has_choice:
+            self.quality.noted.add(scores.signals, scores.lengths, info.answer_codes)
+
+    def sureness(
+        self, target: float = TARGET, waiting: Rows = NO_INPUTS
+    ) -> tuple[dict[str, Any] | None, list[str]]:
+        """What to expect of `sure` on the traffic, and any warnings. None for a model that has no `sure`.
+
+        `waiting` is traffic that was noted elsewhere, and that no lesson has brought to the model yet.
+        """
+        with self.lock:
+            info, traffic = self.info, self.quality.gauge.traffic
+            noted = np.concatenate([waiting, self.quality.noted.inputs()])
+        if info.gauge is None:
+            return None, []
+        drift = traffic.plus(noted, taught=False).warnings(info.classes)
+        figures = info.gauge.report(target, noted) | {"drift": drift}
+        if not info.gauge.is_out_of_reach(target):
+            return figures, drift
+        return figures, [
+            *drift,
+            f"No answer is sure, since a target accuracy of {target:g} is out of reach: the surest answers "
+            f"reach {figures['reachable']:g}. Lower the target, or look for wrong labels.",
+        ]
 
     def snapshot(self) -> Snapshot:
         with self.lock:
@@ -193,6 +245,7 @@ class Model:
                 demonstration=self.demonstration,
                 named=self.named,
                 tuned_on=self.tuned_on,
+                tuned_classes=self.tuned_classes,
                 headings=self.headings,
                 ham_scores=self.ham_scores.stored(),
             )
@@ -209,6 +262,7 @@ class Model:
         other.__dict__.update(self.__dict__)
         other.__dict__.pop("kind", None)
         other.holdings, other.quality, other.lock = Holdings(), Quality(), ReadWriteLock()
+        other.parent_gauge, other._info = self._gauge(), None
         if KINDS[self.spec.kind].scores_own_rows:
             asked = [features for part in parts for features in features_in(self.spec, part.batch)]
             other.counts = self.counts.excerpt(Strings.join([tally.features, *asked]))
@@ -239,6 +293,14 @@ class Model:
         return type(self), self.snapshot()[:4]
 
     # Changing
+
+    def note_tuning(self) -> None:
+        """Its settings were chosen for the examples that it has now."""
+        self.tuned_on, self.tuned_classes = self.counts.total_examples, self.classes_known
+
+    def follow_on_from(self, before: "Model") -> None:
+        """Take over the running accuracy of a model whose margins were on another scale."""
+        self.quality, self._info = Quality(before.quality.succeeded_by(self.quality.stored())), None
 
     def parts(
         self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
@@ -275,18 +337,28 @@ class Model:
         weights: Sequence[float] | None = None,
         classes: Sequence[Label] = (),
         correct: bool = False,
+        scored: bool = False,
     ) -> None:
-        """Learn in memory alone. A served model learns through `service`, which stores each change first."""
+        """Learn in memory alone. A served model learns through `service`, which stores each change first.
+
+        With `scored`, the examples are scored first, as a served model's lessons are.
+        """
         with self._teaching:
             self.check_classes([*taught_as(self.spec, labels), *classes])
-            added = learning.addition(self, self.parts(inputs, labels, weights), correct=correct)
-            self.apply(Change(added.tally, classes))
+            parts = self.parts(inputs, labels, weights)
+            change = Change(learning.addition(self, parts, correct=correct).tally, classes)
+            if scored:
+                contents = dict(enumerate(contents_of(self.spec, inputs)))
+                change = assess(self, parts, correct).recorded_in(change, self, contents)
+            self.apply(change)
 
     def unlearn(
         self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None = None
     ) -> None:
         with self._teaching:
-            self.apply(self.removal(self.parts(inputs, labels, weights)))
+            self.apply(
+                self.removal(self.parts(inputs, labels, weights), inputs if self.quality.recent else ())
+            )
 
     def removal(self, parts: Sequence[LabelledBatch], inputs: Sequence[Any] = ()) -> Change:
         """Of examples that have no entry in the ledger. Given `inputs`, their recent outcomes go too."""
@@ -295,20 +367,16 @@ class Model:
         tally = learning.together(self.counts, parts)
         check_labels(tally.labels, self.counts.labels)
         guards.check_removal(self.counts, tally)
-        contents = input_hashes(self.spec, inputs)
+        contents = contents_of(self.spec, inputs)
         retracted = [
             Outcome(label, None, mark_of(contents[place]))
             for part in (parts if contents else ())
             for place, label in zip(part.places, part.labels, strict=True)
         ]
-        return Change(-tally, retracted=retracted, anonymous=True)
+        return Change(-tally, retracted=retracted, anonymous=tally.size)
 
     def apply(self, change: Change, revision: int | None = None) -> None:
         """Only one thread at a time may call this."""
-        if change.tenants is not None:
-            self.tenants_changed[change.tenants] = self.revision = revision or self.revision + 1
-            self._info = self._info and self._info._replace(revision=self.revision)
-            return
         self.lock.acquire_write()
         try:
             self.revision = self.revision + 1 if revision is None else revision
@@ -334,11 +402,12 @@ class Model:
         if "kind" in self.__dict__:
             self.kind.refresh(touched)
         self.quality.retract(change.retracted)
-        self.quality.record(change.outcomes)
+        self.quality.record(change.outcomes, change.traffic, change.tuned_on)
         if gone := {label for label in change.tally.labels if label not in self.counts.slots}:
             self.quality.forget(gone)
         self._follow_ham(change, gone)
-        self.calibration = change.calibration or self.calibration
+        if change.calibration:
+            self.calibration, self.quality.since_calibrated = change.calibration, 0
         if change.evicted:
             self.evicted += change.evicted
             self.holdings.evictions.append(self.counts.cells.vocabulary.size)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid
+from bayeskeep.model.sure import TARGET
 from bayeskeep.model.verdicts import Thresholds
 from bayeskeep.spec import Frozen
 
@@ -25,6 +26,13 @@ class Policy(Frozen):
     forget_after_days: float | None = Field(
         None, gt=0, le=100_000, description="Examples older than this are unlearned."
     )
+    target_accuracy: float = Field(
+        TARGET,
+        ge=limits.LOWEST_TARGET,
+        le=limits.HIGHEST_TARGET,
+        description="The share of the sure answers that must be right.",
+    )
+    retune: bool = Field(True, description="Whether it tunes itself again as it grows.")
 
     def expiry(self, time: int) -> int:
         """When an example of this time is to be forgotten."""

@@ -31,6 +31,7 @@ from bayeskeep.service.registry.registry import Registry
 from bayeskeep.service.registry.transaction import stored_name, tenant_of, unborn
 from bayeskeep.service.versions import imports
 from bayeskeep.service.versions.catalog import Versions
+from bayeskeep.service.versions.retuning import Retuner
 from bayeskeep.store import heads
 from bayeskeep.store.schema import open_store
 
@@ -52,6 +53,7 @@ class Service:
         self.versions = Versions(self.registry, self.maintenance)
         self.examples, self.queues = Examples(self.registry), LessonQueues(self.registry, self.maintenance)
         self.jobs = Jobs(self)
+        self.retuner = Retuner(self)
         self.serves = False  # it has been started, as a server's is and a command's is not
         self.models_in_store = 0  # as the follower last found it
         self._follower, self._stopping = Follower(self.registry), threading.Event()
@@ -62,6 +64,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
+        self.retuner.close()
         self.jobs.close(finish=self.serves)  # a command has one left only after Ctrl-C
         self.queues.close()
         if self.serves:
@@ -212,7 +215,7 @@ class Service:
         return now._replace(policy=live.policy, tenant=live.tenant)
 
     def _follow(self) -> None:
-        next_times = dict.fromkeys(("due", "remember", "expire"), time.monotonic())
+        next_times = dict.fromkeys(("due", "leisure", "remember", "expire"), time.monotonic())
 
         def is_time(what: str, every: float) -> bool:
             if passed := time.monotonic() > next_times[what] + every:
@@ -225,9 +228,10 @@ class Service:
                 with self.store.read() as tx:
                     self.keys.follow(tx)
                     self.models_in_store = heads.count(tx)
+                at_leisure = is_time("leisure", _DUE_EVERY)
                 for name in self._follower.follow():
-                    if (live := chores.with_policy(self.registry, name)) and chores.has_expired(live):
-                        self.maintenance.later(chores.forget, name)
+                    if live := chores.with_policy(self.registry, name):
+                        self._look_after(live, at_leisure)
                 self.health.heard()
                 if is_time("due", _DUE_EVERY) or more_due:
                     more_due = self.maintenance.start_due()
@@ -239,6 +243,15 @@ class Service:
                 self.health.lost(error)
             except Exception:
                 log.exception("following the store failed")
+
+    def _look_after(self, live: Live, at_leisure: bool) -> None:
+        """Of a model or tenant that was used lately."""
+        if chores.has_expired(live):
+            self.maintenance.later(chores.forget, live.head.name)
+        if at_leisure and chores.has_traffic(live):
+            self.maintenance.later(chores.store_traffic, live.head.name)
+        if at_leisure and self.config.retune:
+            self.retuner.consider(live)
 
     def _remember(self, *_: object) -> None:
         self._follower.remember()

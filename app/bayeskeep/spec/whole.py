@@ -28,6 +28,7 @@ class Spec(Frozen):
     encoder: Encoder | None = unless(None, "It reads the meaning of the text, beside its words.")
     meaning: Meaning | TagMeaning | None = unless(None, "Of a model with an encoder.")
     tagging: Tagging | None = unless(None, "Of `tagger`.")
+    bounded_numbers: bool = unless(False, "Whether the evidence of one number has a limit.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -179,5 +180,6 @@ def resolve(
         "calibrated": calibrated,
         "cells": "natural/2" if input == "table" and calibrated else "exact",
         "mix": mix,
+        "bounded_numbers": calibrated and input in ("table", "numbers") and not traits.multilabel,
         "tagging": Tagging() if traits.multilabel else None,
     })  # fmt: skip

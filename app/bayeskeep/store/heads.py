@@ -105,6 +105,7 @@ class Head:
     summary: dict[str, Any] = field(
         default_factory=dict
     )  # what a list of models shows, so that it loads none
+    traffic: str = ""  # a sample of the answers since its last lesson, which the next takes into the journal
     stamp: bytes = field(default=b"", compare=False)  # the row's checksum, so it changes with any change
 
     def copy(self) -> "Head":

@@ -17,7 +17,7 @@ from bayeskeep.model.entries import Entry, counts_of
 from bayeskeep.model.examples import one_by_one
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.identity import input_hashes
-from bayeskeep.model.model import Metadata, Model
+from bayeskeep.model.model import Model
 from bayeskeep.model.online_calibration import Assessment, assess
 from bayeskeep.spec import Input, Label, Spec
 from bayeskeep.training import tuning
@@ -57,7 +57,7 @@ class Build:
         self, examples: Examples, choice: tuning.Choice, record: Recorder | None = None, keep: bool = True
     ) -> Model:
         """Unless they are to `keep` their inputs, the entries for `record` have their counts."""
-        metadata = Metadata(calibration=choice.calibration)
+        metadata = choice.metadata()
         if choice.counts and not record:
             counts = choice.counts
         else:
@@ -65,9 +65,9 @@ class Build:
             counts = counted.counts
             if choice.spec.traits.adaptive:
                 metadata = counted.snapshot().metadata
-        return Model(
-            choice.spec, counts, metadata.replace(named=self.recipe.named, tuned_on=counts.total_examples)
-        )
+        model = Model(choice.spec, counts, metadata.replace(named=self.recipe.named))
+        model.note_tuning()
+        return model
 
     def _counted(
         self, spec: Spec, examples: Examples, record: Recorder | None = None, keep: bool = True

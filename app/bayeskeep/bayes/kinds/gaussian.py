@@ -1,18 +1,26 @@
-"""Gaussian Naive Bayes: in each class, each column is normal with that class's mean and variance."""
+"""Gaussian Naive Bayes: in each class, each column is normal with that class's mean and variance.
 
+Real numbers have outliers, to which a normal curve gives any amount of evidence. With `bounded_numbers`, a
+class that is `gap` behind a column's best class loses `bound · tanh(gap / bound)` in that column.
+"""
+
+import math
 from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeskeep.arrays.batch import Batch
-from bayeskeep.arrays.compiled import F64, F64x2
+from bayeskeep.arrays.compiled import F64, F64x2, kernel
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.moments import Moments
+from bayeskeep.bayes.signals import NO_NEARNESS, Nearness
 
 _LEAST_VARIANCE, _MOST_DISTANCE = 1e-300, 1e300  # these keep every score finite
 _PULL = 5  # in a mix, how many values the classes' common variance counts as. Any from 2 to 15 did as well
+BOUND = 4.0
+_FAR = 4.0  # standard deviations from a class's mean, at which a value is half familiar
 
 
 class Normals(NamedTuple):
@@ -27,17 +35,24 @@ class Gaussian(Kind):
         self._known: dict[tuple[str, int], tuple[Moments, float, float]] = {}  # dividing big integers is slow
 
     def likelihoods(self, batch: Batch) -> F64x2:
-        scores = np.zeros((batch.bags.size, len(self.counts.examples)))
-        values = self._values(batch)
-        for slot in range(scores.shape[1]):
-            scores[:, slot] = self._densities(values, slot).sum(axis=1)
-        return scores
+        return self.scored(batch)[0]
+
+    def scored(self, batch: Batch) -> tuple[F64x2, Nearness]:
+        scores, nearness = self._summed(self._values(batch), batch.bags.size, apart=False)
+        return scores, Nearness(nearness, float(np.count_nonzero(self._weights)))
+
+    def added_to(self, scores: F64x2, batch: Batch) -> tuple[F64x2, Nearness]:
+        """For a kind that has numbers among other columns."""
+        if not batch.numbers:
+            return scores, NO_NEARNESS
+        own, near = self.scored(batch)
+        return scores + own, near
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         values = self._values(one)
         given = ~np.isnan(values[0])
         names = [name for name, has in zip(self.normals.names, given, strict=True) if has]
-        return names, self._densities(values, slice(None)).T[given]
+        return names, self._summed(values, len(given), apart=True)[0][given]
 
     @cached_property
     def normals(self) -> Normals:
@@ -69,16 +84,48 @@ class Gaussian(Kind):
     def _values(self, batch: Batch) -> F64x2:
         nothing = np.full(batch.bags.size, np.nan)
         columns = [batch.numbers.get(name, nothing) for name in self.normals.names]
-        return np.array(columns).reshape(len(columns), len(nothing)).T
+        return np.ascontiguousarray(np.array(columns, float).reshape(len(columns), len(nothing)).T)
 
-    def _densities(self, values: F64x2, slot: int | slice) -> F64x2:
-        names, means, variances = self.normals
-        with np.errstate(over="ignore"):
-            distances = np.minimum((values - means[slot]) ** 2 / variances[slot], _MOST_DISTANCE)
-        densities = np.where(np.isnan(values), 0.0, -0.5 * (np.log(2 * np.pi * variances[slot]) + distances))
-        if declared := self.counts.spec.columns:
-            densities *= [declared[name].weight if name in declared else 1.0 for name in names]
-        return densities
+    def _summed(self, values: F64x2, size: int, apart: bool) -> tuple[F64x2, F64x2]:
+        scores, nearness = np.zeros((2, size, len(self.taught)))
+        bound = BOUND if self.counts.spec.bounded_numbers else math.inf
+        curves = self.normals.means, self.normals.variances, self._log_widths, self._weights, self.taught
+        _sum_densities(values, *curves, bound, apart, np.empty(len(self.taught)), scores, nearness)
+        return scores, nearness
+
+    @cached_property
+    def _log_widths(self) -> F64x2:
+        return np.log(2 * np.pi * self.normals.variances)
+
+    @cached_property
+    def _weights(self) -> F64:
+        declared = self.counts.spec.columns
+        return np.array([declared[name].weight if name in declared else 1.0 for name in self.normals.names])
+
+
+@kernel
+def _sum_densities(
+    values: F64x2, means: F64x2, variances: F64x2, log_widths: F64x2, weights: F64, taught: F64,
+    bound: float, apart: bool, logs: F64, scores: F64x2, nearness: F64x2,
+) -> None:  # fmt: skip
+    """With `apart`, there is one example, and the scores have a row for each column."""
+    for example in range(len(values)):
+        given = 0.0
+        for column in range(len(weights)):
+            value, best, row = values[example, column], -math.inf, column if apart else example
+            if math.isnan(value) or not weights[column]:
+                continue
+            given += 1
+            for slot in range(len(logs)):
+                distance = min((value - means[slot, column]) ** 2 / variances[slot, column], _MOST_DISTANCE)
+                logs[slot] = -0.5 * (log_widths[slot, column] + distance)
+                nearness[row, slot] += 1 / (1 + (distance / _FAR**2) ** 2)
+                best = max(best, logs[slot] + taught[slot])
+            for slot in range(len(logs)):
+                log = logs[slot] if math.isinf(bound) else bound * math.tanh((logs[slot] - best) / bound)
+                scores[row, slot] += weights[column] * log
+        for slot in range(0 if apart else len(logs)):
+            nearness[example, slot] /= given
 
 
 def _shrunk(sizes: F64x2, means: F64x2, variances: F64x2) -> tuple[F64x2, F64x2]:

@@ -9,6 +9,8 @@ from bayeskeep.arrays.batch import WIDTH, Batch
 from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.bayes.cells import Touched
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.signals import NO_NEARNESS, Nearness
+from bayeskeep.bayes.word_sources import Found
 
 
 class Kind:
@@ -42,6 +44,16 @@ class Kind:
 
     def likelihoods(self, batch: Batch) -> F64x2:
         raise NotImplementedError
+
+    def scored(self, batch: Batch) -> tuple[F64x2, Nearness]:
+        """The likelihoods, and how near the inputs are to each class in what they have besides features."""
+        return self.likelihoods(batch), NO_NEARNESS
+
+    def found(self, batch: Batch) -> Found:
+        features, values, bounds = batch.bags
+        return Found(
+            self.cells.vocabulary.find(features) if batch.rows is None else batch.rows, values, bounds
+        )
 
     def refresh(self, touched: Touched) -> None:
         for name in self._cached:

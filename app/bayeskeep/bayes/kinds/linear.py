@@ -44,8 +44,7 @@ class Linear(Kind):
         self.weigh(touched.rows)
 
     def likelihoods(self, batch: Batch) -> F64x2:
-        features, values, bounds = batch.bags
-        return self.summed(self.cells.vocabulary.find(features), values, bounds)
+        return self.summed(*self.found(batch))
 
     def summed(self, rows: I64, values: F64, bounds: I64) -> F64x2:
         scores = np.zeros((len(bounds) - 1, len(self.counts.examples)))

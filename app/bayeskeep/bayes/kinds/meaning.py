@@ -15,8 +15,11 @@ from bayeskeep.arrays.compiled import F64, I64, F64x2
 from bayeskeep.bayes import vector_sources
 from bayeskeep.bayes.cells import Touched
 from bayeskeep.bayes.kinds.kind import Kind
+from bayeskeep.bayes.signals import Nearness
 from bayeskeep.bayes.vector_sources import Centres
 from bayeskeep.bayes.vectors import MEANING
+
+_NEAR_WEIGHT = 4.0  # in an input's familiarity, its meaning counts for so many texts' words
 
 
 class WithMeaning(Kind):
@@ -37,9 +40,15 @@ class WithMeaning(Kind):
         return self.words.calibration_focus()
 
     def likelihoods(self, batch: Batch) -> F64x2:
-        scores = self.words.likelihoods(batch)
-        mixed = self._weights.words * scores + self._meaning(batch) + self._offsets
-        return np.where(_has_vector(batch)[:, None], mixed, scores)
+        return self.scored(batch)[0]
+
+    def scored(self, batch: Batch) -> tuple[F64x2, Nearness]:
+        (scores, near), has_vector = self.words.scored(batch), _has_vector(batch)[:, None]
+        densities = self._densities(batch)
+        mixed = self._weights.words * scores + self._meaning(batch, densities) + self._offsets
+        if self._weights.neighbours or self._weights.centres or self._weights.angles:
+            near = Nearness(np.where(has_vector, vector_sources.nearest(densities), np.nan), _NEAR_WEIGHT)
+        return np.where(has_vector, mixed, scores), near
 
     def lengths(self, batch: Batch, likelihoods: F64x2) -> I64:
         return np.maximum(self.words.lengths(batch, likelihoods), _has_vector(batch))
@@ -48,7 +57,8 @@ class WithMeaning(Kind):
         names, parts = self.words.parts(one)
         if not _has_vector(one):
             return names, parts
-        return [*names, MEANING], np.concatenate([self._weights.words * parts, self._meaning(one)])
+        meaning = self._meaning(one, self._densities(one))
+        return [*names, MEANING], np.concatenate([self._weights.words * parts, meaning])
 
     def prior_of(self, one: Batch) -> F64:
         own = self.words.prior_of(one)
@@ -60,18 +70,20 @@ class WithMeaning(Kind):
     def sources(self, batch: Batch) -> list[F64x2]:
         """What each of the weights multiplies, in their order."""
         words = self.words.likelihoods(batch) + self._own_prior
-        return [words, self._neighbours(batch), *self._by_centres(batch), self._shares + 0 * words]
+        neighbours = self._neighbours(self._densities(batch))
+        return [words, neighbours, *self._by_centres(batch), self._shares + 0 * words]
 
-    def _meaning(self, batch: Batch) -> F64x2:
-        scores = np.zeros((batch.bags.size, len(self.taught)))
-        if self._weights.neighbours:
-            scores += self._weights.neighbours * self._neighbours(batch)
+    def _meaning(self, batch: Batch, densities: F64x2) -> F64x2:
+        scores = self._weights.neighbours * self._neighbours(densities)
         if self._weights.centres or self._weights.angles:
             centres, angles = self._by_centres(batch)
             scores += self._weights.centres * centres + self._weights.angles * angles
         return scores
 
-    def _neighbours(self, batch: Batch) -> F64x2:
+    def _neighbours(self, densities: F64x2) -> F64x2:
+        return densities
+
+    def _densities(self, batch: Batch) -> F64x2:
         assert batch.vectors is not None
         return vector_sources.neighbours(self._table, batch.vectors.values, len(self.taught))
 

@@ -10,6 +10,7 @@ from bayeskeep.bayes.cells import FIELD_OF, Touched
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.gaussian import Gaussian
 from bayeskeep.bayes.kinds.multinomial import Multinomial
+from bayeskeep.bayes.signals import Nearness
 
 
 class Mixed(Multinomial):
@@ -22,12 +23,13 @@ class Mixed(Multinomial):
         self.gaussian.refresh(touched)
 
     def likelihoods(self, batch: Batch) -> F64x2:
-        features, values, bounds = batch.bags
-        rows = self.cells.vocabulary.find(features)
+        return self.scored(batch)[0]
+
+    def scored(self, batch: Batch) -> tuple[F64x2, Nearness]:
+        rows, values, bounds = self.found(batch)
         weights = np.ones(len(rows))
         weights[rows >= 0] = self._column_weights[self.cells.heads[rows[rows >= 0], FIELD_OF]]
-        scores = self.summed(rows, values * weights, bounds)
-        return scores + self.gaussian.likelihoods(batch) if batch.numbers else scores
+        return self.gaussian.added_to(self.summed(rows, values * weights, bounds), batch)
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         (features, counted), (columns, summed) = super().parts(one), self.gaussian.parts(one)

@@ -20,9 +20,8 @@ of nine training sets, at 100 to 10,000 examples.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -35,6 +34,7 @@ from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.kinds.gaussian import Gaussian
 from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.kinds.weighted import Weighted
+from bayeskeep.bayes.signals import Nearness
 from bayeskeep.bayes.word_sources import Found
 from bayeskeep.spec import TextWeights
 
@@ -60,6 +60,9 @@ class Stacked(Kind):
         return 0 if self.mix.text else _MOST_FOCUS * self._lopsided / _MOST_WEIGHT
 
     def likelihoods(self, batch: Batch) -> F64x2:
+        return self.scored(batch)[0]
+
+    def scored(self, batch: Batch) -> tuple[F64x2, Nearness]:
         scores, known = np.zeros((batch.bags.size, len(self.taught))), np.zeros(batch.bags.size, bool)
         for column, found in self._texts(batch):
             words = self.words.summed(*found)
@@ -68,7 +71,7 @@ class Stacked(Kind):
         np.add(scores, self._correction, out=scores, where=known[:, None])
         if (categories := batch.apart.get(CATEGORIES)) and (some := categories.lengths > 0).any():
             scores[some] += np.add.reduceat(self._categories(categories), categories.bounds[:-1][some])
-        return scores + self.gaussian.likelihoods(batch) if batch.numbers else scores
+        return self.gaussian.added_to(scores, batch)
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         names, first = self.gaussian.parts(one)
@@ -89,9 +92,20 @@ class Stacked(Kind):
         known = any(self.words.summed(*found).any() for _, found in self._texts(one))
         return self.log_prior + self._correction * known
 
+    def sources(self, batch: Batch) -> dict[str, list[F64x2]]:
+        """For each text, what its three weights multiply. A text model's one text is named ""."""
+        return {
+            column or "": [
+                self.words.summed(*found),
+                *np.hsplit(word_sources.lifts(self._lift_sums(found)), 2),
+            ]
+            for column, found in self._texts(batch)
+        }
+
     def _texts(self, batch: Batch) -> Iterator[tuple[str | None, Found]]:
-        texts: Mapping[Any, Bags] = {None: batch.bags} if self.cells.fields is None else batch.apart
-        for column, bags in texts.items():
+        if self.cells.fields is None:
+            yield None, self.found(batch)
+        for column, bags in batch.apart.items():
             if column != CATEGORIES:
                 yield column, Found(self.cells.vocabulary.find(bags.features), bags.values, bags.bounds)
 
@@ -101,14 +115,17 @@ class Stacked(Kind):
         weights = self.mix.columns.get(column or "") or self.mix.text or self._general
         scores, classes = weights.words * words, len(self.taught)
         if (weights.lift or weights.keywords or self.mix.residuals) and words.any():
-            field = int(self.cells.heads[found.rows.max(), FIELD_OF])  # one text is in one field
-            shares = self.words.sizes.shares[field : field + 1]
-            lifts = lifts_of(word_sources.lift_sums(self.cells, found, shares, self.counts.spec))
+            lifts = lifts_of(self._lift_sums(found))
             scores += weights.lift * lifts[:, :classes] + weights.keywords * lifts[:, classes:]
             if self.mix.residuals:
                 slots, _, terms = self._residuals
                 scores[:, slots] += lifts[:, np.concatenate([slots, classes + slots])] @ terms
         return scores if column is None else scores * self._weight_of(column)
+
+    def _lift_sums(self, found: Found) -> F64x2:
+        row = found.rows.max(initial=-1)  # one text is in one field
+        shares = self.words.sizes.shares[self.cells.heads[row, FIELD_OF] if row >= 0 else 0]
+        return word_sources.lift_sums(self.cells, found, shares, self.counts.spec)
 
     def _categories(self, bags: Bags) -> F64x2:
         """By feature and slot. A value never seen is left out."""

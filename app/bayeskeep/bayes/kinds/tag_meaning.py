@@ -28,10 +28,10 @@ class TagsWithMeaning(WithMeaning):
         sources = super().sources(batch)
         return [*sources, np.ones_like(sources[0])]
 
-    def _neighbours(self, batch: Batch) -> F64x2:
-        densities, shares = np.expm1(super()._neighbours(batch)), tag_shares(self.counts)
+    def _neighbours(self, densities: F64x2) -> F64x2:
+        densities, shares = np.expm1(densities), tag_shares(self.counts)
         every = densities[:, [self.counts.slots[EVERY]]]
-        return (densities + _IMAGINED * shares) / (every + _IMAGINED) - shares  # type: ignore[no-any-return]
+        return (densities + _IMAGINED * shares) / (every + _IMAGINED) - shares
 
     def _by_centres(self, batch: Batch) -> tuple[F64x2, F64x2]:
         (centres, angles), order = super()._by_centres(batch), self.counts.order
@@ -40,8 +40,8 @@ class TagsWithMeaning(WithMeaning):
 
     @cached_property
     def _shares(self) -> F64:
-        shares = tag_shares(self.counts)[0]
-        return np.log(shares / (1 - shares))  # type: ignore[no-any-return]
+        shares = tag_shares(self.counts)
+        return np.log(shares / (1 - shares))
 
     @cached_property
     def _offsets(self) -> F64:

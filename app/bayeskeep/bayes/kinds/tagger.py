@@ -30,20 +30,19 @@ from bayeskeep.bayes.word_sources import Found
 from bayeskeep.tags import EVERY
 
 _FLOOR = 0.02
-_NO_OWN = np.empty((0, 0))
 
 
 class Tagger(Kind):
     def likelihoods(self, batch: Batch) -> F64x2:
         order, scores = self.counts.order, np.zeros((batch.bags.size, len(self.taught)))
-        scores[:, order] = np.einsum("set,st->et", terms(self.counts, self._found(batch)), self._weights)
+        scores[:, order] = np.einsum("set,st->et", terms(self.counts, self.found(batch)), self._weights)
         return scores
 
     def parts(self, one: Batch) -> tuple[list[str], F64x2]:
         """Each source, with its distance below the best tag, is split among features by their terms in it."""
-        found, order = self._found(one), self.counts.order
+        found, order = self.found(one), self.counts.order
         alone = found._replace(bounds=np.arange(len(found.rows) + 1))
-        sums, mass = _sums(self.counts, alone, tag_shares(self.counts), _NO_OWN)
+        sums, mass = _sums(self.counts, alone, tag_shares(self.counts))
         totals = sums.sum(axis=1, keepdims=True)
         sums[:2] *= np.log1p(totals[:2] / _FLOOR) / np.maximum(totals[:2], 1e-300)
         sums[2] /= max(mass.sum(), 1e-9)
@@ -53,7 +52,7 @@ class Tagger(Kind):
 
     def prior_of(self, one: Batch) -> F64:
         """What the tag's share and its bias say."""
-        prior, shares = np.zeros(len(self.taught)), tag_shares(self.counts)[0, self.counts.order]
+        prior, shares = np.zeros(len(self.taught)), tag_shares(self.counts)[self.counts.order]
         prior[self.counts.order] = self._weights[6] * np.log(shares / (1 - shares)) + self._weights[7]
         return prior
 
@@ -70,52 +69,48 @@ class Tagger(Kind):
         residuals = np.array([own.get(label, none) for label in self.counts.labels]).reshape(-1, len(none))
         return (residuals + tagging.weights).T  # type: ignore[no-any-return]
 
-    def _found(self, batch: Batch) -> Found:
-        return Found(self.cells.vocabulary.find(batch.bags.features), batch.bags.values, batch.bags.bounds)
 
-
-def terms(counts: Counts, found: Found, own: F64x2 = _NO_OWN) -> NDArray[Any]:
-    """By term, example and tag. `own` is the weight that each example has in each slot, to be left out."""
-    shares, order = tag_shares(counts, own), counts.order
-    sums, mass = _sums(counts, found, shares, own)
+def terms(counts: Counts, found: Found) -> NDArray[Any]:
+    """By term, example and tag."""
+    shares, order = tag_shares(counts), counts.order
+    sums, mass = _sums(counts, found, shares)
     out = np.ones((8, len(mass), len(order)))
     out[:2] = np.log1p(sums[:2, :, order] / _FLOOR)
     out[2] = sums[2][:, order] / np.maximum(mass, 1e-9)[:, None]
     taught = np.array(counts.examples)[order] > 0
     out[3:6] = out[:3] - out[:3].max(axis=2, keepdims=True, where=taught, initial=-1e3)
-    out[6] = np.log(shares[:, order] / (1 - shares[:, order]))
+    out[6] = np.log(shares[order] / (1 - shares[order]))
     return out
 
 
-def tag_shares(counts: Counts, own: F64x2 = _NO_OWN) -> F64x2:
-    """Of the examples, by slot: one row for all, or one for each example that is left out."""
-    weights = counts.class_weights()[None] - (own if len(own) else 0)
-    every = weights[:, [counts.slots[EVERY]]]
-    return (np.maximum(weights, 0) + 0.5) / (np.maximum(every, 0) + 1)  # type: ignore[no-any-return]
+def tag_shares(counts: Counts) -> F64:
+    """Of the examples, by slot."""
+    weights = counts.class_weights()
+    return (weights + 0.5) / (float(weights[counts.slots[EVERY]]) + 1)
 
 
-def _sums(counts: Counts, found: Found, shares: F64x2, own: F64x2) -> tuple[NDArray[Any], F64]:
+def _sums(counts: Counts, found: Found, shares: F64) -> tuple[NDArray[Any], F64]:
     size, cells, spec = len(found.bounds) - 1, counts.cells, counts.spec
     assert spec.tagging is not None
     sums, mass = np.zeros((3, size, len(counts.examples))), np.zeros(size)
     options = counts.slots[EVERY], spec.tagging.smoothing, spec.settings.alpha
-    _sum(*found, cells.heads, cells.slots, cells.counts, own, shares, *options, mass, *sums)
+    _sum(*found, cells.heads, cells.slots, cells.counts, shares, *options, mass, *sums)
     return sums, mass
 
 
 @kernel
 def _sum(
-    rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64, own: F64x2, shares: F64x2,
+    rows: I64, values: F64, bounds: I64, heads: U32x2, slots: U16, counts: I64, priors: F64,
     every: int, smoothing: float, alpha: float, mass: F64, lift: F64x2, keywords: F64x2, words: F64x2,
 ) -> None:  # fmt: skip
     for example in range(len(bounds) - 1):
-        priors, unseen = shares[min(example, len(shares) - 1)], 0.0
+        unseen = 0.0
         for i in range(bounds[example], bounds[example + 1]):
             start, end = span(heads, rows[i]) if rows[i] >= 0 else (0, 0)
             value, total = values[i], 0.0
             for cell in range(start, end):
                 if slots[cell] == every:
-                    total = counts[cell] / UNIT - (value * own[example, every] if len(own) else 0.0)
+                    total = counts[cell] / UNIT
                     break
             if total < 1e-7:
                 continue
@@ -123,7 +118,7 @@ def _sum(
             unseen += value * math.log(alpha / (total + alpha))
             for cell in range(start, end):
                 slot = slots[cell]
-                count = counts[cell] / UNIT - (value * own[example, slot] if len(own) else 0.0)
+                count = counts[cell] / UNIT
                 if count < 1e-7:
                     continue
                 words[example, slot] += value * math.log(1 + count / (priors[slot] * alpha))

@@ -35,6 +35,7 @@ Work = Callable[["Service", Job], dict[str, Any]]  # it can be pickled
 _AT_ONCE = 2
 _REPORT_EVERY, _NEWS_EVERY = 0.5, 0.2  # seconds
 _CANCELLED = Conflict("this job was cancelled, and changed nothing", "cancelled")
+_GAVE_WAY = Conflict("this job gave way to other work, and changed nothing", "interrupted")
 _FAILED = BayeskeepError("the server failed: please report this with its log", "internal_error")
 
 
@@ -42,6 +43,7 @@ _FAILED = BayeskeepError("the server failed: please report this with its log", "
 class _Accepted:
     id: str
     model: str
+    mode: str
     work: Work
     budget: Budget = field(default_factory=lambda: Budget(MemoryPool()))  # abandoning it stops the work
     news: dict[str, Any] = field(default_factory=dict)  # not in the store yet
@@ -68,8 +70,15 @@ class Jobs:
     def is_idle(self) -> bool:
         return not self._accepted
 
+    def stop_retuning(self, model: str | None = None) -> None:
+        """Cancel the job in which that model, or any, tunes itself here."""
+        for each in list(self._accepted.values()):
+            if each.mode == "retune" and model in (None, each.model):
+                with suppress(BayeskeepError):
+                    self.cancel(each.id, _GAVE_WAY)
+
     def start(self, model: str, mode: str, work: Work, tenant: str | None = None) -> Status:
-        accepted = _Accepted(secrets.token_hex(16), model, work)
+        accepted = _Accepted(secrets.token_hex(16), model, mode, work)
         status = {
             "job": accepted.id,
             "model": model,
@@ -86,6 +95,7 @@ class Jobs:
             or sum(each.model == model for each in waiting) >= limits.WAITING_UPLOADS_EACH
         ):
             raise Unavailable("too many jobs are waiting: send this one again later", "overloaded")
+        self.stop_retuning(model)  # a user's job does not wait for it
         with self._store.write() as tx:
             jobs.add(tx, status)
         with self._changed:
@@ -130,13 +140,13 @@ class Jobs:
         newest = sorted(found.values(), key=lambda status: status["created"], reverse=True)
         return [*map(self._as_it_stands, newest[:limit])]
 
-    def cancel(self, id: str) -> Status:
+    def cancel(self, id: str, why: BayeskeepError = _CANCELLED) -> Status:
         """It then changes nothing, whichever replica has it. One that has made its change is left alone."""
         with self._store.write() as tx:
-            status = lease.end(tx, id, _CANCELLED, lambda now: not now.get("committed"))
+            status = lease.end(tx, id, why, lambda now: not now.get("committed"))
         if status is None:
             raise no_such_job()
-        if status.get("code") != "cancelled":
+        if status.get("code") != why.code:
             raise Conflict("this job has already ended, or made its change", "job_ended")
         self._stop(id)
         return status

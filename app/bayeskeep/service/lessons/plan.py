@@ -9,6 +9,7 @@ from bayeskeep.errors import Conflict, Invalid
 from bayeskeep.model import entries
 from bayeskeep.model.change import Change
 from bayeskeep.model.entries import Entry
+from bayeskeep.model.evidence import INPUT, from_text
 from bayeskeep.model.holdings import is_labelled, is_waiting
 from bayeskeep.model.identity import marks_to_check
 from bayeskeep.model.online_calibration import Assessment
@@ -33,7 +34,8 @@ class Plan:
             undeclared = [label for label in counts.labels if label not in counts.declared]
             whole = replace(whole, declared=[*whole.declared, *undeclared])
         if whole and self.assessment:
-            whole = self.assessment.recorded_in(whole, live.own, self.contents)
+            whole = replace(whole, traffic=from_text(change.head.traffic, INPUT).tobytes())
+            whole, change.head.traffic = self.assessment.recorded_in(whole, live.model, self.contents), ""
         if whole:
             change.append(whole)
             change.head.journal.lessons += bool(whole.tally.labels or whole.declared)

@@ -96,8 +96,7 @@ class _Planner:
         parts, fresh, replaced = self._by_id() if self.ids is not None else (self.parts, self.parts, [])
         removal = replacing(self.change, [*replaced, *(old for old, _ in moved)])
         added = learning.addition(model, parts, -removal.tally if replaced else None, lesson.correct)
-        # Corrections are no fair sample, for accuracy or for calibration.
-        assessment = assess(model, fresh) if fresh and not lesson.correct else Assessment()
+        assessment = assess(model, fresh, lesson.correct) if fresh else Assessment()
         new = self._entries(parts, added, assessment)
         tally = added.tally
         if moved:
@@ -124,7 +123,7 @@ class _Planner:
             tally,
             declared,
             held=held,
-            anonymous=0 if new else tally.size,  # type: ignore[arg-type]
+            anonymous=0 if new else tally.size,
             ham_scores=assessment.ham_scores(self.contents),
         )
         whole = entries.joined(removal, whole)

@@ -3,9 +3,12 @@
 import logging
 import time
 
+import numpy as np
+
 from bayeskeep.bayes import guards
 from bayeskeep.model import entries, file
 from bayeskeep.model.change import Change
+from bayeskeep.model.evidence import INPUT, as_text, from_text
 from bayeskeep.service.maintenance import garbage
 from bayeskeep.service.registry.live import Live
 from bayeskeep.service.registry.registry import Registry
@@ -16,6 +19,7 @@ log = logging.getLogger(__name__)
 
 BUSY_BACKLOG = 4 << 20  # that of a model which is being taught; replaying it takes a few tenths of a second
 _FORGOTTEN_AT_ONCE = 2000
+_NOTED = 50  # inputs of the traffic that are worth a write
 
 
 def with_policy(registry: Registry, name: str) -> Live | None:
@@ -60,6 +64,21 @@ def evict(registry: Registry, name: str) -> None:
             surplus = counts.cells.features - change.live.policy.max_features * 9 // 10
             change.append(Change(-guards.rarest(counts, surplus), evicted=surplus))
             log.warning("evicting the rarest features", extra={"model": name, "features": surplus})
+
+
+def has_traffic(live: Live) -> bool:
+    return len(live.own.quality.noted) >= _NOTED
+
+
+def store_traffic(registry: Registry, name: str) -> None:
+    """In the head, where every replica sees it and no answer changes. So asking never makes a revision."""
+    if (live := registry.loaded(name)) is None:
+        return
+    quality = live.own.quality
+    with garbage.head_of(registry, name) as (_, head):
+        if head.alive and head.journal.origin == live.head.journal.origin:
+            inputs = np.concatenate([from_text(head.traffic, INPUT), quality.noted.inputs(take=True)])
+            head.traffic = as_text(quality.gauge.traffic.worth_keeping(inputs).tobytes())
 
 
 def checkpoint(registry: Registry, name: str) -> None:

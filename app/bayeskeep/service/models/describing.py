@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from bayeskeep import limits
@@ -11,6 +12,7 @@ from bayeskeep.encoders.loading import require_extra
 from bayeskeep.errors import BayeskeepError, Conflict, Damaged, Invalid
 from bayeskeep.features.inputs import width_of
 from bayeskeep.model import verdicts
+from bayeskeep.model.evidence import INPUT, from_text
 from bayeskeep.model.holdings import is_kept, is_waiting
 from bayeskeep.service.records import Policy, is_name
 from bayeskeep.service.registry.live import Live, damaged_model
@@ -74,6 +76,7 @@ def overview(
 def describe(live: Live, parent: Live) -> dict[str, Any]:
     """`parent` is the model itself, unless `live` is one of its tenants."""
     model, own = live.model, live.own
+    sure, doubtful = model.sureness(live.policy.target_accuracy, from_text(live.head.traffic, INPUT))
     with model.lock:
         counts, info, kept = model.counts, model.info, own.holdings.count(is_kept)
         examples, chosen = counts.total_examples, live.policy.verdicts
@@ -111,13 +114,19 @@ def describe(live: Live, parent: Live) -> dict[str, Any]:
             "verdicts": verdicts.thresholds_for(model.spec, chosen, model.ham_scores).model_dump(),
             "threshold": expected.model_dump() if info.gives_verdicts else None,
             "calibration": model.calibration and model.calibration.model_dump(),
-            "quality": own.quality.report(),
-            "warnings": [*info.warnings, *_lacking(model.spec), *verdicts.why_over(chosen, expected)],
+            "quality": own.quality.report() | {"sure": sure},
+            "warnings": [
+                *info.warnings,
+                *_lacking(model.spec),
+                *verdicts.why_over(chosen, expected),
+                *doubtful,
+            ],
         }
         return described if live is parent else described | _of_tenant(live, described["warnings"])
 
 
 def _summary(head: Head) -> dict[str, Any]:
+    retuned = head.maintenance.retuned_time
     return {
         "name": head.name,
         **head.summary,
@@ -127,6 +136,7 @@ def _summary(head: Head) -> dict[str, Any]:
         "live_version": head.versions.frozen_as or None,
         "based_on_version": head.versions.based_on or None,
         "aliases": head.versions.aliases,
+        "retuned": datetime.fromtimestamp(retuned, UTC).isoformat() if retuned else None,
         **Policy.parse(head.policy).model_dump(exclude={"verdicts"}),
     }
 

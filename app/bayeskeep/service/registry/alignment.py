@@ -57,6 +57,7 @@ def recounted(tx: Transaction, name: str, own: Model, parent: Model, revision: i
         _hold_others(model.holdings, found, features[0] == features[1])
         _count(model, parent, [entry for entry in found if is_labelled(entry.held)], *features)
     model.lender = None
+    model.follow_on_from(own)
     return model
 
 

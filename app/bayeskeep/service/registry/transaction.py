@@ -124,7 +124,7 @@ class ModelTransaction:
             head.garbage_at(time.time())
         state.file, state.sidecar = models.put(self.tx, self.name, snapshot, data)
         head.revision = self.revision + 1 if revision is None else revision
-        head.alive, head.versions.frozen_as = 1, 0
+        head.alive, head.versions.frozen_as, head.traffic = 1, 0, ""
         state.origin = state.chain = state.checkpoint_chain = new_token()
         state.checkpoint, state.checkpoint_size, state.backlog = head.revision, len(data), 0
         model.revision = head.revision

@@ -103,10 +103,11 @@ def activate(
 
 
 def replace_live(change: ModelTransaction, model: Model) -> None:
-    """With a model that was rebuilt from it, and that is no version."""
+    """With a model that was rebuilt from it, and that is no version. The running accuracy goes on."""
     model = _prepared(change, model, keep_lessons=True, rebuilt=True)[0]
-    if change.found:
-        carrying.take_queue(change.found.model.holdings, model.holdings)
+    live = change.live.model
+    carrying.take_queue(live.holdings, model.holdings)
+    model.follow_on_from(live)
     change.replace_model(model)
 
 
@@ -232,3 +233,5 @@ def _go_live(
     head, versions = change.head, change.head.versions
     versions.activated, versions.based_on, versions.frozen_as = head.revision, number, number * unchanged
     head.journal.lessons = lessons
+    size = model.counts.total_examples  # settings that a user went back to stay until the model has grown
+    head.maintenance.retuned_at = size if size > model.tuned_on else 0

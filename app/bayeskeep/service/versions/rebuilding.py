@@ -129,7 +129,8 @@ def rebuilt(store: Database, name: str, old: Recovered, build: Build) -> tuple[M
     source = carrying.Source(old.spec, old.holdings, rest, 0, (), ())
     with build.meter("correcting", 1), store.copying() as tx:
         model = carrying.carry(tx, name, source, model, rebuilt=True, afresh=True)
-    model.lender, model.tuned_on = None, model.counts.total_examples
+    model.lender = None
+    model.note_tuning()
     return model, choice, old.holdings.count(is_kept) - model.counts.total_examples
 
 

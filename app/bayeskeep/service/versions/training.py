@@ -128,6 +128,7 @@ def report_on(
         "input": model.spec.input,
         **_sizes(model),
         "expected_accuracy": choice.expected_accuracy,
+        "baseline_accuracy": choice.baseline_accuracy,
         "held_out": held_out,
         "held_back": None,
         "notes": notes,

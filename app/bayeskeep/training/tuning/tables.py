@@ -1,6 +1,5 @@
 """Tuning a model of columns: bins and weights for `mixed`, against `aode`, by leave-one-out in a sample."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,9 @@ import scipy  # its parts load when they are first used
 
 from bayeskeep import limits
 from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.bayes.kinds.gaussian import BOUND
 from bayeskeep.features import cell_values
+from bayeskeep.features.cell_reading import DATE
 from bayeskeep.features.text import TextVectorizer
 from bayeskeep.spec import Column, Spec
 from bayeskeep.training.recipe import Recipe
@@ -18,6 +19,7 @@ from bayeskeep.training.tuning.trial import Trial
 
 Row = Mapping[str, Any]
 _BINS = (2, 4, 8, 16, 32, 64, 128)
+_FENCE = 2  # times the range of a column's values
 _PAIR_WORK = 20_000_000  # rows · columns² · classes
 
 
@@ -30,14 +32,6 @@ def texts_in(rows: Sequence[Row], name: str) -> list[str]:
     return [
         "" if cell_values.is_missing(v) else cell_values.text_form(v, i, name) for i, v in enumerate(values)
     ]
-
-
-def without_copies(rows: Sequence[Row], truth: Sequence[object]) -> list[int]:
-    """Which rows to keep. Where the columns allow few combinations, a repeat is a new observation."""
-    names = set().union(*rows)
-    if math.prod(len({str(row.get(name)) for row in rows}) for name in names) <= len(rows):
-        return list(range(len(rows)))
-    return list({repr(pair): i for i, pair in enumerate(zip(rows, truth, strict=True))}.values())
 
 
 def search(spec: Spec, rows: Sequence[Row], truth: I64, recipe: Recipe) -> Trial:
@@ -102,11 +96,16 @@ class Table:
         else:
             values = numbers_in(self._rows, name)
             if (bell := columns.gaussian(values, self._own)) is not None or fixed:
-                yield column, np.zeros(self._own.shape) if bell is None else bell
+                yield column, np.zeros(self._own.shape) if bell is None else self._bounded(bell)
             for bins in () if fixed else _BINS:
                 edges = columns.edges_of(values, bins)
                 scores = columns.categorical(columns.binned(values, edges), self._own, alpha)
                 yield column.replace(edges=edges), scores
+
+    def _bounded(self, scores: F64x2) -> F64x2:
+        if not self._spec.bounded_numbers:
+            return scores
+        return BOUND * np.tanh((scores - scores.max(axis=1, keepdims=True)) / BOUND)  # type: ignore[no-any-return]
 
     def _codes(self, name: str, column: Column) -> I64:
         if column.edges is not None:
@@ -144,3 +143,17 @@ def with_edges(declared: Mapping[str, Column], rows: Sequence[Row]) -> dict[str,
         else column
         for name, column in declared.items()
     }
+
+
+def fenced(spec: Spec, rows: Sequence[Row], recipe: Recipe) -> Spec:
+    """With a bin of its own for what lies far beyond every value, so that such a number is unfamiliar."""
+    declared = dict(spec.columns)
+    for name, column in () if recipe.features_from else spec.columns.items():
+        if column.edges and column.weight and Column.parse(recipe.columns.get(name, "number")).edges is None:
+            values = numbers_in(rows, name)
+            low, high = float(np.nanmin(values)), float(np.nanmax(values))
+            room = _FENCE * (high - low)
+            if column.unit != DATE and low - room < column.edges[0] and column.edges[-1] < high + room:
+                edges = float(f"{low - room:.15g}"), *column.edges, float(f"{high + room:.15g}")
+                declared[name] = column.replace(edges=edges)
+    return spec.replace(columns=declared)

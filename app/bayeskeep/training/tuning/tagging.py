@@ -1,7 +1,6 @@
-"""Tuning a model with tags: a logistic regression on each tag's terms, with each example left out."""
+"""Tuning a model with tags: a logistic regression on each tag's terms, for held-out examples."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy  # its parts load when they are first used
@@ -10,11 +9,14 @@ from numpy.typing import NDArray
 from bayeskeep import tags
 from bayeskeep.arrays.compiled import F64, F64x2
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.bayes.kinds.kind import Kind
 from bayeskeep.bayes.kinds.tagger import terms
-from bayeskeep.bayes.word_sources import Found
-from bayeskeep.features.inputs import reader_for
+from bayeskeep.model.examples import LabelledBatch
+from bayeskeep.model.quality import EVIDENCE
 from bayeskeep.model.scores import may_be_untagged
-from bayeskeep.spec import Label, Spec, Tagging
+from bayeskeep.spec import Spec, Tagging
+from bayeskeep.training.tuning.estimate import Tuned
+from bayeskeep.training.tuning.folds import QUARTERS, HeldOut
 
 _PAIRS = 1_000_000  # examples times tags
 _SMOOTHINGS = (0.3, 1.5, 6.0)
@@ -24,60 +26,51 @@ _THRESHOLDS = np.arange(0.1, 0.61, 0.025)
 Terms = NDArray[Any]  # by tag, example and term
 
 
-class Tuned(NamedTuple):
-    spec: Spec
-    micro_f1: float
-    accuracy: float  # the share of examples whose tags are all right
-    examples: int
+def most_examples(counts: Counts) -> int:
+    return max(_PAIRS // len(counts.labels), 200)
 
 
-def tune(counts: Counts, inputs: Sequence[Any], labels: Sequence[Label], copies: Sequence[int]) -> Tuned:
-    """The sample is in random order, and was counted `copies` times each."""
-    spec, size = counts.spec, min(len(inputs), max(_PAIRS // len(counts.labels), 200))
+def tune(counts: Counts, held_out: HeldOut) -> Tuned:
+    spec = counts.spec
     assert spec.tagging is not None
-    general, own = np.array(spec.tagging.weights), np.zeros((size, len(counts.examples)))
-    for place, label in enumerate(labels[:size]):
-        own[place, [counts.slots[each] for each in tags.classes_of(label)]] = copies[place]
-    truth = (own[:, counts.order] > 0).T
-    batches = reader_for(spec).batches(list(inputs[:size]), counts.columns)
-    found = [
-        Found(counts.cells.vocabulary.find(b.bags.features), b.bags.values, b.bags.bounds) for b in batches
-    ]
+    general, quarter = np.array(spec.tagging.weights), HeldOut(f for f in held_out.folds if f.quarter == 0)
 
-    def terms_with(tagging: Tagging, most: int) -> Terms:
-        counts.spec, pieces, start = spec.replace(tagging=tagging), [], 0
-        for some in found:
-            end = start + len(some.bounds) - 1
-            pieces += [terms(counts, some, own[start:end])] if start < most else []
-            start = end
-        return np.ascontiguousarray(np.concatenate(pieces, axis=1).T)
+    def terms_of(some: HeldOut, tagging: Tagging) -> tuple[Terms, NDArray[np.bool_]]:
+        named = [{*tags.unpack(label)} for label in some.labels]
+        truth = np.array([[tag in own for own in named] for tag in counts.labels])
+        return np.ascontiguousarray(some.each(spec.replace(tagging=tagging), _terms).swapaxes(0, 1)), truth
 
-    def loss_with(tagging: Tagging) -> float:
-        x = terms_with(tagging, size // 4)
-        return _shared(x, truth[:, : x.shape[1]], general)[1]
-
-    tagging = min((spec.tagging.replace(smoothing=smoothing) for smoothing in _SMOOTHINGS), key=loss_with)
-    x = terms_with(tagging, size)
+    smoothings = (spec.tagging.replace(smoothing=smoothing) for smoothing in _SMOOTHINGS)
+    tagging = min(smoothings, key=lambda each: _shared(*terms_of(quarter, each), general)[1])
+    x, truth = terms_of(held_out, tagging)
     shared = _shared(x, truth, general)[0]
-    residuals = _fit(x, truth, x @ shared, _PULL)[0]
-    own_terms = [
-        {"label": label, "weights": np.round(weights, 4).tolist()}
-        for label, weights in zip(counts.labels, residuals, strict=True)
-    ]
-    counts.spec = spec.replace(
-        tagging=tagging.replace(weights=np.round(shared, 4).tolist(), residuals=own_terms)
-    )
-    return with_threshold(counts, np.einsum("tes,ts->te", x, shared + residuals), truth)
+
+    def fitted(x: Terms, truth: NDArray[np.bool_]) -> Spec:
+        residuals = _fit(x, truth, x @ shared, _PULL)[0]
+        own_terms = [
+            {"label": label, "weights": np.round(weights, 4).tolist()}
+            for label, weights in zip(counts.labels, residuals, strict=True)
+        ]
+        weighted = tagging.replace(weights=np.round(shared, 4).tolist(), residuals=own_terms)
+        odds = np.einsum("tes,ts->te", x, shared + residuals)
+        return with_threshold(counts, spec.replace(tagging=weighted), odds, truth)
+
+    needed = min(-(-EVIDENCE * QUARTERS * 9 // (10 * len(held_out.places))), QUARTERS)
+    others = [held_out.places % QUARTERS != each for each in range(needed)]
+    return Tuned(fitted(x, truth), {at: fitted(x[:, rest], truth[:, rest]) for at, rest in enumerate(others)})
 
 
-def with_threshold(counts: Counts, odds: F64x2, truth: NDArray[np.bool_]) -> Tuned:
+def _terms(kind: Kind, part: LabelledBatch) -> NDArray[Any]:
+    """By example, tag and term."""
+    return terms(kind.counts, kind.found(part.batch)).transpose(1, 2, 0)
+
+
+def with_threshold(counts: Counts, spec: Spec, odds: F64x2, truth: NDArray[np.bool_]) -> Spec:
     """The threshold that does best on these log odds, which are by tag and example."""
-    spec, always = counts.spec, not may_be_untagged(counts)
     assert spec.tagging is not None
-    threshold = max(_THRESHOLDS.tolist(), key=lambda cut: sum(_scores(odds, truth, cut, always)[:2]))
-    micro, _, accuracy = _scores(odds, truth, threshold, always)
-    tagging = spec.tagging.replace(threshold=round(threshold, 3))
-    return Tuned(spec.replace(tagging=tagging), micro, accuracy, odds.shape[1])
+    always = not may_be_untagged(counts)
+    threshold = max(_THRESHOLDS.tolist(), key=lambda cut: _merit(odds, truth, cut, always))
+    return spec.replace(tagging=spec.tagging.replace(threshold=round(threshold, 3)))
 
 
 def _shared(x: Terms, truth: NDArray[np.bool_], general: F64) -> tuple[F64, float]:
@@ -113,13 +106,11 @@ def _fit(x: Terms, truth: NDArray[np.bool_], offset: F64x2, pull: float) -> tupl
     return weights, float(loss.sum())
 
 
-def _scores(
-    odds: F64x2, truth: NDArray[np.bool_], threshold: float, always: bool
-) -> tuple[float, float, float]:
-    """Micro F1, macro F1, and the share of examples that are wholly right."""
+def _merit(odds: F64x2, truth: NDArray[np.bool_], threshold: float, always: bool) -> float:
+    """Micro F1 plus macro F1."""
     chosen = odds >= np.log(threshold / (1 - threshold))
     if always:
         chosen[odds.argmax(axis=0), np.arange(odds.shape[1])] = True
     hits, both = 2 * (chosen & truth).sum(axis=1), chosen.sum(axis=1) + truth.sum(axis=1)
-    macro = (hits / np.maximum(both, 1))[both > 0].mean()
-    return float(hits.sum() / max(both.sum(), 1)), float(macro), float((chosen == truth).all(axis=0).mean())
+    macro = (hits / np.maximum(both, 1)).sum() / max(np.count_nonzero(both), 1)
+    return float(hits.sum() / max(both.sum(), 1) + macro)

@@ -1,4 +1,4 @@
-"""Fitting a mix: the weights under which leave-one-out scores give the true classes the most probability."""
+"""Fitting a mix: the weights under which held-out scores give the true classes the most probability."""
 
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -8,14 +8,15 @@ import scipy  # its parts load when they are first used
 
 from bayeskeep import limits
 from bayeskeep.arrays.compiled import F64, I64, F64x2
+from bayeskeep.training.tuning.estimate import ENOUGH
+from bayeskeep.training.tuning.folds import QUARTERS
 
 _PULL = 0.1  # towards no weight, for a source scaled to a spread of 1. It keeps perfect sources finite
 _RESIDUAL_PULLS = (
     30.0,
     3.0,
 )  # towards none. The weaker is tried where the stronger took a tenth off the loss
-_WORTH = 3.0  # the log likelihood that a column must add. One of noise does so less than once in a hundred
-_FOLDS, _ENOUGH = 4, 4000
+WORTH = 3.0  # the log likelihood that a column must add. One of noise does so less than once in a hundred
 _FEWEST_FOR_RESIDUALS = 100  # examples a class, on average
 
 
@@ -122,45 +123,45 @@ class Stack:
             places = members[group]
             without = np.maximum(weights - inverse[:, places] @ solved(places, weights), 0) * self._allowed
             without[places] = 0
-            if (trial := judged(without)[0]) < loss + _WORTH + (len(places) - 1) / 2:
+            if (trial := judged(without)[0]) < loss + WORTH + (len(places) - 1) / 2:
                 inverse = inverse - inverse[:, places] @ solved(places, inverse)
                 weights, loss, self._allowed[places] = without, trial, False
         return self.fitted(Fit(weights / self._scales, loss))
 
-    def held_out(self, fit: Fit, inputs: F64x2 | None = None) -> tuple[F64x2, I64, Fit]:
-        """Scores of examples that the weights were not fitted to, which those are, and the last such fit."""
-        folds, scores, places, last = np.arange(len(self._truth)) % _FOLDS, [], [], fit
-        for fold in range(_FOLDS):
-            last = self.fitted(fit, inputs, np.flatnonzero(folds != fold))
-            places.append(np.flatnonzero(folds == fold))
-            scores.append(self.scores(last, inputs)[places[-1]])
-            if sum(map(len, places)) >= _ENOUGH:
+    def _held_out(self, fit: Fit, quarters: I64, inputs: F64x2 | None = None) -> tuple[float, int, list[Fit]]:
+        """The loss on examples that the weights were not fitted to, how many are right, and the fits."""
+        loss, right, scored, fits = 0.0, 0, 0, []
+        for quarter in range(QUARTERS):
+            fits.append(self.fitted(fit, inputs, np.flatnonzero(quarters != quarter)))
+            scores, truth = self.scores(fits[-1], inputs)[own := quarters == quarter], self._truth[own]
+            loss, right = loss + loss_of(scores, truth), right + int((scores.argmax(axis=1) == truth).sum())
+            if (scored := scored + len(truth)) >= ENOUGH:
                 break
-        return np.concatenate(scores), np.concatenate(places), last
+        return loss, right, fits
 
-    def finished(self, fit: Fit, inputs: F64x2) -> tuple[Fit, F64x2, I64]:
-        """The fit, with residuals if they help examples that they were not fitted to; and held-out scores."""
-        scores, places, _ = self.held_out(fit)
+    def finished(self, fit: Fit, inputs: F64x2, quarters: I64) -> tuple[Fit, list[Fit]]:
+        """The fit, with residuals if they help held-out examples; and its like without each first quarter."""
+        loss, right, without = self._held_out(fit, quarters)
         size, classes = self._offset.shape
         if classes > limits.RESIDUAL_CLASSES or size < _FEWEST_FOR_RESIDUALS * classes:
-            return fit, scores, places
-        truth = self._truth[places]
-        usable = np.isfinite(scores[np.arange(len(truth)), truth])
-
-        def judged(scores: F64x2) -> tuple[float, int]:
-            loss = _loss(scores[usable], (np.arange(usable.sum()), truth[usable]))[0]
-            return loss, int((scores.argmax(axis=1) == truth).sum())
-
-        best, (loss, right) = fit, judged(scores)
+            return fit, without
         for pull in _RESIDUAL_PULLS:
-            # Each fold starts from the shared weights: another fold's residuals have seen its examples.
-            richer, _, last = self.held_out(fit._replace(pull=pull), inputs)
-            before, (after, now_right) = loss, judged(richer)
-            if after < 0.98 * before - _WORTH and now_right > right:
-                best, scores, loss, right = last, richer, after, now_right
+            # Each fit starts from the shared weights: another's residuals have seen its quarter.
+            before, (after, now_right, richer) = (
+                loss,
+                self._held_out(fit._replace(pull=pull), quarters, inputs),
+            )
+            if after < 0.98 * before - WORTH and now_right > right:
+                loss, right, without = after, now_right, richer
             if loss > 0.9 * before:
                 break
-        return fit if best is fit else self.fitted(best, inputs), scores, places
+        return fit if without[-1].residuals is None else self.fitted(without[-1], inputs), without
+
+
+def loss_of(scores: F64x2, truth: I64) -> float:
+    """Minus the log likelihood of the examples whose class is possible."""
+    usable = np.isfinite(scores[np.arange(len(truth)), truth])
+    return _loss(scores[usable], (np.arange(usable.sum()), truth[usable]))[0]
 
 
 def _loss(scores: F64x2, own: tuple[I64, I64]) -> tuple[float, F64x2]:
