@@ -110,10 +110,7 @@ class _Run:
         from bayeskeep.training.tuning import meaning  # only its users wait for its kernel
 
         if words.spec.input == "table" and all(each.type != "text" for each in words.spec.columns.values()):
-            raise Invalid(
-                "an encoder reads text, and no column holds any",
-                options={"text_column": None},
-            )
+            raise Invalid("an encoder reads text, and no column holds any", options={"text_column": None})
         words.counts = None  # to make room
         counts = self.count(words.spec.with_encoder(encoder))
         sample = self.sample[: meaning.most_examples(counts)]
