@@ -10,12 +10,12 @@ from tests.servers import Server, run, wait_until
 
 OTHER = "globex-tickets"
 OPEN = {"/healthz", "/readyz", "/ping", "/v2/health/live", "/v2/health/ready"}
-MESSAGE = b"Subject: hello\n\nzyzzyva\n"
+MESSAGE = b"Subject: hello\n\nsome words\n"
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """Another customer's model has examples, a tenant, a version and a job, and is the default for mail too."""
+    """Another customer's model has examples, a tenant, a version and a job. It is the default one."""
     with Server(
         tmp_path_factory.mktemp("store"), admin_key="root", default_model=OTHER, mail_model=OTHER
     ) as s:

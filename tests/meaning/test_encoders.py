@@ -13,8 +13,8 @@ from bayeskeep.encoders import loading
 from bayeskeep.encoders.bundle import Bundle
 from bayeskeep.encoders.fetching import fetch
 from bayeskeep.errors import Damaged, Invalid
-from bayeskeep.spec import Encoder
 from tests.meaning.conftest import ENCODER, TEXTS
+from tests.service.conftest import service_on
 
 VECTORS = np.arange(4 * 64, dtype=np.float32).reshape(4, 64) % 7
 
@@ -119,18 +119,12 @@ def test_a_text_has_one_vector_whatever_is_asked_with_it(downloaded):
     assert np.array_equal(runtime(TEXTS), [runtime([text])[0] for text in TEXTS])
 
 
-def test_a_runtime_stays_while_its_store_keeps_it(tmp_path):
-    bundle, dimensions = fetch(publish(tmp_path))
-
-    class Store:
-        def bundle(self, checksum):
-            return bundle if checksum == bundle.checksum else None
-
-    loading.sources.add(store := Store())
-    encoder = Encoder(name="small", checksum=bundle.checksum, dimensions=dimensions)
-    assert loading.runtime_of(encoder).memory > VECTORS.nbytes
-    gc.collect()
-    assert bundle.checksum in loading.loaded
-    loading.release(bundle.checksum)
-    assert bundle.checksum not in loading.loaded
-    loading.sources.discard(store)
+def test_an_encoder_leaves_memory_when_others_need_the_room_and_comes_back(tmp_path):
+    with service_on(str(tmp_path / "store")) as service:
+        encoder, memory = service.encoders.add(str(publish(tmp_path)), "small"), service.registry.memory
+        vector = loading.runtime_of(encoder)(["cat"])
+        assert memory.used > VECTORS.nbytes
+        memory.put("a large model", None, memory.budget)
+        gc.collect()
+        assert encoder.checksum not in loading.loaded
+        assert np.array_equal(loading.runtime_of(encoder)(["cat"]), vector)

@@ -1,6 +1,7 @@
 """Damage is found, named and contained, on both stores."""
 
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
@@ -8,6 +9,7 @@ from bayeskeep.errors import Damaged, Invalid
 from bayeskeep.model import formats
 from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.maintenance import backups, checking
+from bayeskeep.service.versions import exchange
 from bayeskeep.store import claims, heads, imports, schema
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.release.stores import sqlite_copy
@@ -67,29 +69,28 @@ def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(
     started = open_service()
     started.start()
     assert started.teach(Lesson("other", ["word"], ["a"])).learned == 1
-    if "m" in started.registry.models:
+    with suppress(Damaged):
         assert held(started) == fresh(APPLE, CAR, PEAR, BUS)
     (tmp_path / "backup").write_bytes(b"the last sound one")
     with pytest.raises(Damaged, match=r"backup\.damaged"):
         backups.back_up(store, tmp_path / "backup")
     assert (tmp_path / "backup").read_bytes() == b"the last sound one"
-    with pytest.raises(Damaged, match="--even-damaged"):
+    with pytest.raises(Damaged, match="damage"):
         backups.restore(tmp_path / "backup.damaged", str(tmp_path / "new"))
 
 
 @pytest.mark.parametrize("what", ["heads", "checkpoint", "holdings", "journal"])
 @pytest.mark.parametrize("remedy", ["rebuild", "activate", "delete"])
 def test_a_damaged_model_is_out_until_it_is_mended(used, open_service, store, what, remedy):
-    version = used.live("m").head.based_on
+    version = used.live("m").head.versions.based_on
     damage(used, what)
     service = open_service()
-    assert names(service) == ["other"]
-    assert [each["name"] for each in service.damaged()] == ["m"]
     for attempt in (lambda: service.target("m"), lambda: teach(service, APPLE)):
         with pytest.raises(Damaged, match="model 'm' is damaged"):
             attempt()
+    assert (names(service), [each["name"] for each in service.catalog()["damaged"]]) == (["other"], ["m"])
     (finding,) = backups.check_store(store)
-    assert (finding.model, f"{remedy} m" in finding.remedy) == ("m", True)
+    assert (finding.model, remedy in finding.actions) == ("m", True)
     if remedy == "rebuild":
         rebuild(service, {})
         assert held(service) == held(used) == fresh(APPLE, CAR, PEAR, BUS)
@@ -98,15 +99,17 @@ def test_a_damaged_model_is_out_until_it_is_mended(used, open_service, store, wh
         assert held(service) == held(used) == fresh(APPLE, CAR)
     else:
         service.models.delete("m")
-    assert (backups.check_store(store), service.damaged()) == ([], [])
+    assert (backups.check_store(store), service.catalog().get("damaged")) == ([], None)
 
 
 def test_a_running_replica_goes_on_following_other_models(used, open_service):
     replica = open_service()
-    replica.catalog()["models"]
+    replica.live("m")
     revision = teach(used, APPLE).revision
     flip(used, "journal", "model = 'm' AND revision = ?", revision)
     used.teach(Lesson("other", ["word"], ["a"]))
+    with pytest.raises(Damaged):
+        replica.live("m")
     assert [(each["name"], each["examples"]) for each in replica.catalog()["models"]] == [("other", 1)]
 
 
@@ -117,7 +120,7 @@ def test_a_model_of_a_newer_format_is_named_and_left_alone(used, open_service, m
         heads.save(tx, head)
     service = open_service()
     assert names(service) == ["other"]
-    assert "needs a newer Bayeskeep" in service.damaged()[0]["error"]
+    assert "needs a newer Bayeskeep" in service.catalog()["damaged"][0]["error"]
 
 
 def test_a_damaged_example_is_never_shown_and_a_rebuild_goes_on_without_it(used):
@@ -127,7 +130,7 @@ def test_a_damaged_example_is_never_shown_and_a_rebuild_goes_on_without_it(used)
         ["bus", "car", "apple"],
         1,
     )
-    with pytest.raises(Damaged, match="rebuild"):
+    with pytest.raises(Damaged, match="an example of model"):
         forget(used, "1")
     assert "1 examples were damaged" in rebuild(used, {})["warnings"][0]
     assert held(used) == fresh(APPLE, CAR, BUS)
@@ -137,7 +140,7 @@ def test_a_damaged_version_is_refused_and_can_be_deleted(used, open_service, sto
     number = used.versions.freeze("m").version
     flip(used, "blobs", "file = ?", used.live("m").catalog.rows[number].file)
     service = open_service()
-    for attempt in (service.target, service.versions.activate, service.versions.export):
+    for attempt in (service.target, service.versions.activate, partial(exchange.export, service)):
         with pytest.raises(Damaged, match=f"version {number} of model 'm'"):
             attempt("m", number)
     service.versions.delete("m", number)

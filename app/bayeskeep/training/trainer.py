@@ -92,7 +92,7 @@ def train(
 def _built(
     build: Build, examples: Examples, choice: Choice, keep: bool
 ) -> tuple[Model, Iterable[Entry] | None]:
-    """An entry must be made as its example is counted if amounts depend on order, or the input is not kept."""
+    """An entry is made as its example is counted if amounts depend on order, or the input is not kept."""
     if isinstance(examples, Spool) and (choice.spec.traits.adaptive or not keep):
         return build.model(
             examples, choice, lambda _, entries: examples.keep(entries), keep

@@ -32,7 +32,7 @@ def erase(
     delete_versions: bool = False,
     tenant: str | None = None,
 ) -> dict[str, Any]:
-    """They leave the live model, its queue, its versions and its job records, and no file brings them back."""
+    """They leave the live model, its queue, its versions and its job records. No file brings them back."""
     check_ids(ids)
     ids = list(dict.fromkeys(ids))
     with changing(registry, name, tenant) as change:

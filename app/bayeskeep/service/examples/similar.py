@@ -47,7 +47,7 @@ def similar(
 
 
 def shown_neighbours(store: Database, live: Live | None, found: Sequence[Neighbour]) -> list[dict[str, Any]]:
-    """Without the live model, which is for callers who may read its examples, they have no id and no input."""
+    """They have ids and inputs only with `live`, which is for callers who may read its examples."""
     answers = [{"label": one.label, "similarity": one.similarity} for one in found]
     if live:
         with store.read() as tx:

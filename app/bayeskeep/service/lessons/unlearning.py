@@ -86,7 +86,7 @@ def plan_undoing(change: ModelTransaction, request: Undoing) -> Plan:
 def undone(
     held: HeldEntries, model: Model, found: Sequence[Entry], shared_through: int
 ) -> tuple[Change, int]:
-    """The change that takes back a lesson's entries and puts back what they replaced; and how many that is."""
+    """The change that takes back a lesson's entries and puts back what they replaced, and how many."""
     history = held.replaced(entry.id for entry in found)
     before = [history[entry.id][-1] for entry in found if entry.id in history]
     before += _rows_replaced_by(held, [entry for entry in found if entry.id not in history])
