@@ -8,8 +8,9 @@ x-bayeskeep: &bayeskeep
   stop_grace_period: 30s
 
 x-access: &access
-  # Ports are published on loopback alone, so no key is needed. Set one before you publish them any wider.
-  BAYESKEEP_ALLOW_NO_KEY: "on"
+  # With no key, only this file's own network gets in. The host calls from its gateway, or with Docker Desktop from
+  # 192.168.65.1. Before Docker 28 a neighbour can reach even a port on loopback, but it keeps its own address.
+  BAYESKEEP_NO_KEY_FROM: &host "${BAYESKEEP_SUBNET:-172.30.77.0/24},192.168.65.1"
   BAYESKEEP_SCAN_FROM: ${BAYESKEEP_SCAN_FROM:-}
   BAYESKEEP_READ_KEY: ${BAYESKEEP_READ_KEY:-}
   BAYESKEEP_TEACH_KEY: ${BAYESKEEP_TEACH_KEY:-}
@@ -38,9 +39,8 @@ services:
     <<: *bayeskeep
     profiles: [mail]
     environment: *access
-    # Inside a container the host's clients do not come from loopback, so Docker's own networks may teach.
     command: [serve, --host, 0.0.0.0, --port, "8000", --spamd-host, 0.0.0.0, --spamd-port, "1783",
-              --spamd-tell-from, "172.16.0.0/12,192.168.0.0/16"]
+              --spamd-tell-from, *host]
     ports: ["127.0.0.1:783:1783", "127.0.0.1:11333:8000"]
     volumes: ["store:/data"]
 
@@ -71,6 +71,11 @@ services:
         condition: service_healthy
       replica2:
         condition: service_healthy
+
+networks:
+  default:
+    ipam:
+      config: [{subnet: "${BAYESKEEP_SUBNET:-172.30.77.0/24}"}]
 
 volumes:
   store:

@@ -12,17 +12,19 @@ import os
 import random
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
 from tests.datasets import texts_and_labels
+from tests.service.helpers import rebuild
 
 from bayeskeep.config import Config
 from bayeskeep.datasets import Example, ReadOptions, open_source
-from bayeskeep.service import rebuilding, training
-from bayeskeep.service.examples import Query
+from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled, Unlearning
 from bayeskeep.service.service import Service
+from bayeskeep.service.versions import training
 from bayeskeep.spec import resolve
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Recipe
@@ -50,7 +52,8 @@ class Trial:
 
     def train(self, name: str, rows: Rows) -> None:
         source = open_source([self.write(rows)], ReadOptions(id_column="id"))
-        training.retrain(self.service, name, source, Recipe(), training.Publishing())
+        work = partial(training.retrain, name=name, source=source, recipe=Recipe(), how=training.Publishing())
+        self.service.jobs.run(name, "retrain", work)
 
     def answers(self, name: str, rows: Rows) -> list:
         return self.service.target(name).model.score([text for text, _ in rows]).predictions()
@@ -84,7 +87,7 @@ def corrections(trial: Trial, arguments: argparse.Namespace) -> None:
                 f"  {len(mistakes)} {how}: {flipped / len(mistakes):.1%} flip at once; {trial.report(name)}"
             )
             if correct:
-                rebuilding.rebuild(trial.service, name, {})
+                rebuild(trial.service, name=name)
                 print(f"    rebuilt: {trial.right(name, mistakes):.1%} hold; {trial.report(name)}")
             else:
                 trial.service.teach(Unlearning(name, ids=ids))

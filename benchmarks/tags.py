@@ -11,7 +11,7 @@ import json
 import tempfile
 import time
 
-import bayeskeep.service.training  # noqa: F401 (so that imports are not timed)
+import bayeskeep.service.versions.training  # noqa: F401 (so that imports are not timed)
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score

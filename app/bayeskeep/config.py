@@ -22,6 +22,7 @@ class Config:
     mail_model: str = "mail"
     keys: Mapping[Role, tuple[str, ...]] = field(default_factory=dict, repr=False)
     allow_no_key: bool = False  # serve other machines although no key is set
+    no_key_from: networks.Networks = ()  # or serve only these, such as a container's own network
     allowed_hosts: tuple[str, ...] = ()  # names besides loopback's that `Host` may hold when no key is set
     log_level: str = "info"
     scan_from: networks.Networks = ()  # mail servers that may have mail checked with no key
@@ -53,6 +54,7 @@ class Config:
             mail_model=_setting("MAIL_MODEL", cls.mail_model),
             keys={role: keys for role in ROLES if (keys := _listed(f"{role.upper()}_KEY"))},
             allow_no_key=_switch("ALLOW_NO_KEY", cls.allow_no_key),
+            no_key_from=networks.parse(_listed("NO_KEY_FROM"), "BAYESKEEP_NO_KEY_FROM"),
             allowed_hosts=tuple(host.lower() for host in _listed("ALLOWED_HOSTS")),
             per_user=_switch("PER_USER", cls.per_user),
             log_level=level,

@@ -1,25 +1,14 @@
-"""Each peer runs in a virtual environment of its own, under `.peers/`."""
+"""Each peer runs in a virtual environment of its own, under `.peers/`. `peers/NAME.txt` pins it."""
 
 import json
 import os
 import subprocess
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
 from tests.datasets import ROOT
 
 SCRIPTS = Path(__file__).with_name("peers")
-_SCIKIT_LEARN = f"scikit-learn=={version('scikit-learn')}"
-PACKAGES = {
-    "scikit-learn": [
-        _SCIKIT_LEARN,
-        *(f"{name}=={version(name)}" for name in ("fastapi", "uvicorn", "uvloop", "httptools")),
-    ],
-    "mlserver": [_SCIKIT_LEARN, "mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"],
-    "fasttext": ["fasttext==0.9.3", "numpy<2"],
-    "cleanlab": [_SCIKIT_LEARN, "cleanlab"],
-}
 
 
 def programs(peer: str) -> Path:
@@ -29,7 +18,10 @@ def programs(peer: str) -> Path:
     folder = ROOT / ".peers" / peer
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PACKAGES[peer]], check=True)
+        subprocess.run(
+            [folder / "bin" / "pip", "install", "--quiet", "--no-deps", "-r", SCRIPTS / f"{peer}.txt"],
+            check=True,
+        )
         (folder / "ready").touch()
     return folder / "bin"
 

@@ -3,14 +3,16 @@
 import json
 import re
 import socket
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
-from bayeskeep import limits
+from bayeskeep import limits, networks
 from bayeskeep.api.access import Access
 from bayeskeep.errors import Forbidden
+from bayeskeep.mailserver.listening import Listening
 from tests.servers import Server, run
 from tests.service.conftest import service_on
 
@@ -119,3 +121,19 @@ def test_limits_are_refused_by_name(server, name):
         server.post("/partial_fit", 422, model=name, inputs=["a"] * many, labels=[*range(many)])["code"]
         == "too_many_classes"
     )
+
+
+def test_with_no_key_the_compose_file_lets_in_the_host_and_no_neighbour(tmp_path):
+    compose = (Path(__file__).parents[2] / "docker-compose.yml").read_text()
+    assert "ALLOW_NO_KEY" not in compose
+    trusted = networks.parse(re.search(r'NO_KEY_FROM: .*:-(.*)}(.*)"', compose).groups(), "the file")
+    gateway, proxy, neighbour = str(trusted[0][1]), str(trusted[0][5]), "192.168.1.20"
+    with service_on(str(tmp_path), no_key_from=trusted) as service:
+        access = Access(SimpleNamespace(service=service))
+        assert access.cached("admin", {}, gateway)
+        assert access.cached("admin", {b"x-forwarded-for": gateway.encode()}, proxy)
+        for peer, client in ((neighbour, ""), (neighbour, gateway), (proxy, neighbour)):
+            with pytest.raises(Forbidden, match=neighbour):
+                access.cached("read", {b"x-forwarded-for": client.encode()}, peer)
+    spamd = Listening([], trusted, 1, trusted)
+    assert [spamd.may_ask((each,)) for each in (gateway, neighbour)] == [True, False]

@@ -3,10 +3,12 @@
 The account has the rows of the live version's file, and the latest word that was taught about each id.
 """
 
+import itertools
 import json
 import random
 import threading
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -199,3 +201,47 @@ def live_through(replicas, seed, steps):
 def test_both_replicas_hold_what_a_user_would_expect(store):
     with Server(store, starters="off") as first, Server(store, starters="off") as second:
         live_through([first, second], 1 + store.startswith("postgresql"), 120)
+
+
+@pytest.mark.slow
+def test_no_lesson_is_lost_when_models_leave_memory_during_writes_and_kills(store):
+    """A megabyte holds a few of the forty models and tenants."""
+    places = [{"model": f"m{n % 20}", "tenant": "ann" if n >= 20 else None} for n in range(40)]
+    acknowledged, done = [], threading.Event()
+    with ExitStack() as stack:
+        replicas = [stack.enter_context(Server(store, starters="off", model_memory=1)) for _ in range(2)]
+        for place in places[:20]:
+            replicas[0].post("/models", name=place["model"], input="text")
+
+        def teach(seed):
+            chance = random.Random(seed)
+            for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+                place, id = chance.randrange(len(places)), f"{seed}-{number}"
+                lesson = {
+                    "ids": id,
+                    "inputs": f"word{number} {id}",
+                    "labels": "ab"[number % 2],
+                    **places[place],
+                }
+                with suppress(httpx.TransportError):
+                    if chance.choice(replicas).http.post("/partial_fit", json=lesson).is_success:
+                        acknowledged.append((place, id))
+
+        with ThreadPoolExecutor(4) as teachers:
+            teaching = teachers.map(teach, range(4))
+            try:
+                for replica in replicas:
+                    goal = len(acknowledged) + 200
+                    wait_until(lambda goal=goal: len(acknowledged) > goal)
+                    replica.kill()
+                    replica.start()
+            finally:
+                done.set()
+            list(teaching)
+        for number, place in enumerate(places):
+            model, whose = f"/models/{place['model']}", "&tenant=ann" if place["tenant"] else ""
+            for replica in replicas:
+                held = {each["id"] for each in replica.get(f"{model}/examples?limit=1000{whose}")["examples"]}
+                assert held >= {id for at, id in acknowledged if at == number}
+                described = replica.get(f"{model}?{whose}")
+                assert described.get("own", described)["examples"] == len(held)

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from ipaddress import ip_address
 
+from bayeskeep import networks
 from bayeskeep.config import Role
 from bayeskeep.errors import Forbidden, Unauthorized
 from bayeskeep.service.asynchronous import AsyncService
@@ -43,10 +44,20 @@ class Access:
         caller = self._keys.cached(_secret(headers))
         return caller and _with_role(needed, caller)
 
+    def _stranger(self, headers: Headers, peer: str) -> str | None:
+        """The address that needs a key, if any. A proxy in a trusted network says whom it calls for."""
+        trusted = self._config.no_key_from
+        if not trusted:
+            return peer if is_loopback(peer) is False else None
+        client = headers.get(b"x-forwarded-for", b"").decode("latin-1").rpartition(",")[2].strip()
+        addresses = filter(None, (peer, client))
+        return next((a for a in addresses if not networks.include(networks.LOOPBACK + trusted, a)), None)
+
     def _require_local(self, headers: Headers, peer: str) -> None:
-        if is_loopback(peer) is False and not self._config.allow_no_key:
+        if (stranger := self._stranger(headers, peer)) and not self._config.allow_no_key:
             raise Forbidden(
-                "with no key set, this server answers only its own machine: set BAYESKEEP_ADMIN_KEY"
+                f"with no key set, this server answers only its own machine, and not {stranger:.50}: "
+                "set BAYESKEEP_ADMIN_KEY"
             )
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]

@@ -77,5 +77,7 @@ def serve(
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ["BAYESKEEP_ADDRESS"] = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        only_from = config.no_key_from and config.no_key_from + config.scan_from
+        spamd = listening.Listening(sockets, tell_from, spamd_timeout, only_from)
         with suppress(KeyboardInterrupt):
-            launching.run(host, port, workers, listening.Listening(sockets, tell_from, spamd_timeout))
+            launching.run(host, port, workers, spamd)

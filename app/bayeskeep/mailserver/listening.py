@@ -18,9 +18,14 @@ class Listening:
     sockets: Sequence[socket.socket]
     tell_from: networks.Networks
     timeout: float
+    only_from: networks.Networks = ()  # if any are given, nobody else is answered
+
+    def may_ask(self, peer: tuple[str, ...] | None) -> bool:
+        """`peer` is a TCP client's address, or None if it has gone."""
+        listed = peer is not None and networks.include(self.only_from, peer[0])
+        return not self.only_from or listed or self.may_tell(peer)
 
     def may_tell(self, peer: tuple[str, ...] | None) -> bool:
-        """`peer` is a TCP client's address, or None if it has gone."""
         return peer is not None and networks.include(networks.LOOPBACK + self.tell_from, peer[0])
 
 

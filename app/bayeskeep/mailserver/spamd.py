@@ -65,6 +65,9 @@ class _Spamd:
         started, task = time.perf_counter(), asyncio.current_task()
         assert task
         self.calls.add(task)
+        if family != socket.AF_UNIX and not self._listening.may_ask(writer.get_extra_info("peername")):
+            writer.close()
+            return
         may_tell = family == socket.AF_UNIX or self._listening.may_tell(writer.get_extra_info("peername"))
         call = _Call(reader, writer, may_tell, budget.Budget(self._filter.async_service.memory))
         budget.current.set(call.budget)

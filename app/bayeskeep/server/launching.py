@@ -50,7 +50,7 @@ def checked_port(host: str, port: int, config: Config, has_keys: bool) -> int:
         family, *_, address = socket.getaddrinfo(
             host, port, socket.AF_INET6 if ":" in host else socket.AF_INET
         )[0]
-        if not (ip_address(address[0]).is_loopback or has_keys or config.allow_no_key):
+        if not (ip_address(address[0]).is_loopback or has_keys or config.allow_no_key or config.no_key_from):
             raise Invalid(
                 f"with no key set, anyone who can reach {host} could change or delete every model: "
                 "set BAYESKEEP_ADMIN_KEY, or say --allow-no-key"
