@@ -125,6 +125,14 @@ class Learned(_PassedOver):
     ]
     predictions: NotRequired[Annotated[list[Any], _doc("With `correct`: the answers now.")]]
     amounts: NotRequired[Annotated[list[int], _doc("With `correct`: how many times over each was learned.")]]
+    contradicting: NotRequired[
+        Annotated[
+            list[list[str]],
+            _doc(
+                "With `correct`: the ids of older examples that are nearly the same, and have the old answer."
+            ),
+        ]
+    ]
     verdicts: NotRequired[Annotated[list[str], _doc("For mail: each message's verdict after the lesson.")]]
     warnings: NotRequired[list[str]]
 

@@ -37,6 +37,7 @@ COUNT = 2_000_000_000  # one feature's weighted count over all classes, to fit 6
 MAGNITUDE = 1e100  # a number in a row; its square must still be a float
 WEIGHT = 1e9
 CORRECTION = 1024  # the most times over that a correction is learned
+CONTRADICTED = 5  # corrections of a request, for which older examples of the wrong answer are looked for
 CORRECTED = 10_000  # corrections in one request
 PAGE = 1000  # examples in one page of a list
 CONFUSIONS = 20_000  # pairs of a label and an answer that a listing counts

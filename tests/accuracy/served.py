@@ -44,11 +44,11 @@ class Served:
         self.service.models.create(self.name, spec, named=Recipe(kind).named)
         return self
 
-    def train(self, path, rows=None, **recipe):
+    def train(self, path, rows=None, input=None, **recipe):
         """On a file, which is first written if `rows` are given."""
         if rows is not None:
             path.write_text("".join(json.dumps({**_cells(each), "label": x}) + "\n" for each, x in rows))
-        input = "numbers" if rows and isinstance(rows[0][0], list) else None
+        input = "numbers" if rows and isinstance(rows[0][0], list) else input
         how = {"source": open_source([path], ReadOptions(input=input)), "recipe": Recipe(**recipe)}
         work = partial(training.retrain, name=self.name, how=training.Publishing(), **how)
         return self.service.jobs.run(self.name, "retrain", work)

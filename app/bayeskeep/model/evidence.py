@@ -63,11 +63,11 @@ def held_out_scores(readings: Rows) -> HeldOutScores:
     return HeldOutScores(gaps[usable], lengths[usable])
 
 
-def is_fair(readings: Rows) -> NDArray[np.bool_]:
+def is_fair(readings: Rows, picked_below: float = 1) -> NDArray[np.bool_]:
     """False in runs of mistakes that someone picked out, which say nothing of how often the model is right.
 
     Such mistakes have the narrow margins that mistakes usually have. A run of wrong answers with wide
-    margins means that the labels have changed, and is fair.
+    margins means that the labels have changed, and is fair. So is a run in which `picked_below` were right.
     """
     fair = np.ones(len(readings), bool)
     judged = np.flatnonzero((readings["origin"] <= Origin.CORRECTION) & np.isfinite(readings["gaps"][:, 0]))
@@ -81,7 +81,7 @@ def is_fair(readings: Rows) -> NDArray[np.bool_]:
         return np.convolve(runs, np.ones(_RUN)) > 0
 
     right, margins = readings["right"], np.log1p(readings["margin"].astype(float))
-    picked = over_runs(right) < over_runs(readings["expected"])
+    picked = over_runs(right) < np.minimum(over_runs(readings["expected"]), picked_below)
     fair[judged] = ~in_any(picked)
     if picked.any() and (fair & right).any():
         narrow = margins[fair & ~right].mean() if (fair & ~right).any() else 0.0

@@ -110,7 +110,7 @@ class Quality:
         if not own.readings and not len(own.traffic.recent):
             return parent
         if not (self._borrowed and self._borrowed[:2] == (parent, own)):
-            mistakes = np.count_nonzero(~own.fair["right"] & (own.fair["margin"] >= parent.usual_margin))
+            mistakes = parent.contradictions(own.readings)
             size = int(EVIDENCE * (1 - len(own.readings) / _OUTGROWN) * _CONTRADICTED**mistakes)
             lent = parent.readings[-size:] if size else []
             traffic = Traffic(parent.traffic.plus(own.traffic.recent, False).recent, own.traffic.usual)

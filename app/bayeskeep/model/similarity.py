@@ -20,16 +20,21 @@ from bayeskeep.bayes.moments import Moments
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.model import Model
 
+_RARE = 2.5  # examples
+
 
 def most_similar(
-    model: Model, inputs: Sequence[Any], groups: Iterable[Sequence[Entry]], top: int
+    model: Model, inputs: Sequence[Any], groups: Iterable[Sequence[Entry]], top: int, skip_rare: bool = False
 ) -> list[list[tuple[float, int]]]:
-    """For each input, similarities above 0 and up to 1, with their keys. Ties go to earlier groups."""
+    """For each input, similarities above 0 and up to 1, with their keys. Ties go to earlier groups.
+
+    `skip_rare` leaves out what only an example or two have, such as a payment's reference.
+    """
     columns = model.counts.columns
     best: list[list[tuple[float, int]]] = [[] for _ in inputs]
     if not inputs:
         return best
-    asked = _Inputs(model, model.reader.read(inputs, columns))
+    asked = _Inputs(model, model.reader.read(inputs, columns), skip_rare)
     for group in groups:
         likeness = asked.likeness(model.reader.read([entry.input for entry in group], columns))
         for mine, row in zip(best, likeness, strict=True):
@@ -40,7 +45,8 @@ def most_similar(
 
 
 class _Inputs:
-    def __init__(self, model: Model, batch: Batch) -> None:
+    def __init__(self, model: Model, batch: Batch, skip_rare: bool) -> None:
+        self._skip_rare = skip_rare
         self._model, self._batch, self._vocabulary = model, batch, Vocabulary()
         model.prepare_for([batch])
         bags = batch.bags
@@ -79,5 +85,7 @@ class _Inputs:
                 self._model.counts.total_examples,
             )
         weights = np.sqrt(bags.values) * np.log(2 + whole / (totals + 1))
+        if self._skip_rare:
+            weights[totals < _RARE * bags.values] = 0
         norms = np.sqrt(np.bincount(bags.owners, weights**2, bags.size))
         return weights / np.maximum(norms, 1e-300)[bags.owners]  # type: ignore[no-any-return]

@@ -36,6 +36,7 @@ _GENERAL = np.array(
     [0.0, 1.0, 0.0, 2.0, 0.0, 0.0]
 )  # the weights of `_terms`, until readings show better ones
 _PULL = np.array([1e-3, 3.0, 3.0, 0.5, 10.0, 3.0])
+_PICKED = 0.09  # mistakes are passed over only in a run that has next to no right answer
 _AGEING = 500  # lessons, after which a reading is mostly of the past
 _WORST = 8  # times the target's share of mistakes: the most that any sure answer may risk
 _CURVE = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995)  # targets
@@ -120,13 +121,14 @@ class Gauge:
     @cached_property
     def fair(self) -> Rows:
         readings = np.frombuffer(b"".join(self.readings), READING)
-        return readings[is_fair(readings)]
+        return readings[is_fair(readings, _PICKED)]
 
-    @cached_property
-    def usual_margin(self) -> float:
-        """That of most right answers is at least this."""
+    def contradictions(self, later: Sequence[bytes]) -> int:
+        """How many later readings are fair, and wrong with a margin that is usual for a right answer."""
         margins = self.fair["margin"][self.fair["right"]].astype(float)
-        return float(np.quantile(margins, 0.2)) if len(margins) else 0.0
+        both = np.frombuffer(b"".join([*self.readings, *later]), READING)
+        wrong = ~both["right"] & (both["margin"] >= (np.quantile(margins, 0.2) if len(margins) else 0))
+        return int((wrong & is_fair(both, _PICKED))[len(self.readings) :].sum())
 
     def _cut(self, target: float) -> Cut:
         if (cut := self._cuts.get(target)) is None:

@@ -142,7 +142,8 @@ class AsyncService:
 
     async def teach(self, request: requests.Request, size: int) -> requests.Result:
         """A request that came in many bytes is read before it joins the queue, and holds nobody up there."""
-        if size > _QUICK_BYTES or (isinstance(request, requests.Unlearning) and request.ids is None):
+        by_content = isinstance(request, requests.Unlearning) and request.ids is None
+        if size > _QUICK_BYTES or by_content or (isinstance(request, requests.Lesson) and request.correct):
 
             def prepare() -> None:
                 budget.reserve(_FEATURE_BYTES * size)

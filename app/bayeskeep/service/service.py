@@ -17,7 +17,7 @@ from bayeskeep.service.examples.listing import Examples
 from bayeskeep.service.jobs.runner import Jobs
 from bayeskeep.service.keys import EVERY_MODEL, Keys
 from bayeskeep.service.lessons.queue import LessonQueues
-from bayeskeep.service.lessons.requests import Request, Result, Unlearning
+from bayeskeep.service.lessons.requests import Lesson, Request, Result, Unlearning
 from bayeskeep.service.lessons.unlearning import find_rewritten
 from bayeskeep.service.maintenance import chores, scheduler
 from bayeskeep.service.maintenance.health import Health
@@ -181,6 +181,8 @@ class Service:
         request.read(live.model)
         if isinstance(request, Unlearning):
             find_rewritten(self.store, live, request)
+        if isinstance(request, Lesson) and request.correct:
+            request.contradicting = similar.contradicting(self.examples, live, request)
 
     def teach(self, request: Request) -> Result:
         self.prepare(request)

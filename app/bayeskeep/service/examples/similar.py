@@ -11,10 +11,14 @@ from bayeskeep.model.holdings import Held, is_kept
 from bayeskeep.model.neighbours import Neighbour
 from bayeskeep.model.similarity import most_similar
 from bayeskeep.service.examples.listing import Examples, Query, shown
+from bayeskeep.service.lessons.requests import Lesson
 from bayeskeep.service.registry.held import HeldEntries, require_some_kept
 from bayeskeep.service.registry.live import Live
 from bayeskeep.store.database import Database
 from bayeskeep.store.ledger import pages
+
+_NEARLY_THE_SAME = 0.75
+_SEARCHED, _SEARCHED_CHARACTERS = 1000, 100_000  # of a class's newest examples, for each correction
 
 
 def similar(
@@ -44,6 +48,30 @@ def similar(
                 )
         answers.append(answer)
     return {"model": live.name, "revision": live.revision, "similar": answers}
+
+
+def contradicting(examples: Examples, live: Live, lesson: Lesson) -> list[list[str]]:
+    """For each correction, the ids of older examples that are nearly the same and have the wrong answer.
+
+    They outweigh it on the next such input, unless they are relabelled too.
+    """
+    model, found = live.model, [list[str]() for _ in lesson.inputs]
+    if not live.policy.keep_examples or model.spec.input not in ("text", "table") or model.spec.tagging:
+        return found
+    answers = model.score(lesson.inputs[: limits.CONTRADICTED]).predictions()
+    for place, answer in enumerate(answers):
+        if answer is None or answer == lesson.labels[place]:
+            continue
+        keys, size = examples.matching(live, Query(label=answer))[::-1][:_SEARCHED].copy(), 0
+        for some in pages(keys, 100):
+            group = {e.key: e for e in examples.entries(live, some, []) if is_kept(e.held)}
+            groups = filter(None, [[*group.values()]])
+            (best,) = most_similar(model, [lesson.inputs[place]], groups, len(group), skip_rare=True)
+            found[place] += [group[key].id for similarity, key in best if similarity >= _NEARLY_THE_SAME]
+            if (size := size + sum(bulk(entry.input) for entry in group.values())) > _SEARCHED_CHARACTERS:
+                break
+    replaced = {*(lesson.ids or ())}
+    return [[id for id in ids if id not in replaced] for ids in found]
 
 
 def shown_neighbours(store: Database, live: Live | None, found: Sequence[Neighbour]) -> list[dict[str, Any]]:

@@ -64,6 +64,7 @@ class Lesson(Request):
     classes: Sequence[Label] = ()  # to declare
     correct: bool = False
     times: Sequence[int] | None = None  # in seconds since 1970
+    contradicting: Sequence[list[str]] = field(default=(), init=False)  # of corrections, once it is prepared
 
     @staticmethod
     def read_together(model: Model, requests: Iterable[Request]) -> None:
@@ -159,6 +160,7 @@ class Result:
     erased_ids: list[str] | None = None
     predictions: list[Any] | None = None
     amounts: list[int] | None = None
+    contradicting: list[list[str]] | None = None
     verdicts: list[str] | None = None
     warnings: list[str] | None = None
 

@@ -17,6 +17,7 @@ def receipt_of(result: Result, ids: Sequence[str]) -> dict[str, Any]:
         return id and (places[id] if id in places else [serial_in(id), id[-12:]])
 
     receipt = result.as_dict()
+    receipt.pop("contradicting", None)
     return receipt | {name: [*map(hidden, receipt[name])] for name in _WITH_IDS if name in receipt}
 
 

@@ -129,6 +129,12 @@ class _Planner:
         whole = entries.joined(removal, whole)
         if lesson.correct or model.spec.input == "mail":
             self._review(whole, {p: int(added.amounts[p]) for part in parts for p in part.places})
+        if older := sum(map(len, lesson.contradicting)):
+            result.contradicting = [*lesson.contradicting]
+            self.warnings.append(
+                f"Nearly the same input has the old answer in {older:,} of the older examples, so the next "
+                "such input may get it too. Relabel those that are wrong now."
+            )
         result.warnings = self.warnings or None
         if not tally.labels and not declared:
             return Plan(result)
