@@ -40,17 +40,17 @@ def whole_command(path: Path, vectorizer: str, jobs: int, keep: bool) -> tuple[f
 
 def counting_stage(path: Path, vectorizer: str, jobs: int) -> float:
     """Seconds from an opened file to summed counts, with the start of the jobs."""
-    from bayeskeep.training.counting import count
-
     from bayeskeep.datasets import ReadOptions, open_source
+    from bayeskeep.model.model import Model
     from bayeskeep.spec import resolve
+    from bayeskeep.training.building import learn
     from bayeskeep.training.recipe import Recipe, unmetered
     from bayeskeep.training.sharding import count_in_shards
 
     spec, source = resolve("text", "multinomial", vectorizer), open_source([path], ReadOptions())
     started = time.perf_counter()
     if jobs == 1:
-        count(spec, source.examples())
+        learn(Model(spec), source)
     else:
         count_in_shards(spec, source, (), Recipe(jobs=jobs), unmetered)
     return time.perf_counter() - started

@@ -11,7 +11,6 @@ import json
 import tempfile
 import time
 
-import bayeskeep.service.versions.training  # noqa: F401 (so that imports are not timed)
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
@@ -21,6 +20,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 from tests.datasets import dataset, texts_and_labels
 from tests.servers import run
+
+import bayeskeep.service.versions.training  # noqa: F401 (so that imports are not timed)
 
 
 def ours(name: str) -> str:

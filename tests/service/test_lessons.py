@@ -7,7 +7,7 @@ import pytest
 
 from bayeskeep.errors import Conflict, Invalid, NotFound, TooLarge
 from bayeskeep.service.lessons import teaching
-from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlearning
+from bayeskeep.service.lessons.requests import Lesson, Relabelling, Undoing, Unlearning
 from bayeskeep.service.registry.transaction import changing
 from bayeskeep.spec import resolve
 from bayeskeep.store import heads, receipts
@@ -186,6 +186,11 @@ def test_plain_lessons_that_arrive_together_share_a_commit(service, monkeypatch)
         futures = [service.queues.submit(Lesson("m", [f"word{n}"], ["a"])) for n in range(50)]
     assert len({future.result().ids[0] for future in futures}) == 50
     assert len(commits) <= 2
+    revisions = [future.result().revision for future in futures]
+    assert revisions == [*range(revisions[0], revisions[0] + 50)]
+    keys = service.examples.keys_of_lesson("m", revisions[7])
+    assert service.teach(Undoing("m", keys=keys)).unlearned == 1
+    assert held(service) == fresh(("seed", "a"), *[(f"word{n}", "a") for n in range(50) if n != 7])
 
 
 def test_a_label_that_is_taken_back_leaves_the_running_accuracy(either):

@@ -17,7 +17,6 @@ from bayeskeep.errors import Invalid
 from bayeskeep.features.inputs import Inputs, Reader, size_of
 from bayeskeep.features.table import Columns
 from bayeskeep.model.labels import check_labels, taught_as
-from bayeskeep.model.scores import Scores
 from bayeskeep.spec import Label, Spec
 
 LIGHTEST = 2.0**-32  # a lighter example would add no counts, so it is skipped like one of weight 0
@@ -31,7 +30,6 @@ class LabelledBatch:
     labels: Sequence[Label]
     weights: F64
     places: Sequence[int]  # in the lesson
-    scores: Scores | None = None  # if a model has scored them already
 
     def take(self, which: Sequence[int]) -> "LabelledBatch":
         if len(which) == len(self.labels):

@@ -132,9 +132,7 @@ def assess(model: "Model", parts: Sequence[LabelledBatch], correct: bool = False
         return found
     if correct or not model.spec.calibrated or size < max(_LARGE_LESSON, model.counts.total_examples):
         for part in parts:
-            current = part.scores and part.scores.info is model.info
-            scores = part.scores if part.scores and current else model.scores_of([part.batch])
-            found.add(part, scores, [origin] * len(part.labels))
+            found.add(part, model.scores_of([part.batch]), [origin] * len(part.labels))
         return found
     # The lesson outweighs the model, whose scores would say little of what it is about to become.
     # So a copy learns it in rounds, each a fair sample of it, and scores each round first.

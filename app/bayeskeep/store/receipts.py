@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -43,6 +44,12 @@ def find(tx: Transaction, model: str, key: IdempotencyKey) -> dict[str, Any] | N
             "idempotency_key_reused",
         )
     return answer
+
+
+def any_known(tx: Transaction, model: str, keys: Sequence[IdempotencyKey]) -> bool:
+    """Whether `find` may have something to say about any of them."""
+    sql, hashes = "SELECT model FROM receipts WHERE key_hash", [key.key for key in keys]
+    return any(found in (model, parent_of(model)) for (found,) in tx.rows_in(sql, hashes))
 
 
 def keep(

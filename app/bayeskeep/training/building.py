@@ -38,6 +38,7 @@ class Build:
     meter: Meter = unmetered
     vectors: VectorTable | None = None  # an encoder's, which need not be made again
     notes: list[str] = field(default_factory=list)
+    meanwhile: Callable[[], None] | None = None  # work for this process while others count
 
     def choose(self, examples: Examples) -> tuning.Choice:
         if not self.known_labels and (label := next(examples.examples()).label) is not None:
@@ -75,7 +76,10 @@ class Build:
         if self.recipe.sharded and not (record or spec.encoder or spec.traits.adaptive):
             from bayeskeep.training.sharding import count_in_shards  # it imports this module
 
-            counts, where = count_in_shards(spec, examples, self.known_labels, self.recipe, self.meter)
+            meanwhile, self.meanwhile = self.meanwhile, None
+            counts, where = count_in_shards(
+                spec, examples, self.known_labels, self.recipe, self.meter, meanwhile
+            )
             self.notes.append(where)
             return Model(spec, counts)
         model = Model(spec)

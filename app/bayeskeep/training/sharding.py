@@ -22,7 +22,12 @@ CLUSTER_WAIT = 15  # seconds, for the scheduler to answer and then for its first
 
 
 def count_in_shards(
-    spec: Spec, examples: Examples, known_labels: Sequence[Label], recipe: Recipe, meter: Meter
+    spec: Spec,
+    examples: Examples,
+    known_labels: Sequence[Label],
+    recipe: Recipe,
+    meter: Meter,
+    meanwhile: Callable[[], None] | None = None,
 ) -> tuple[Counts, str]:
     """The counts that one process would make, and a note of where they were made."""
     model = Model(spec)
@@ -30,10 +35,13 @@ def count_in_shards(
         shards = list(examples.shards(recipe.jobs if recipe.jobs > 1 else workers))
         total = len(shards)
         # Taking a shard here spares a process, and the cost of sending and adding that shard's counts.
-        own = None if recipe.cluster else shards.pop()
+        own = None if recipe.cluster or meanwhile else shards.pop()
         tasks = [partial(_tally, spec, shard, known_labels) for shard in shards]
         started = _on_cluster(tasks, workers) if recipe.cluster else _on_cores(tasks)
-        with started as tallies, meter("learning", own.size if own else total) as progress:
+        with started as tallies, ExitStack() as stack:
+            if meanwhile:
+                meanwhile()
+            progress = stack.enter_context(meter("learning", own.size if own else total))
             if own:
                 learn(model, own, known_labels, progress)
             for tally in tallies:

@@ -1,7 +1,7 @@
 """Training on files: which rows count, a build, and a report on any rows held out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +18,7 @@ from bayeskeep.training.building import Build
 from bayeskeep.training.evaluation import evaluate
 from bayeskeep.training.recipe import Meter, Recipe, unmetered
 from bayeskeep.training.spool import Spool
-from bayeskeep.training.stream import Examples, Exclusions, Filtered, chunks, labels_of, split
+from bayeskeep.training.stream import Examples, Exclusions, Filtered, lessons_in, split
 from bayeskeep.training.tuning import Choice
 
 _ONE_PROCESS = "counted in one process: mail and rows with ids are learned in order, so they do not shard"
@@ -42,8 +42,12 @@ def train(
     exclusions: Exclusions | None = None,
     meter: Meter = unmetered,
     keep: bool = False,
+    store_early: Callable[[Iterable[Entry]], None] | None = None,
 ) -> Iterator[Trained]:
-    """Labels take the type of those in `known_labels`. The entries can be read inside the block."""
+    """Labels take the type of those in `known_labels`. The entries can be read inside the block.
+
+    While other processes count, this one gives them to `store_early` instead.
+    """
     everything: Examples = source
     notes: list[str] = []
     if exclusions and (exclusions.erased or exclusions.names):
@@ -70,12 +74,23 @@ def train(
             return spool
 
         examples, report = distinct(examples), None
+        kept = _Kept(build, examples)
+        if keep and store_early and not recipe.refit:
+            build.meanwhile = lambda: store_early(kept.entries())
         choice = build.choose(examples)
         if held_out and recipe.refit:
             report = evaluate([build.model(examples, choice)], held_out.examples())[0]
             examples, choice.counts, held_out = distinct(everything), None, None
+            kept = _Kept(build, examples)
             notes.append(f"learned the {report['examples']:,} rows that were held out too, after the report")
-        model, entries = _built(build, examples, choice, keep)
+        entries: Iterable[Entry] | None = None
+        # An entry is made as its example is counted if amounts depend on order, or the input is not kept.
+        if isinstance(spool := examples, Spool) and (choice.spec.traits.adaptive or not keep):
+            model = build.model(spool, choice, lambda _, counted: spool.keep(counted), keep)
+            entries = spool.entries()
+        else:
+            model = build.model(examples, choice)
+            entries = kept.checked_against(model) if keep else None
         model.headings = source.headings
         _check_classes(model, recipe)
         report = evaluate([model], held_out.examples())[0] if held_out else report
@@ -89,28 +104,28 @@ def train(
         yield Trained(model, choice, entries, notes, warnings, report)
 
 
-def _built(
-    build: Build, examples: Examples, choice: Choice, keep: bool
-) -> tuple[Model, Iterable[Entry] | None]:
-    """An entry is made as its example is counted if amounts depend on order, or the input is not kept."""
-    if isinstance(examples, Spool) and (choice.spec.traits.adaptive or not keep):
-        return build.model(
-            examples, choice, lambda _, entries: examples.keep(entries), keep
-        ), examples.entries()
-    model = build.model(examples, choice)
-    return model, _kept(model, examples, build.meter) if keep else None
+class _Kept:
+    """The entries of kept examples. They come from a reading of their own, which needs no model."""
 
+    def __init__(self, build: Build, examples: Examples) -> None:
+        self._build, self._examples, self._sizes = build, examples, Counter[Label]()
 
-def _kept(model: Model, examples: Examples, meter: Meter) -> Iterator[Entry]:
-    sizes: Counter[Label] = Counter()
-    with meter("keeping", examples.size) as progress:
-        for chunk in chunks(examples.examples(progress)):
-            labels, inputs = labels_of(chunk, model.counts.labels), [example.input for example in chunk]
-            sizes.update(flattened(labels))
-            for each, label, content in zip(chunk, labels, input_hashes(model.spec, inputs), strict=True):
-                yield Entry(0, each.id or "", Held(label, kept=True), each.weight, 0, content, each.input)
-    if sizes != Counter(model.counts.class_examples()):
-        raise Invalid("the files changed while they were being read: train again")
+    def entries(self) -> Iterator[Entry]:
+        build, states = self._build, dict[Label, Held]()
+        with build.meter("keeping", self._examples.size) as progress:
+            for chunk, inputs, labels, _ in lessons_in(self._examples, build.known_labels, progress):
+                self._sizes.update(flattened(labels))
+                contents = input_hashes(resolve(build.input), inputs)
+                for each, label, content in zip(chunk, labels, contents, strict=True):
+                    held = states.get(label) or states.setdefault(label, Held(label, kept=True))
+                    yield Entry(0, each.id or "", held, each.weight, 0, content, each.input)
+
+    def checked_against(self, model: Model) -> Iterator[Entry]:
+        """Those that have not been given yet."""
+        if not self._sizes:
+            yield from self.entries()
+        if self._sizes != Counter(model.counts.class_examples()):
+            raise Invalid("the files changed while they were being read: train again")
 
 
 def _check_classes(model: Model, recipe: Recipe) -> None:

@@ -1,6 +1,7 @@
 """An entry as the ledger holds it: a line of JSON, then the input, or the counts if the input is not kept."""
 
 import json
+import threading
 from typing import Any
 
 import orjson
@@ -12,6 +13,7 @@ from bayeskeep.zstd import zstd
 
 _NOTHING, _COUNTS, _TEXT, _BYTES, _JSON = range(5)
 _WORTH_PACKING = 256  # bytes
+_threads = threading.local()
 
 
 def encode(entry: Entry) -> bytes:
@@ -24,7 +26,14 @@ def encode(entry: Entry) -> bytes:
     line = orjson.dumps(
         [entry.id, entry.held.label, entry.weight, int(entry.held.corrected), form, int(packed)]
     )
-    return b"\n".join([line, zstd.compress(body, 1) if packed else body])
+    return b"\n".join([line, _packed(body) if packed else body])
+
+
+def _packed(body: bytes) -> bytes:
+    """Making a compressor takes a third as long as packing a post, so each thread keeps one."""
+    if not hasattr(_threads, "compressor"):
+        _threads.compressor = zstd.ZstdCompressor(1)
+    return _threads.compressor.compress(body, zstd.ZstdCompressor.FLUSH_FRAME)  # type: ignore[no-any-return]
 
 
 def decode(data: bytes, key: int, revision: int, content: int) -> Entry:

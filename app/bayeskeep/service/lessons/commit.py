@@ -1,14 +1,18 @@
-"""Filling one commit with the requests that can share it.
+"""Filling one commit: with a request, or with plain lessons that are planned together as one batch.
 
-Every request is planned against the model as it was when the commit began. That is right for the first.
-A later one joins only if order cannot matter: it and all before it are plain additions, of different ids.
-Whatever is not known to be such goes alone, so a new kind of request is safe by default.
+Lessons can be joined only where their order cannot matter: each adds examples with new ids to classes and
+columns that the model has. Any other request goes alone, so a new kind of request is safe by default.
 """
 
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, chain
+from typing import Any
 
-from bayeskeep.bayes import guards
+from bayeskeep import tags
 from bayeskeep.errors import BayeskeepError, Conflict
+from bayeskeep.model.examples import LIGHTEST
+from bayeskeep.model.model import Model
 from bayeskeep.service.lessons import retries
 from bayeskeep.service.lessons.plan import Plan, require_unchanged
 from bayeskeep.service.lessons.requests import (
@@ -27,59 +31,80 @@ from bayeskeep.service.registry.transaction import ModelTransaction
 from bayeskeep.store import receipts
 
 
-class Commit:
-    def __init__(self, change: ModelTransaction) -> None:
-        self._change, self._model = change, change.live.model
-        self._empty = self._open = True
-        self._names: set[str | bytes] = set()  # the ids and idempotency keys in it
-        self._added = 0.0  # the most that it adds to one feature
+def carry_out(change: ModelTransaction, request: Request) -> Result:
+    ids, key = request.read(change.live.model).ids or (), request.idempotency
+    if key and (receipt := receipts.find(change.tx, change.name, key)):
+        return retries.result_of(receipt, ids)
+    result = _plan(change, request).carry_out(change)
+    if key:
+        change.at_commit(receipts.keep, change.name, key, retries.receipt_of(result, ids))
+    if request.job:
+        request.job.commit(change)
+    return result
 
-    def take(self, request: Request) -> Result | Exception | None:
-        """The request's result, or why it failed. None if it must wait for the next commit."""
-        change, key, alone = self._change, request.idempotency, self._empty
-        if not alone and not (self._open and self._has_fixed_amounts(request)):
-            return None
-        try:
-            ids = request.read(self._model).ids or ()
-            names: set[str | bytes] = {*ids, *([key.key] if key else ())}
-            if not names.isdisjoint(self._names):
-                return None
-            if key and (receipt := receipts.find(change.tx, change.name, key)):
-                return retries.result_of(receipt, ids)
-            plan = _plan(change, request)
-        except change.tx.errors:
-            raise
-        except Exception as error:
-            return error if alone or not isinstance(error, BayeskeepError) else None
-        size = guards.size_of(plan.change.tally) if plan.change else 0.0
-        plain = self._has_fixed_amounts(request) and self._only_adds(plan)
-        if not alone and not (plain and self._added + size <= self._headroom):
-            return None
-        result = plan.carry_out(change)
-        if key:
-            change.at_commit(receipts.keep, change.name, key, retries.receipt_of(result, ids))
-        if request.job:
-            request.job.commit(change)
-        self._empty, self._open, self._added = False, plain, self._added + size
-        self._names |= names
-        return result
 
-    @cached_property
-    def _headroom(self) -> float:
-        return guards.headroom(self._model.counts)
+def shape_of(model: Model, request: Request) -> tuple[bool, bool] | None:
+    """Lessons of the same shape can be joined. None for a request that must go alone."""
+    if type(request) is not Lesson or model.spec.traits.adaptive or model.spec.input == "mail":
+        return None
+    if request.correct or request.classes or request.job or request.skip_erased or request.is_read:
+        return None
+    lists = (request.labels, request.weights, request.ids, request.times)
+    if {len(each) for each in lists if each is not None} != {len(request.inputs)} or not request.inputs:
+        return None
+    if min(request.weights or [1]) < LIGHTEST:
+        return None
+    labels = chain.from_iterable(each if isinstance(each, list) else [each] for each in request.labels)
+    if not all(isinstance(label, str | int) and label in model.counts.slots for label in labels):
+        return None
+    return request.ids is None, request.times is None
 
-    def _has_fixed_amounts(self, request: Request) -> bool:
-        plain = type(request) is Lesson and not request.correct and not request.job
-        return plain and not self._model.spec.traits.adaptive
 
-    def _only_adds(self, plan: Plan) -> bool:
-        """To classes and columns that the model has."""
-        change, counts = plan.change, self._model.counts
-        return change is None or (
-            not (change.released or change.declared)
-            and all(label in counts.slots for label in change.tally.labels)
-            and all(name in counts.columns for name, _ in change.tally.columns)
-        )
+def joined(lessons: Sequence[Any]) -> Lesson:
+    def all_of(field: str) -> Any:
+        given = getattr(lessons[0], field) is not None
+        return [value for each in lessons for value in getattr(each, field)] if given else None
+
+    weights = [weight for each in lessons for weight in each.weights or [1.0] * len(each.inputs)]
+    inputs, labels, ids, times = map(all_of, ("inputs", "labels", "ids", "times"))
+    return Lesson(lessons[0].model, inputs, labels, None if {*weights} == {1} else weights, ids, times=times)
+
+
+def carry_out_together(change: ModelTransaction, lessons: Sequence[Request], whole: Lesson) -> list[Result]:
+    """Each gets the answer and revision that it would have had alone. If they must go alone, none does."""
+    keys = [each.idempotency for each in lessons if each.idempotency]
+    if len({key.key for key in keys}) < len(keys) or receipts.any_known(change.tx, change.name, keys):
+        return []
+    try:
+        plan = _plan(change, whole)
+    except BayeskeepError:
+        return []
+    if not _only_adds(change.live.model, plan, len(whole.inputs)):
+        return []
+    first, ends = change.revision + 1, [*accumulate(len(each.inputs) for each in lessons)]
+    revisions = [first + turn for turn, each in enumerate(lessons) for _ in each.inputs]
+    plan.entries = [entry._replace(revision=own) for entry, own in zip(plan.entries, revisions, strict=False)]
+    shared, results = plan.carry_out(change, len(lessons)), []
+    for revision, (lesson, end) in enumerate(zip(lessons, ends, strict=True), first):
+        size = len(lesson.inputs)
+        ids = shared.ids and shared.ids[end - size : end]
+        results.append(replace(shared, revision=revision, learned=size, ids=ids))
+        if key := lesson.idempotency:
+            change.at_commit(
+                receipts.keep, change.name, key, retries.receipt_of(results[-1], lesson.ids or ())
+            )
+    return results
+
+
+def _only_adds(model: Model, plan: Plan, examples: int) -> bool:
+    change, result = plan.change, plan.result
+    return (
+        change is not None
+        and result.learned == examples
+        and not (change.released or result.new_classes or result.warnings)
+        and all(label in model.counts.slots for label in change.tally.labels if label not in tags.HIDDEN)
+        and all(name in model.counts.columns for name, _ in change.tally.columns)
+    )
 
 
 def _plan(change: ModelTransaction, request: Request) -> Plan:

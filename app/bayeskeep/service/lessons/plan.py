@@ -26,7 +26,7 @@ class Plan:
     assessment: Assessment | None = None
     contents: dict[int, int] = field(default_factory=dict)  # the examples' hashes, by place
 
-    def carry_out(self, change: ModelTransaction) -> Result:
+    def carry_out(self, change: ModelTransaction, lessons: int = 1) -> Result:
         live, whole = change.live, self.change
         change.add_entries(self.entries)
         if whole and whole.tally.labels and live.policy.closed_classes and not change.parent:
@@ -37,8 +37,8 @@ class Plan:
             whole = replace(whole, traffic=from_text(change.head.traffic, INPUT).tobytes())
             whole, change.head.traffic = self.assessment.recorded_in(whole, live.model, self.contents), ""
         if whole:
-            change.append(whole)
-            change.head.journal.lessons += bool(whole.tally.labels or whole.declared)
+            change.append(whole, lessons)
+            change.head.journal.lessons += lessons * bool(whole.tally.labels or whole.declared)
         self.result.model, self.result.revision = live.name, change.revision
         return self.result
 

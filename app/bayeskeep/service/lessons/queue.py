@@ -2,15 +2,15 @@
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
 from bayeskeep import limits
-from bayeskeep.errors import Unavailable
-from bayeskeep.model.model import Model
-from bayeskeep.service.lessons.commit import Commit
-from bayeskeep.service.lessons.requests import Lesson, Request, Result
+from bayeskeep.errors import BayeskeepError, Unavailable
+from bayeskeep.service.lessons import commit
+from bayeskeep.service.lessons.requests import Request, Result
 from bayeskeep.service.maintenance.scheduler import Maintenance
 from bayeskeep.service.records import is_name
 from bayeskeep.service.registry.live import no_such_model
@@ -24,15 +24,6 @@ _WRITERS = limits.CONNECTIONS // 2  # models that are written at once, each over
 class Queued(NamedTuple):
     request: Request
     done: "Future[Result]"
-
-
-def _read(model: Model, requests: list[Request]) -> None:
-    """Before the model is locked. Any fault is raised again, and reported, under the lock."""
-    with suppress(Exception):
-        Lesson.read_together(model, requests)
-    for request in requests:
-        with suppress(Exception):
-            request.read(model)
 
 
 class LessonQueues:
@@ -73,12 +64,9 @@ class LessonQueues:
         with self._lock:
             waiting = self._queues[name]
             taken = [waiting.popleft() for _ in range(min(len(waiting), _GROUP))]
-        group = deque(queued for queued in taken if queued.done.set_running_or_notify_cancel())
+        group = [queued for queued in taken if queued.done.set_running_or_notify_cancel()]
         try:
-            if live := self._registry.loaded(name):
-                _read(live.model, [each.request for each in group])
-            while group:
-                self._commit(name, group)
+            self._commit_all(name, group)
         finally:
             with self._lock:
                 if waiting:
@@ -87,27 +75,54 @@ class LessonQueues:
                     del self._queues[name]
                     self._lock.notify_all()
 
-    def _commit(self, name: str, group: deque[Queued]) -> None:
-        """Takes at least one request from the group, and answers all that it takes."""
-        results: list[tuple[Queued, Result | Exception]] = []
+    def _commit_all(self, name: str, group: list[Queued]) -> None:
+        """Answers every request: with its result, or with why nothing of it was applied."""
         try:
-            with changing(self._registry, group[0].request.model, group[0].request.tenant) as change:
-                commit = Commit(change)
-                while group and (result := commit.take(group[0].request)) is not None:
-                    results.append((group.popleft(), result))
-        except Exception as error:  # nothing was applied, and each caller hears why
-            failed = [*(queued for queued, _ in results), *group]
-            group.clear()
-            if isinstance(error, Unavailable):  # those behind have waited as long, and would fare no better
-                with self._lock:
-                    waiting = self._queues[name]
-                    failed += [queued for queued in waiting if queued.done.set_running_or_notify_cancel()]
-                    waiting.clear()
-            results = [(queued, error) for queued in failed]
-        else:
-            self._maintenance.after_change(name)
-        for queued, result in results:
-            if isinstance(result, Exception):
-                queued.done.set_exception(result)
-            else:
-                queued.done.set_result(result)
+            for batch in self._batches(name, group):
+                if len(batch) == 1 or not self._commit(name, batch):
+                    for queued in batch:
+                        self._commit(name, [queued])
+        except Unavailable as error:  # those behind have waited as long, and would fare no better
+            with self._lock:
+                waiting = self._queues[name]
+                group += [queued for queued in waiting if queued.done.set_running_or_notify_cancel()]
+                waiting.clear()
+            for queued in group:
+                if not queued.done.done():
+                    queued.done.set_exception(error)
+
+    def _batches(self, name: str, group: list[Queued]) -> Iterator[list[Queued]]:
+        """Runs of lessons that can be joined, each judged by the model as the runs before have left it."""
+        start = 0
+        while start < len(group):
+            live, end = self._registry.loaded(name), start + 1
+            if live and (shape := commit.shape_of(live.model, group[start].request)):
+                while end < len(group) and commit.shape_of(live.model, group[end].request) == shape:
+                    end += 1
+            yield group[start:end]
+            start = end
+
+    def _commit(self, name: str, batch: list[Queued]) -> bool:
+        """False if the requests could not be committed together, and so have no answer yet."""
+        first, requests = batch[0].request, [queued.request for queued in batch]
+        whole = commit.joined(requests) if batch[1:] else None
+        try:
+            if live := self._registry.loaded(name):
+                with suppress(BayeskeepError):  # it is raised again under the lock
+                    (whole or first).read(live.model)
+            with changing(self._registry, first.model, first.tenant) as change:
+                results = (
+                    commit.carry_out_together(change, requests, whole)
+                    if whole
+                    else [commit.carry_out(change, first)]
+                )
+        except Unavailable:
+            raise
+        except Exception as error:
+            for queued in batch:
+                queued.done.set_exception(error)
+            return True
+        self._maintenance.after_change(name)
+        for queued, result in zip(batch, results, strict=False):
+            queued.done.set_result(result)
+        return bool(results)

@@ -1,12 +1,12 @@
 """What can be asked of a model's queue, and what it answers."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from bayeskeep import limits
 from bayeskeep.errors import Invalid, TooLarge
-from bayeskeep.model.examples import LabelledBatch, one_by_one
+from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.model.identity import check_ids, input_hashes, own_ids
 from bayeskeep.model.labels import taught_as
 from bayeskeep.model.model import Model
@@ -42,6 +42,10 @@ class Request:
     job: Job | None = field(default=None, kw_only=True)  # whose result this is
     _read: tuple[Any, Any, Read] | None = field(default=None, init=False, repr=False)
 
+    @property
+    def is_read(self) -> bool:
+        return self._read is not None
+
     def read(self, model: Model) -> Read:
         """Before the model is locked; and again only if it reads differently by then."""
         if self._read is None or self._read[0] is not model.spec or self._read[1] is not model.counts.columns:
@@ -66,34 +70,14 @@ class Lesson(Request):
     times: Sequence[int] | None = None  # in seconds since 1970
     contradicting: Sequence[list[str]] = field(default=(), init=False)  # of corrections, once it is prepared
 
-    @staticmethod
-    def read_together(model: Model, requests: Iterable[Request]) -> None:
-        """Reading and scoring one text costs mostly the calls, which a batch pays once."""
-        singles = [
-            each
-            for each in requests
-            if isinstance(each, Lesson)
-            and (each._read, each.weights, each.correct) == (None, None, False)
-            and len(each.inputs) == len(each.labels) == 1
-        ]
-        if len(singles) < 2 or model.spec.input != "text":
-            return
-        spec, columns = model.spec, model.counts.columns
-        parts = model.parts([each.inputs[0] for each in singles], [each.labels[0] for each in singles], None)
-        with model.lock:
-            scores = model.scores_of(part.batch for part in parts).parts([1] * len(singles))
-        for lesson, one, own in zip(singles, one_by_one(parts), scores, strict=True):
-            read = lesson._read_by(model, [replace(one, places=range(1), scores=own)])
-            lesson.labels, lesson._read = one.labels, (spec, columns, read)
-
-    def _read_by(self, model: Model, parts: list[LabelledBatch] | None = None) -> Read:
+    def _read_by(self, model: Model) -> Read:
         ids = own_ids(model.spec, self.inputs) if self.ids is None else self.ids
         check_ids(ids or ())
         self._one_each("ids", ids)
         self._one_each("times", self.times)
         if self.correct and len(self.inputs) > limits.CORRECTED:
             raise TooLarge(f"a request can hold {limits.CORRECTED:,} corrections: send fewer at a time")
-        parts = parts or model.parts(self.inputs, self.labels, self.weights)
+        parts = model.parts(self.inputs, self.labels, self.weights)
         return Read(parts, ids, input_hashes(model.spec, self.inputs))
 
 

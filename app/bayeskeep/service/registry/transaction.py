@@ -89,18 +89,18 @@ class ModelTransaction:
             raise TooLarge(f"a model can be taught {LAST_SERIAL:,} examples in its life: use another name")
         self._rows += map(self.ledger.row_of, entries)
 
-    def write_entries(self) -> None:
+    def write_entries(self, in_pieces: bool = True) -> None:
         """They mean nothing until the commit, but this transaction can then read them."""
         if self._rows:
             self.ledger.drop_after(self.tx, self._first_serial - 1)
-            self.ledger.add(self.tx, self._rows)
+            self.ledger.add(self.tx, self._rows, in_pieces)
             self._rows, self._first_serial = [], self.next_serial()
 
-    def append(self, change: Change) -> None:
-        """Its revision is one above `revision`."""
-        head, revision = self.head, self.revision + 1
+    def append(self, change: Change, revisions: int = 1) -> None:
+        """It takes the next revision; or, as lessons that were joined, one for each."""
+        head, revision = self.head, self.revision + revisions
         if self.parent and not self._is_born:
-            self.replace_model(self.live.model, revision=revision - 1)
+            self.replace_model(self.live.model, revision=revision - revisions)
         head.revision = revision
         if change.tally.labels or change.declared:
             head.versions.frozen_as = 0

@@ -15,15 +15,17 @@ from bayeskeep.service.registry.registry import Registry
 from bayeskeep.service.registry.transaction import changing
 from bayeskeep.store.ledger import Ledger
 
-_ROWS, _BYTES = 4000, 4 << 20  # in one piece, during which the model's lessons wait
+_ROWS, _BYTES = 4000, 4 << 20  # in one piece, during which lessons wait
 
 
-def record(registry: Registry, name: str, job: Job, entries: Iterable[Entry], share: bool) -> Holdings:
-    """The entries have no key yet, and perhaps no id.
+def record(
+    registry: Registry, name: str, job: Job, entries: Iterable[Entry], holdings: Holdings, share: bool
+) -> None:
+    """Store entries that have no key yet, and perhaps no id, and add them to `holdings`.
 
     With `share`, a kept row that an earlier file had too keeps its entry, and so its id and its time.
     """
-    ledger, holdings = Ledger(name), Holdings()
+    ledger = Ledger(name)
     with registry.store.copying() as tx:
         earlier = ledger.outline(tx, "revision = 0") if share else np.empty((0, 3), np.int64)
     spare = _Spare(earlier[:, 2], earlier[:, 0])
@@ -39,8 +41,8 @@ def record(registry: Registry, name: str, job: Job, entries: Iterable[Entry], sh
                     for serial, entry in enumerate(new, change.next_serial())
                 ]
                 change.add_entries(new)
+                change.write_entries(in_pieces=False)  # each commit writes much of an index again
         holdings.hold([*held, *((entry.key, entry.held) for entry in new)])
-    return holdings
 
 
 class _Spare:

@@ -1,6 +1,7 @@
 """Making a version from files."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,8 @@ import numpy as np
 from bayeskeep import tags
 from bayeskeep.datasets import ReadOptions, Source
 from bayeskeep.errors import Conflict, Damaged, NotFound
-from bayeskeep.model.holdings import is_example, is_replaced
+from bayeskeep.model.entries import Entry
+from bayeskeep.model.holdings import Holdings, is_example, is_replaced
 from bayeskeep.model.model import Model
 from bayeskeep.service.jobs.lease import Job
 from bayeskeep.service.jobs.runner import without_inputs
@@ -82,13 +84,19 @@ def retrain(
     if (recipe.spec or recipe).encoder and (recipe.cluster or not keeps):
         raise encoders.needs_examples()
     known_labels, keep = before.counts.labels if before else (), keeps and not recipe.cluster
+    holdings = Holdings()
+
+    def store(entries: Iterable[Entry]) -> None:
+        record(service.registry, name, job, entries, holdings, share=keep and not policy.forget_after_days)
+
     with ExitStack() as stack:
-        training = train(source, recipe, known_labels, Exclusions(barred, names), job.meter, keep)
+        early = None if job.yields else store  # at a low priority, it must hold no lock
+        training = train(source, recipe, known_labels, Exclusions(barred, names), job.meter, keep, early)
         trained = job.compute(lambda: stack.enter_context(training))
         model = trained.model
         if trained.entries is not None:
-            share = keep and not policy.forget_after_days
-            model.holdings = record(service.registry, name, job, trained.entries, share)
+            store(trained.entries)
+            model.holdings = holdings
     notes = [*source.notes, *trained.notes, *[_ON_A_CLUSTER] * bool(recipe.cluster)]
     report = report_on(model, trained.choice, trained.held_out, notes, trained.warnings)
     if before and taught and head.versions.based_on and how.activate and not how.force:
