@@ -25,9 +25,9 @@ from bayeskeep.store.database import AT_ONCE, Transaction
 from bayeskeep.store.heads import Head, new_token
 from bayeskeep.store.ledger import Ledger, Row
 
-_ENTRY_COST = 1000  # replaying any change takes about as long as this many of its bytes
+_ENTRY_COST = 8000  # replaying any change takes about as long as this many of its bytes
 _COLLECT_WITHIN = 600  # seconds, for entries that a version may or may not still hold
-SHORT_BACKLOG = 16_000  # replaying this much takes about as long as loading the smallest checkpoint
+SHORT_BACKLOG = 64_000  # replaying this much takes about as long as loading the smallest checkpoint
 _CHECKPOINT_WITHIN = 60  # seconds, so that a model which has been dropped from memory loads quickly
 
 
