@@ -18,30 +18,50 @@ checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "503"]
 """
 
 
-def examples_in(document):
-    """The requests that /docs has ready to run, from top to bottom."""
+def run_examples(server):
+    """Every operation as /docs fills it in, from top to bottom. Gives the ids of those that are not offered."""
+    document, linked, passed_over = server.get("/openapi.json"), {}, []
     order = [tag["name"] for tag in document["tags"]]
     operations = [(path, *each) for path, methods in document["paths"].items() for each in methods.items()]
     for path, method, operation in sorted(operations, key=lambda each: order.index(each[2]["tags"][0])):
-        filled = {p["name"]: p.get("example") for p in operation.get("parameters", ()) if p.get("required")}
-        if None in filled.values() or operation["tags"] == ["rspamd"]:
+        id, parameters = operation["operationId"], operation.get("parameters", ())
+        if not operation.get("x-try-it-out", True):
+            passed_over.append(id)
             continue
-        if "requestBody" not in operation:
-            yield method, path.format(**filled), None
-        elif schema := operation["requestBody"]["content"].get("application/json", {}).get("schema"):
-            named = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], {})
-            yield from ((method, path.format(**filled), body) for body in named.get("examples", ()))
-
-
-def test_the_examples_work_in_order_twice_and_change_no_other_model(tmp_path):
-    with Server(tmp_path) as server:
-        before, examples = server.get("/models"), [*examples_in(server.get("/openapi.json"))]
-        assert len(examples) >= 35
-        for method, path, body in examples * 2:
-            response = server.http.request(method, path, json=body)
+        given = {p["name"]: p["example"] for p in parameters if "example" in p} | linked.get(id, {})
+        query = {p["name"]: given[p["name"]] for p in parameters if p["in"] == "query" and p["name"] in given}
+        for body in bodies_of(operation, document, linked.get("file")):
+            response = server.http.request(method, path.format(**given), params=query, **body)
             assert response.is_success, (method, path, response.text)
+        for link in operation["responses"][str(response.status_code)].get("links", {}).values():
+            answer = {f"$response.body#/{name}": value for name, value in response.json().items()}
+            linked[link["operationId"]] = {name: answer[each] for name, each in link["parameters"].items()}
+        if id == "download":
+            linked["file"] = response.content
+    return passed_over
+
+
+def bodies_of(operation, document, model_file):
+    if "requestBody" not in operation:
+        return [{}]
+    media, content = next(iter(operation["requestBody"]["content"].items()))
+    if media == "application/octet-stream":
+        return [{"content": model_file}]
+    if media != "application/json":
+        return [{"content": content["example"], "headers": {"Content-Type": media}}]
+    named = document["components"]["schemas"].get(content["schema"].get("$ref", "").rpartition("/")[2])
+    return [{"json": body} for body in (named["examples"] if named else [content["example"]])]
+
+
+@pytest.mark.parametrize("keys", [{}, {"admin_key": "a" * 24}])
+def test_the_examples_work_in_order_twice_and_change_only_the_mail_model(tmp_path, keys):
+    with Server(tmp_path, **keys) as server:
+        before = server.get("/models")["models"]
+        for _ in range(2):
+            assert run_examples(server) == ([] if keys else ["create_key", "revoke_key"])
         wait_until(lambda: all(job["state"] in ("done", "failed") for job in server.get("/jobs")["jobs"]))
-        assert server.get("/models") == before
+        assert [model for model in server.get("/models")["models"] if model["name"] != "mail"] == before
+        assert server.get("/keys")["keys"] == []
 
 
 @pytest.mark.slow

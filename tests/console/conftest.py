@@ -1,10 +1,13 @@
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.console.steps import KEYS
 from tests.datasets import missing
+from tests.servers import Server
 
 QUIET = [
     "--disable-background-networking",
@@ -14,7 +17,7 @@ QUIET = [
     "--disable-quic",
     "--disable-gpu",
 ]
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=int(os.environ.get("PATIENCE", 120_000)))
 
 
 @pytest.fixture(scope="package")
@@ -32,7 +35,26 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """It fails its test on an error in the browser's console, or a request to another host.
+    with watched(browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def other(browser):
+    """A second person's browser, which shares nothing with the first."""
+    with watched(browser) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="package")
+def keyed(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("keyed"), **KEYS) as running:
+        yield running
+
+
+@contextmanager
+def watched(browser):
+    """A page that fails its test on an error in the browser's console, or a request to another host.
 
     A test that expects the server to refuse something adds the status to `page.refusals`.
     """
@@ -53,6 +75,7 @@ def page(browser):
     with browser.new_context() as context:
         page = context.new_page()
         page.refusals = []
+        page.set_default_timeout(int(os.environ.get("PATIENCE", 30_000)))
         page.on("console", logged)
         page.on("request", requested)
         page.on("pageerror", lambda error: faults.append(error))

@@ -7,7 +7,11 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.api.test_management import finished
+
 FLAG_OR_ROUTE = re.compile(r"--[a-z]|`bayeskeep |\b(GET|POST|PUT|PATCH|DELETE) /| /(similar|relabel)")
+
+KEYS = {"read_key": "r" * 24, "teach_key": "t" * 24, "admin_key": "a" * 24}
 
 # Model-written and model-labelled.
 TICKETS = [
@@ -29,13 +33,34 @@ def confirm(page, name):
     press(page.get_by_role("dialog"), name)
 
 
+def sign_in(page, key):
+    page.get_by_label("Key", exact=True).fill(key)
+    press(page, "Continue")
+
+
+def tab(page, name):
+    follow(page.get_by_role("navigation", name="Model"), name)
+    expect(page.locator(".tabs [aria-current]")).to_have_text(name)
+
+
+def kept_in(page):
+    """All that a tab shows or stores."""
+    values = "[...document.querySelectorAll('input, textarea')].map((each) => each.value)"
+    stores = page.evaluate(f"JSON.stringify([sessionStorage, localStorage, {values}])")
+    return page.url + page.content() + stores
+
+
 def choose(page, name, content):
     page.locator(".drop input").first.set_input_files({"name": name, "mimeType": "", "buffer": content})
 
 
-def choose_csv(page, rows, header=("text", "label"), name="tickets.csv"):
+def as_csv(rows, header):
     csv.writer(text := io.StringIO()).writerows([header, *rows])
-    choose(page, name, text.getvalue().encode())
+    return text.getvalue().encode()
+
+
+def choose_csv(page, rows, header=("text", "label"), name="tickets.csv"):
+    choose(page, name, as_csv(rows, header))
 
 
 def drop(page, selector, name, content):
@@ -73,6 +98,15 @@ def taught(server, name, rows=TICKETS, input="text"):
     inputs, labels = zip(*rows, strict=True)
     server.post("/models", name=name, input=input)
     server.post("/partial_fit", model=name, inputs=inputs, labels=labels)
+    return f"{server.url}/#/models/{name}"
+
+
+def trained(server, name, rows=TICKETS, header=("text", "label"), **query):
+    """The address of the pages of a model that was trained on a file."""
+    started = server.http.post(
+        f"/models/{name}/train", content=as_csv(rows, header), params={"mode": "retrain", **query}
+    )
+    assert finished(server, started)["state"] == "done"
     return f"{server.url}/#/models/{name}"
 
 

@@ -1,15 +1,19 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.console.steps import (
+    TICKETS,
     check_accessible,
-    choose_csv,
-    click_twice,
     confirm,
     follow,
+    kept_in,
     lose_reply,
     press,
     says,
+    tab,
     taught,
+    trained,
 )
 
 
@@ -60,98 +64,80 @@ def test_examples_are_searched_mended_and_exported(page, server, name):
     assert download.value.path().read_text().count("crashes") == 15
 
 
-def test_inputs_are_labelled_by_keyboard_and_a_step_is_undone_after_a_reload(page, server, name):
-    def state():
-        model = server.get(f"/models/{name}")
-        return model["examples"], model["waiting_examples"]
+def test_counts_and_the_export_follow_a_relabelling_and_its_undo(page, server, name):
+    page.goto(f"{taught(server, name)}/examples?label=bug")
+    rows, options = page.locator(".examples li"), page.get_by_label("Class").locator("option")
+    press(rows.first, "Relabel")
+    page.get_by_label("New class").fill("billing")
+    confirm(page, "Relabel")
+    expect(rows).to_have_count(14)
+    expect(options).to_have_text(["Every class", "bug (14)", "billing (16)"])
+    with page.expect_download() as download:
+        press(page, "Export")
+    assert download.value.path().read_text().count("crashes") == 14
+    press(page, "Undo")
+    expect(rows).to_have_count(15)
+    expect(options).to_contain_text(["bug (15)"])
 
-    page.goto(f"{taught(server, name)}/label")
-    choose_csv(page, [("refund please",), ("it crashes",), ("my invoice",), ("login fails",)], ("text",))
-    press(page, "Start labelling")
-    says(page, "4 waiting")
+
+def test_a_cell_of_the_matrix_opens_the_examples_that_it_counts_also_after_a_rename(page, server, name):
+    rows = [*TICKETS * 2, *((f"please refund my invoice, order {n}", "bug") for n in range(100, 108))]
+    trained(server, name, rows, test_size=0.2, refit=True)
+    server.post(f"/models/{name}/rename_class", old="bug", new="fault")
+    page.goto(f"{server.url}/#/models/{name}/quality")
+    expect(page.locator(".matrix thead th")).to_have_text(["billing", "fault"])
+    says(page, "On held-out rows")
     check_accessible(page)
+    links = page.locator(".matrix a").evaluate_all("all => all.map((a) => [a.href, Number(a.textContent)])")
+    assert sum(count for _, count in links) == 68
+    for address, count in links:
+        page.goto(address)
+        expect(page.locator(".selection [role=status]")).to_have_text(re.compile(f"^{count} example"))
+
+
+def test_a_person_is_erased_in_every_state_and_nothing_stays_in_the_tab(page, server, name):
+    page.refusals.append(404)
+    address, person = taught(server, name), "Zorblatt"
+    server.post("/partial_fit", model=name, inputs=f"{person} wrote before", labels="bug", ids="old")
+    server.post(f"/models/{name}/versions", note="with the person")
+    server.post("/unlearn", model=name, ids="old")
+    server.post(
+        f"/models/{name}/examples", inputs=[f"{person} waits", f"{person} waits too", f"{person} also"]
+    )
+    page.goto(address)
+    page.get_by_label("Text", exact=True).fill(f"{person} wants a refund")
+    press(page, "billing")
+    says(page, "Learned as")
+    tab(page, "Label")
     page.keyboard.press("Enter")
-    says(page, "3 waiting")
-    second = page.locator(".specimen").inner_text()
-    lose_reply(page, "**/relabel")
-    page.keyboard.press("2")
-    says(page, "The server did not answer")
-    page.keyboard.press("2")
     says(page, "2 waiting")
-    assert state() == (32, 2)
-
-    page.reload()
-    says(page, "The last one was labelled bug")
-    page.keyboard.press("u")
-    expect(page.locator(".specimen")).to_have_text(second)
-    assert state() == (31, 3)
-    click_twice(page, page.get_by_role("button", name="Accept"), lambda: says(page, "2 waiting"))
-    page.keyboard.press("d")
-    says(page, "1 waiting")
-    page.keyboard.press("s")
-    says(page, "Only the ones you skipped are left.")
-    assert state() == (32, 1)
-
-
-def test_settings_are_saved_and_classes_renamed_and_dropped(page, server, name):
-    page.goto(f"{taught(server, name, [('lunch', 'ham'), ('cheap', 'junk'), ('old', 'other')])}/settings")
-    press(page, "Drop other")
-    confirm(page, "Drop the class")
-    press(page, "Rename junk")
-    page.get_by_label("New name").fill("spam")
-    confirm(page, "Rename")
-    page.get_by_label("Spam above").fill("0.9")
-    press(page, "Save verdicts")
-    says(page, "Saved.")
-    page.get_by_label("Forget after").fill("90")
-    press(page, "Save examples")
-    says(page, "None is that old yet.")
-    confirm(page, "Forget them")
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    page.reload()
-    expect(page.get_by_label("Forget after")).to_have_value("90")
+    tab(page, "Erase")
+    page.get_by_label("A name").fill(person[:6])
+    press(page, "Search")
+    expect(page.locator(".examples li")).to_have_count(5)
+    says(page, "Unlearned, but still stored")
     check_accessible(page)
-    model = server.get(f"/models/{name}")
-    assert (model["classes"], model["verdicts"]["spam_above"]) == (["ham", "spam"], 0.9)
-    page.get_by_label("Let the model choose").check()
-    page.get_by_label("Most good mail flagged").fill("0.5")
-    press(page, "Save verdicts")
-    says(page, "Saved.")
-    page.reload()
-    expect(page.get_by_label("Let the model choose")).to_be_checked()
-    assert server.get(f"/models/{name}")["verdicts"]["max_ham_flagged"] == 0.005
-
-
-def test_a_stale_tab_cannot_delete_a_newer_model(page, server, name):
-    page.refusals.append(409)
-    page.goto(f"{taught(server, name)}/settings")
-    press(page, "Delete model")
-    server.call("DELETE", f"/models/{name}")
-    taught(server, name)
-    confirm(page, "Delete for good")
-    expect(page.get_by_role("alert")).to_contain_text("has been made anew")
-    page.reload()
-    press(page, "Delete model")
-    confirm(page, "Delete for good")
-    expect(page.get_by_role("heading", name="Models")).to_be_visible()
-    server.get(f"/models/{name}", 404)
-
-
-def test_a_tenant_is_taught_apart_and_erased(page, server, name):
-    page.goto(taught(server, name))
-    page.get_by_label("Text", exact=True).fill("refund my invoice")
-    page.get_by_text("Work with one tenant").click()
-    page.get_by_label("Tenant", exact=True).fill("a/b & c")
-    press(page, "Switch")
-    says(page, "For the tenant a/b & c")
-    press(page, "bug")
-    expect(page.locator(".winner")).to_have_text("bug")
-    assert server.post("/predict", model=name, inputs="refund my invoice")["predictions"] == ["billing"]
-    page.reload()
-    follow(page, "Examples")
-    expect(page.locator(".examples .input")).to_have_text(["refund my invoice"])
-    follow(page, "Settings")
-    press(page, "Erase a/b & c")
+    press(page, "Erase 5 examples")
     confirm(page, "Erase for good")
-    says(page, "Erased")
-    assert server.get(f"/models/{name}/tenants")["total"] == 0
+    says(page, "Erased 5 examples.")
+    says(page, "2 classes · 30 examples")
+    for each in ("Erase", "Try", "Label"):
+        tab(page, each)
+        assert person[:6] not in kept_in(page)
+    page.keyboard.press("u")
+    tab(page, "Try")
+    page.get_by_label("Text", exact=True).fill(f"{person} waits")
+    press(page, "bug")
+    says(page, "will not learn it again")
+    assert server.get(f"/models/{name}/examples?state=all&q={person}")["total"] == 0
+
+
+def test_an_example_is_erased_while_learning_is_off(page, server, name):
+    address = taught(server, name)
+    server.call("PATCH", f"/models/{name}", learning=False)
+    page.goto(f"{address}/examples")
+    page.get_by_label("Select", exact=True).first.check()
+    expect(page.get_by_role("button", name="Relabel")).to_have_count(0)
+    press(page, "Erase 1")
+    confirm(page, "Erase for good")
+    says(page, "2 classes · 29 examples")

@@ -9,6 +9,7 @@ from tests.console.steps import (
     lose_reply,
     press,
     says,
+    tab,
     taught,
 )
 
@@ -18,7 +19,7 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
         return server.get(f"/models/{name}")["examples"]
 
     page.goto(server.url)
-    expect(page.get_by_role("link", name="spam", exact=True)).to_be_visible()
+    says(page, "Classifiers that learn")
     check_accessible(page)
     choose_csv(page, [(text, label, "x") for text, label in TICKETS], ("text", "team", "other"))
     page.get_by_label("Label column").select_option("team")
@@ -34,25 +35,24 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     says(page, "6 of 6")
     check_accessible(page)
     assert len(server.get(f"/jobs?model={name}")["jobs"]) == 1
-    follow(page, "Models")
-    expect(
-        page.locator(".model").filter(has=page.get_by_role("link", name=name, exact=True))
-    ).to_contain_text("Held-out accuracy100.0%")
-    follow(page, name)
-    follow(page, "Quality")
+    assert examples() == 30
+    follow(page, "Try it")
+    tab(page, "Quality")
+    says(page, "On held-out rows100.0%")
+    follow(page, "The report of version 1")
     says(page, "6 of 6")
 
-    follow(page, "Try and teach")
+    tab(page, "Try")
     page.get_by_label("Text", exact=True).fill("😀😀 refund")
     expect(page.locator(".winner")).to_have_text("billing")
     expect(page.locator(".copy mark")).to_have_text(["refund"])
     press(page, "bug")
     expect(page.locator(".winner")).to_have_text("bug")
-    assert examples() == 25
+    assert examples() == 31
     check_accessible(page)
     press(page, "Undo")
     expect(page.locator(".lessons li")).to_have_count(0)
-    assert examples() == 24
+    assert examples() == 30
 
     press(page, "billing")
     expect(page.locator(".lessons .chip")).to_have_text(["billing"])
@@ -63,10 +63,11 @@ def test_a_file_becomes_a_model_that_is_corrected_frozen_and_rolled_back(page, s
     press(page, "Freeze")
     press(page, "Roll back: version 1")
     check_accessible(page)
-    assert examples() == 25
+    assert examples() == 31
+    page.get_by_label("Keep what was taught").uncheck()
     confirm(page, "Make it live")
     expect(page.get_by_text("It is the same as version 1.")).to_be_visible()
-    assert examples() == 24
+    assert examples() == 30
 
 
 def test_quality_stays_readable_with_many_classes(page, server, name):
@@ -93,8 +94,6 @@ def test_an_empty_model_learns_a_row_with_columns_added_by_hand(page, server, na
     page.get_by_label("Column name").fill("age")
     page.get_by_label("Type").select_option("number")
     press(page, "Add")
-    page.get_by_label("age", exact=True).fill("1,5")
-    expect(page.get_by_role("alert")).to_contain_text("not a number")
     page.get_by_label("age", exact=True).fill("31")
     page.get_by_label("Class", exact=True).fill("adult")
     press(page, "Teach")
@@ -112,6 +111,23 @@ def test_numbers_are_taught_with_labels_of_the_models_type(page, server, name):
     assert server.get(f"/models/{name}")["classes"] == [0, 1, 2]
 
 
+def test_models_are_found_by_name_and_come_a_page_at_a_time(page, server, name):
+    for number in range(30):
+        server.post("/models", name=f"{name}.{number:02}", input="text")
+    page.goto(server.url)
+    page.get_by_label("Find a model").fill(f"{name}.")
+    expect(page.locator(".model h3").first).to_have_text(f"{name}.00")
+    expect(page.locator(".model")).to_have_count(24)
+    press(page, "Show more")
+    expect(page.locator(".model")).to_have_count(30)
+    page.get_by_label("Find a model").fill(f"{name}.2")
+    expect(page.locator(".model")).to_have_count(10)
+    follow(page, f"{name}.29")
+    says(page, "0 examples")
+    page.go_back()
+    expect(page.locator(".model")).to_have_count(10)
+
+
 def test_a_missing_model_leads_back_to_the_list(page, server):
     page.refusals.append(404)
     page.goto(f"{server.url}/#/models/absent")
@@ -121,16 +137,12 @@ def test_a_missing_model_leads_back_to_the_list(page, server):
 
 def test_a_damaged_model_is_named_and_can_be_deleted(page, server, name):
     taught(server, name)
-    damaged = {
-        "name": name,
-        "error": f"it is damaged: `bayeskeep rebuild {name}` mends it",
-        "code": "damaged",
-    }
-    page.route("**/models", lambda route: route.fulfill(json={"models": [], "damaged": [damaged]}), times=1)
+    damaged = {"name": name, "error": "it is damaged", "code": "damaged"}
+    page.route("**/models?*", lambda route: route.fulfill(json={"models": [], "damaged": [damaged]}), times=1)
     page.goto(server.url)
     says(page, f"{name} is out of service")
-    says(page, "It is damaged: Rebuilding mends it")
+    says(page, "It is damaged.")
     press(page, "Delete")
     confirm(page, "Delete for good")
-    says(page, "Try the spam model")
+    says(page, "Deleted")
     server.get(f"/models/{name}", 404)

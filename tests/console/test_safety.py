@@ -1,32 +1,15 @@
-import ast
 import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-import bayeskeep
-from tests.console.steps import FLAG_OR_ROUTE, check_accessible, choose_csv, follow, press, taught
-from tests.servers import Server
+from tests.console.steps import KEYS, choose_csv, follow, press, says, sign_in, taught
 
 MARKUP = "<img src=x onerror=alert(1)>"
-COMMAND_LINE_ONLY = {"backups", "checking", "importing", "merging", "sharding"}
-KEYS = {"read_key": "r" * 24, "teach_key": "t" * 24, "admin_key": "a" * 24}
-
-
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("keyed"), **KEYS) as running:
-        yield running
-
-
-def sign_in(page, key):
-    page.get_by_label("Key", exact=True).fill(key)
-    press(page, "Continue")
 
 
 def test_markup_in_a_text_label_column_or_note_stays_text(page, server, name):
@@ -34,6 +17,7 @@ def test_markup_in_a_text_label_column_or_note_stays_text(page, server, name):
         expect(page.locator(selector).filter(has_text=MARKUP).first).to_be_visible()
         expect(page.locator("main img")).to_have_count(0)
 
+    page.refusals.append(404)
     page.goto(f"{server.url}/#/new")
     choose_csv(page, [(f"{MARKUP} a", MARKUP), ("plain words here", "plain")] * 99, (MARKUP, "label"))
     shown_in("thead th")
@@ -53,6 +37,10 @@ def test_markup_in_a_text_label_column_or_note_stays_text(page, server, name):
     shown_in(".examples .chip")
     follow(page, "Settings")
     shown_in(".entries")
+    follow(page, "Erase")
+    page.get_by_label("A name").fill("onerror")
+    press(page, "Search")
+    shown_in(".examples .input")
     server.post(f"/models/{name}/examples", inputs=MARKUP)
     follow(page, "Label")
     shown_in(".specimen")
@@ -75,30 +63,6 @@ def test_only_the_consoles_own_files_are_served(server):
     server.get("/static/..%2Fconsole.py", 404)
 
 
-def test_each_key_is_offered_only_what_it_allows(page, keyed):
-    page.refusals.append(401)
-    page.goto(f"{keyed.url}/#/models/spam")
-    sign_in(page, "wrong")
-    expect(page.get_by_role("alert")).to_contain_text("not one of the server's")
-    check_accessible(page)
-    for role, teaches, freezes in (("read", 0, 0), ("teach", 1, 0), ("admin", 1, 1)):
-        sign_in(page, KEYS[f"{role}_key"])
-        page.get_by_role("link", name="Try").click()
-        expect(page.locator(".winner")).to_be_visible()
-        expect(page.get_by_role("button", name="ham", exact=True)).to_have_count(teaches)
-        for tab in page.locator(".tabs a").all_inner_texts():
-            follow(page, tab)
-            expect(page.locator(".tabs [aria-current]")).to_have_text(tab)
-            expect(page.locator(".loading, .notice.error")).to_have_count(0)
-        follow(page, "Versions")
-        choose_csv(page, [("Claim your prize", "spam")])
-        press(page, "Compare")
-        expect(page.get_by_text("Both get as many right")).to_be_visible()
-        expect(page.get_by_role("button", name="Freeze")).to_have_count(freezes)
-        with page.expect_event("load"):
-            press(page, f"Forget {role} key")
-
-
 def test_the_code_shown_runs_with_awkward_text_and_holds_no_key(page, keyed, name):
     text = 'refund it\'s "$(echo x)" `y` \\ !\n退款' + " more" * 30_000
     page.refusals.append(401)
@@ -117,47 +81,18 @@ def test_the_code_shown_runs_with_awkward_text_and_holds_no_key(page, keyed, nam
         assert json.loads(printed.stdout.replace("'", '"'))["unchanged"] == 1
 
 
-def test_docs_ask_for_the_key_and_run_their_example_under_a_path_prefix(page, keyed):
-    def proxy(route):
-        assert "/tools/" in route.request.url
-        route.fulfill(response=route.fetch(url=route.request.url.replace("/tools/", "/", 1)))
-
-    page.refusals.append(401)
-    page.route("**/*", proxy)
-    page.goto(f"{keyed.url}/tools/docs")
-    sign_in(page, KEYS["read_key"])
-    page.locator("#operations-Predict-predict .opblock-summary-control").click()
-    press(page, "Try it out")
-    press(page, "Execute")
-    expect(page.locator(".live-responses-table")).to_contain_text('"predictions"')
-    assert KEYS["read_key"] not in page.content()
-    page.emulate_media(color_scheme="dark")
-    expect(page.locator(".swagger-ui").first).to_have_css("background-color", "rgb(18, 22, 23)")
-    follow(page, "Back to the console")
-    follow(page, "Try the spam model")
-    expect(page.locator(".winner")).to_have_text("spam")
-
-
-def test_no_message_of_the_server_reaches_the_page_with_a_flag_or_a_route(page, server):
-    def texts(node):
-        if isinstance(node, ast.JoinedStr):
-            yield "".join(part.value if isinstance(part, ast.Constant) else "x" for part in node.values)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield node.value
-        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):  # a docstring
-            for child in ast.iter_child_nodes(node):
-                yield from texts(child)
-
-    package = Path(bayeskeep.__file__).parent
-    layers = ("datasets", "features", "model", "service", "training")
-    sources = [path for layer in layers for path in (package / layer).rglob("*.py")]
-    found = {
-        text
-        for path in sources
-        if path.stem not in COMMAND_LINE_ONLY
-        for text in texts(ast.parse(path.read_text()))
+def test_a_remedy_names_the_consoles_control_and_leaves_the_users_text_alone(page, server):
+    fault = {
+        "message": "'--decimal' is odd",
+        "code": "invalid_input",
+        "fields": {"options": {"decimal": None}},
     }
-    messages = [text for text in found if FLAG_OR_ROUTE.search(text) and " " in text.strip()]
     page.goto(server.url)
-    shown = page.evaluate("async (all) => all.map((await import('./static/wording.js')).reworded)", messages)
-    assert len(messages) > 30 and [text for text in shown if FLAG_OR_ROUTE.search(text)] == []
+    shown = page.evaluate("async (fault) => (await import('./static/wording.js')).explained(fault)", fault)
+    assert shown == "'--decimal' is odd. See “Decimal mark”."
+
+
+def test_an_address_cannot_name_another_route(page, server):
+    for address in ("models/../settings", "jobs/.."):
+        page.goto(f"{server.url}/#/{address}")
+        says(page, "Nothing is called “..”.")

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.console.steps import check_accessible, confirm, follow, press, says
+from tests.console.steps import check_accessible, confirm, follow, press, says, tab
 
 # Model-written and model-labelled.
 TAGGED = [("refund invoice", ["billing"]), ("app crash", ["bug"]), ("refund crash", ["billing", "bug"])] * 10
@@ -36,8 +36,24 @@ def test_tags_are_taught_relabelled_labelled_and_measured(page, server, name):
     page.keyboard.press("Enter")
     says(page, "0 waiting")
     assert newest() == ["bug"]
-    page.goto(f"{server.url}/#/models/{name}/examples")
-    says(page, "Likely wrong labels")
-    expect(page.get_by_text("Work with one tenant")).to_have_count(0)
-    follow(page, "Quality")
+    tab(page, "Quality")
     expect(page.locator(".figures tbody th")).to_contain_text(["billing"])
+
+
+def test_a_tag_is_added_to_several_examples_which_keep_their_others(page, server, name):
+    def labels():
+        return [each["label"] for each in server.get(f"/models/{name}/examples?order=oldest")["examples"]]
+
+    server.post("/models", name=name, input="text", multilabel=True)
+    server.post("/partial_fit", model=name, inputs=["refund", "crash"], labels=[["billing"], ["bug"]])
+    page.goto(f"{server.url}/#/models/{name}/examples")
+    page.get_by_label("Select all shown").check()
+    press(page, "Relabel 2")
+    page.get_by_label("Another tag").fill("urgent")
+    confirm(page, "Add")
+    confirm(page, "Relabel")
+    says(page, "Added “urgent” to 2 examples.")
+    assert labels() == [["billing", "urgent"], ["bug", "urgent"]]
+    press(page, "Undo")
+    says(page, "Undone.")
+    assert labels() == [["billing"], ["bug"]]

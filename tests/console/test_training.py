@@ -13,20 +13,29 @@ from tests.console.steps import (
     press,
     says,
     taught,
+    trained,
 )
 from tests.meaning.conftest import ENCODER, LABELS, TEXTS
-from tests.servers import Server, run
+from tests.servers import Server, bayeskeep_after, run
+
+# A job waits until it is stopped, so that a test has time to act on it.
+ENDLESS_JOBS = """
+import time
+from bayeskeep import budget
+from bayeskeep.service.jobs.runner import Jobs
+
+def wait(self, accepted):
+    while True:
+        budget.check()
+        time.sleep(0.05)
+
+Jobs._result = wait
+"""
 
 
 def test_a_second_file_is_announced_counts_once_and_is_undone(page, server, name):
     header, rows = ("note", "team", "label"), [(text, team, "x") for text, team in TICKETS]
-    first = "\n".join(map(",".join, [header, *rows]))
-    query = {"mode": "retrain", "label_column": "team", "text_column": "note"}
-    server.http.post(f"/models/{name}/train", content=first, params=query)
-    page.goto(server.url)
-    follow(page, f"Training {name}")
-    follow(page, "Try it")
-    follow(page, "Train")
+    page.goto(f"{trained(server, name, rows, header, label_column='team', text_column='note')}/train")
     more = [*rows[:3], ("where is my parcel", "post", "x")]
     choose_csv(page, more, header)
     says(page, "This will add 1 example. It brings 1 new class: post. The model has 3 rows of it already")
@@ -59,14 +68,14 @@ def test_every_choice_about_a_file_has_a_control(page, server, tmp_path):
     choose(page, "客户数据2026.xlsx", saved.getvalue())
     expect(page.get_by_label("Name", exact=True)).to_have_value("")
     page.get_by_label("Sheet").select_option("Two")
-    page.get_by_label("Use of size").select_option("category_columns")
+    page.get_by_label("Use of size").select_option("category")
     says(page, "0 numeric and 2 other columns")
 
     choose_csv(page, [("3,750", "Oslo", "a"), ("4,250", "Rome", "b")] * 3, ("mass", "town", "label"))
-    says(page, "choose the “Decimal mark”")
+    says(page, "See “Decimal mark”")
     check_accessible(page)
     page.get_by_label("Decimal mark").select_option(".")
-    page.get_by_label("Use of town").select_option("ignore_columns")
+    page.get_by_label("Use of town").select_option("ignore")
     says(page, "1 numeric and 0 other columns")
 
     for label in ("账单", "a_folder_with_a_long_name" * 5):
@@ -76,26 +85,62 @@ def test_every_choice_about_a_file_has_a_control(page, server, tmp_path):
     expect(page.get_by_role("rowheader", name="账单")).to_be_visible()
     expect(page.get_by_role("rowheader", name="a_folder_with")).to_be_visible()
 
-    for box in ("Inbox", "Junk"):
-        choose(
-            page,
-            box,
-            f"From a Mon Jan  1 00:00:00 2024\nFrom: a@example.com\nSubject: {box}\n\nHi\n\n".encode() * 2,
-        )
-        expect(page.get_by_label(f"Class of {box}")).to_be_visible()
-    press(page, "Use these mailboxes")
-    expect(page.get_by_role("rowheader")).to_have_text(["ham", "ham", "spam", "spam"])
 
-
-def test_the_preview_names_what_is_wrong_with_the_labels(page, server):
+def test_mailboxes_are_trained_with_the_classes_that_they_were_given_last(page, server, name):
     page.goto(f"{server.url}/#/new")
-    choose_csv(page, [*TICKETS, ("both", "billing; bug"), ("shouted", "BUG"), ("no label here", "")])
+    for box, guess in (("not-spam.mbox", "ham"), ("Junk", "spam"), ("Archive", "")):
+        mail = (
+            f"From a Mon Jan  1 00:00:00 2024\nFrom: a@example.com\nSubject: {box} {n}\n\nHi\n\n"
+            for n in range(3)
+        )
+        choose(page, box, "".join(mail).encode())
+        expect(page.get_by_label(f"Class of {box}")).to_have_value(guess)
+    page.get_by_label("Class of Archive").fill("spam")
+    press(page, "Use these mailboxes")
+    expect(page.get_by_role("button", name="Train")).to_be_visible()
+    page.get_by_label("Class of Archive").fill("ham")
+    expect(page.get_by_role("button", name="Train")).to_have_count(0)
+    press(page, "Use these mailboxes")
+    page.get_by_label("Name", exact=True).fill(name)
+    press(page, "Train")
+    says(page, "Version 1 went live")
+    assert server.get(f"/models/{name}")["class_examples"] == [6, 3]
+
+
+def test_a_file_whose_ids_start_again_is_new(page, server, name):
+    header = ("id", "text", "label")
+    page.goto(
+        f"{trained(server, name, [(n, *row) for n, row in enumerate(TICKETS)], header, id_column='id')}/train"
+    )
+    choose_csv(page, [(n, f"{text} again", label) for n, (text, label) in enumerate(TICKETS)], header)
+    says(page, "This will add 30 examples. Other examples have the ids of 30 rows, which get new ones.")
+
+
+def test_a_file_that_the_preview_refuses_is_not_trained_and_tags_are_pointed_out(page, server, name):
+    page.goto(f"{server.url}/#/new")
+    choose_csv(page, [*TICKETS, *[("both", "billing; bug")] * 2, ("no label here", "")])
     says(page, "has no label")
+    page.get_by_label("Name", exact=True).fill(name)
+    press(page, "Train")
+    says(page, "The file cannot be used yet")
+    assert server.get(f"/jobs?model={name}")["jobs"] == []
     page.get_by_label("Skip rows with no label").check()
-    says(page, "differ only in case")
-    says(page, "looks like several tags")
-    page.get_by_label("Between several tags").select_option(";")
-    expect(page.get_by_text("looks like several tags")).to_have_count(0)
+    press(page, "Read them as several tags")
+    expect(page.get_by_text("like several tags")).to_have_count(0)
+
+    page.reload()
+    says(page, "Choose tickets.csv again")
+    choose_csv(page, [*TICKETS, ("both", "billing; bug"), ("no label here", "")])
+    expect(page.get_by_label("Name", exact=True)).to_have_value(name)
+    press(page, "Train")
+    follow(page, "Try it")
+    says(page, "2 tags · 31 examples")
+
+    page.goto(f"{server.url}/#/new")
+    choose_csv(
+        page, [(text, f"{label}|{'open' if n % 3 else 'shut'}") for n, (text, label) in enumerate(TICKETS)]
+    )
+    expect(page.get_by_label("Between several tags")).to_have_value("|")
 
 
 def test_a_failed_job_leads_back_to_its_file(page, server, name):
@@ -103,23 +148,47 @@ def test_a_failed_job_leads_back_to_its_file(page, server, name):
     choose_csv(page, [*TICKETS * 170, ("no label, past what the preview reads", "")])
     page.get_by_label("Name", exact=True).fill(name)
     press(page, "Train")
-    expect(page.get_by_role("alert")).to_contain_text("tick “Skip rows with no label”")
+    expect(page.get_by_role("alert")).to_contain_text("See “Skip rows with no label”")
     follow(page, "Back to the file")
     expect(page.get_by_label("Name", exact=True)).to_have_value(name)
     expect(page.get_by_label("Skip rows with no label")).to_be_visible()
+    follow(page, "Models")
+    press(page, f"Dismiss: Training {name}")
+    expect(page.get_by_role("link", name=f"Training {name}")).to_have_count(0)
+    assert server.get(f"/jobs?model={name}")["jobs"] == []
 
 
-def test_a_rebuild_outlasts_a_reload_and_keeps_a_lesson_taught_meanwhile(page, server, name):
-    page.goto(f"{taught(server, name)}/train")
-    press(page, "Rebuild")
-    says(page, "It goes on if you leave this page.")
-    page.reload()
-    says(page, "Expected accuracy")
-    server.post("/partial_fit", model=name, inputs="where is my parcel", labels="post")
-    press(page, "Switch to it")
-    says(page, "is live, with every lesson")
-    model = server.get(f"/models/{name}")
-    assert (model["based_on_version"], model["class_examples"]) == (1, [15, 15, 1])
+def test_a_running_job_is_not_started_twice_and_tells_of_a_cancel_a_kill_and_a_deletion(page, tmp_path):
+    def start():
+        page.goto(f"{server.url}/#/models/m/train")
+        choose_csv(page, TICKETS)
+        page.get_by_label("What to do with it").select_option("retrain")
+        press(page, "Train")
+        confirm(page, "Train anew")
+        says(page, "It goes on if you leave this page.")
+
+    page.refusals += [404, "ERR_"]
+    with Server(tmp_path, program=bayeskeep_after(ENDLESS_JOBS)) as server:
+        taught(server, "m")
+        start()
+        page.go_back()
+        says(page, "Your file is being trained on")
+        expect(page.get_by_role("button", name="Train", exact=True)).to_have_count(0)
+        page.go_forward()
+        says(page, "In progress")
+        press(page, "Cancel: Training m")
+        says(page, "It was cancelled")
+
+        start()
+        server.call("DELETE", "/models/m")
+        says(page, "the model was deleted")
+
+        taught(server, "m")
+        start()
+        server.kill()
+        says(page, "the job may have stopped")
+        expect(page.get_by_role("progressbar")).to_be_hidden()
+        page.goto("about:blank")
 
 
 def test_a_rebuild_adds_an_encoder_and_answers_then_show_their_nearest_examples(page, tmp_path):
@@ -128,9 +197,7 @@ def test_a_rebuild_adds_an_encoder_and_answers_then_show_their_nearest_examples(
         page.goto(f"{taught(server, 'm', [*zip(TEXTS, LABELS, strict=True)])}/train")
         page.get_by_label("Encoder").select_option(ENCODER)
         press(page, "Rebuild")
-        press(page, "Switch to it")
-        says(page, "is live, with every lesson")
-        follow(page, "Try and teach")
+        follow(page, "Try it")
         page.get_by_label("Text", exact=True).fill("thunderstorm forecast")
         page.reload()
         says(page, "Nearest in meaning")

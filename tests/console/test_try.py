@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.steps import choose, click_twice, confirm, drop, lose_reply, press, says, taught
+from tests.console.steps import choose, click_twice, confirm, drop, lose_reply, press, says, taught, trained
 
 MESSAGE = b"From: a@example.com\nMessage-ID: <1@example.com>\nSubject: Offer\n\ncheap caf\xe9 watches\n"
 JAPANESE = "Subject: Hi\nContent-Type: text/plain; charset=shift_jis\n\n会議 lunch\n".encode("shift_jis")
@@ -54,7 +54,7 @@ def test_a_misspelled_class_is_caught_and_a_closed_model_offers_no_new_one(page,
 def test_numbers_have_names_and_may_be_left_out_and_the_code_follows_the_model(page, server):
     page.goto(f"{server.url}/#/models/iris")
     page.get_by_label("sepal width (cm)").fill("")
-    expect(page.locator("pre")).to_contain_text("[5.1,null,1.4,0.2]")
+    expect(page.locator("pre")).to_contain_text('["5.1",null,"1.4","0.2"]')
     expect(page.locator(".winner")).to_have_text("setosa")
     expect(page.locator(".sides")).to_contain_text("petal length (cm)")
     page.goto(f"{server.url}/#/models/spam/versions")
@@ -75,6 +75,23 @@ def test_a_rows_reasons_are_plain_words_and_each_text_is_marked(page, server, na
         page.get_by_label(column, exact=True).fill(value)
     says(page, "year: between 2007.5 and 2008.5")
     expect(page.locator(".copy mark")).to_have_count(2)
+
+
+def test_cells_are_read_as_the_models_file_had_them(page, server, name):
+    rows = [
+        (f"{size}.{200 + n},50", "Oslo", label)
+        for n in range(20)
+        for size, label in ((1, "low"), (9, "high"))
+    ]
+    page.refusals.append(422)
+    page.goto(trained(server, name, rows, ("amount", "town", "label")))
+    for amount, winner in (("9.200,50", "high"), ("1.200,50", "low")):
+        page.get_by_label("amount").fill(amount)
+        expect(page.locator(".winner")).to_have_text(winner)
+    page.get_by_label("amount").fill("a lot")
+    expect(page.get_by_role("alert")).to_contain_text("holds numbers")
+    page.get_by_label("amount").fill("NA")
+    expect(page.locator(".winner")).to_be_visible()
 
 
 def test_a_dropped_message_is_read_in_its_encoding_and_an_image_is_refused(page, server, name):

@@ -1,34 +1,88 @@
 """The OpenAPI document as `/docs` shows it.
 
-Its examples can be run from top to bottom, again and again. The first creates a model of their own, the
-last deletes it, and none changes another model.
+Its examples can be run from top to bottom, again and again. The first creates a model of their own, and the
+last deletes it. Only those of rspamd change another model, since they can name none.
 """
 
+from copy import deepcopy
 from typing import Any
 
 from fastapi import FastAPI
 
 from bayeskeep.api.bodies import EXAMPLE_MODEL
 
+Operation = dict[str, Any]
+
 _FIRST = {"name": "Create a model", "description": f"The examples below work on `{EXAMPLE_MODEL}`."}
-_LAST = {"name": "Delete a model", "description": "After this, the examples can be run again."}
-_BETWEEN = ("Predict", "Teach", "Examples", "Tenants", "Models", "Versions", "Data", "Jobs")
-_IN_PATHS = {"name": EXAMPLE_MODEL, "alias": "stable", "version": "latest", "id": "c-18"}
-# Each would take away what a later example needs, or has an id that cannot be known.
-_UNFILLED = {"delete_version": "version", "show_job": "id"}
+_BETWEEN = ("Predict", "Teach", "Examples", "Models", "Versions", "Data", "Tenants", "Jobs")
+_LAST = [
+    {"name": "Delete a version"},
+    {"name": "Delete a model", "description": "After this, the examples can be run again."},
+]
+_MOVED = {"create_model": _FIRST, "delete_version": _LAST[0], "delete_model": _LAST[1]}
+_ABOUT = {"rspamd": "These reach the server's own mail model, which keeps the sample message as good mail."}
+
+_IN_PATHS = {"name": EXAMPLE_MODEL, "alias": "stable", "version": "latest"}
+_PARAMETERS: dict[str, dict[str, Any]] = {
+    "look_up_example": {"id": "c-18"},
+    "look_up_example_by_path": {"id": "c-18"},
+    "add_unlabelled_file": {"tenant": "globex"},
+    "train": {"mode": "add"},
+    "erase_tenant": {"tenant": "acme"},
+    "erase_tenant_by_path": {"tenant": "globex"},
+    "cancel_job": {"dismiss": True},
+}
+# For an operation: a field of its answer, the parameter that takes it, and the operations that have that.
+_LINKS = {
+    "relabel": ("revision", "revision", ["show_lesson", "undo_lesson"]),
+    "rebuild": ("job", "id", ["show_job", "cancel_job"]),
+    "create_key": ("id", "id", ["revoke_key"]),
+}
+# Model-written and model-labelled.
+_SAMPLES = {
+    "text/csv": "text,label\nPlease send my invoice again,billing\nMy password no longer works,login\n",
+    "message/rfc822": (
+        "From: someone@example.com\nMessage-ID: <sample@example.com>\nSubject: A sample\n\nJust a sample.\n"
+    ),
+}
+_KEYS_ARE_FOR_GOOD = (
+    "This server has no keys, and its first would make every request need one, for good. "
+    "So it cannot be tried here: create the first key in the console."
+)
 
 
-def document(app: FastAPI) -> dict[str, Any]:
-    found = app.openapi()
+def document(app: FastAPI, keys_required: bool) -> dict[str, Any]:
+    found = deepcopy(app.openapi())
     found["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     operations = {each["operationId"]: each for path in found["paths"].values() for each in path.values()}
-    operations["create_model"]["tags"], operations["delete_model"]["tags"] = [_FIRST["name"]], [_LAST["name"]]
     tags = dict.fromkeys([*_BETWEEN, *(tag for each in operations.values() for tag in each.get("tags", ()))])
-    between = [{"name": tag} for tag in tags if tag not in (_FIRST["name"], _LAST["name"])]
-    found["tags"] = [_FIRST, *between, _LAST]
+    found["tags"] = [_FIRST, *({"name": tag, "description": _ABOUT.get(tag, "")} for tag in tags), *_LAST]
+    for id, tag in _MOVED.items():
+        operations[id]["tags"] = [tag["name"]]
     for id, operation in operations.items():
-        for parameter in operation.get("parameters", ()):
-            name = parameter["name"]
-            if parameter["in"] == "path" and name in _IN_PATHS and name != _UNFILLED.get(id):
-                parameter["example"] = _IN_PATHS[name]
+        _fill_in(operation, _PARAMETERS.get(id, {}))
+    for id, link in _LINKS.items():
+        _link(operations[id], *link)
+    if not keys_required:
+        for id in ("create_key", "revoke_key"):
+            operations[id] |= {"x-try-it-out": False, "description": _KEYS_ARE_FOR_GOOD}
     return found
+
+
+def _fill_in(operation: Operation, given: dict[str, Any]) -> None:
+    """Give its parameters their examples, and its body one unless that is JSON, which has its own."""
+    for parameter in operation.get("parameters", ()):
+        examples = (_IN_PATHS if parameter["in"] == "path" else {}) | given
+        if parameter["name"] in examples:
+            parameter["example"] = examples[parameter["name"]]
+    content = operation.get("requestBody", {}).get("content", {})
+    if "application/json" not in content:
+        for media in content.keys() & _SAMPLES.keys():
+            content[media] = content[media] | {"example": _SAMPLES[media]}
+
+
+def _link(operation: Operation, field: str, parameter: str, takers: list[str]) -> None:
+    success = next(each for status, each in operation["responses"].items() if status.startswith("2"))
+    success["links"] = {
+        id: {"operationId": id, "parameters": {parameter: f"$response.body#/{field}"}} for id in takers
+    }

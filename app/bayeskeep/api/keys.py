@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from pydantic import BeforeValidator, Field
 
 from bayeskeep import answers, limits
-from bayeskeep.api.bodies import Body, Cursor, examples, listed
+from bayeskeep.api.bodies import EXAMPLE_MODEL, Body, Cursor, examples, listed
 from bayeskeep.api.context import context
 from bayeskeep.api.responses import Json
 from bayeskeep.api.route import new_router
@@ -17,7 +17,7 @@ router = new_router("Keys")
 
 
 class NewKey(Body):
-    model_config = examples({"role": "admin", "models": ["*"], "note": "the operator"})
+    model_config = examples({"role": "read", "models": [EXAMPLE_MODEL], "note": "an example"})
     role: answers.Role
     models: Annotated[list[str], BeforeValidator(listed)] = Field(
         description="Names, or prefixes such as `acme-*`. `*` is every model.", fail_fast=True

@@ -116,7 +116,7 @@ class Relabelling(Changing):
 
 
 class Unlabelled(Adding):
-    model_config = examples({"inputs": ["Is the office open on Friday?"]})
+    model_config = examples({"inputs": ["Is the office open on Friday?"], "tenant": "acme"})
 
     inputs: Inputs
     ids: Ids | None = None

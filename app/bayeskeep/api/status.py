@@ -67,4 +67,4 @@ async def metrics(request: Request) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read", "own"))
 async def openapi(request: Request) -> Response:
-    return Json(document(request.app))
+    return Json(document(request.app, context(request).service.keys.required))

@@ -20,7 +20,10 @@ FILE_BODY = {
     "requestBody": {
         "required": True,
         "description": "The file itself, in any format that `bayeskeep train` reads.",
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+        "content": {
+            "text/csv": {"schema": {"type": "string"}},
+            "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+        },
     }
 }
 

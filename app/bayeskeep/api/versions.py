@@ -132,7 +132,7 @@ async def upload(
     keep_lessons: KeepLessons = None,
     note: Annotated[str, Query(max_length=NOTE_CHARACTERS)] = "",
 ) -> Response:
-    """Add a model file as a new version, creating the model if need be."""
+    """Add a model file as a new version, creating the model if need be. The route above gives one."""
     shared, data = context(request), await read_body(request, limits.UPLOAD_BYTES)
     work = partial(exchange.upload, shared.service, name, data, note or "Uploaded", activate, keep_lessons)
     return Json({"model": name, **(await shared.async_service.change(name, work))._asdict()}, 201)

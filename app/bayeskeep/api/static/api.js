@@ -1,7 +1,7 @@
 // The one way to the server, and the key that goes with every request.
 
-import { forgetAll, recall, remember } from "./memory.js";
-import { reworded } from "./wording.js";
+import { forgetAll, held, randomName, recall, remember } from "./memory.js";
+import { explained } from "./wording.js";
 
 /** The server's address, with any prefix that a proxy adds. */
 export const ROOT = new URL("..", import.meta.url);
@@ -19,12 +19,15 @@ export const session = {
 };
 
 /**
- * Fires `performed` with each request that a user asked for, `left` when they move on from a model,
+ * Fires `performed` with each request that a user asked for, `left` when that is no longer to be shown,
  * and `unauthorized` when a key stops working.
  */
 export const events = new EventTarget();
 
 export const may = (role) => ROLES.indexOf(session.caller.role) >= ROLES.indexOf(role);
+
+export const managesKeys = () =>
+  may("admin") && session.caller.models.includes("*") && !session.caller.tenant;
 
 export async function signIn(key) {
   if (key) remember("key", key);
@@ -34,14 +37,29 @@ export async function signIn(key) {
 export function signOut() {
   forgetAll();
   session.caller = null;
+  events.dispatchEvent(new Event("left"));
 }
 
-export const modelPath = (name, ...rest) => ["models", name, ...rest].map(encodeURIComponent).join("/");
+/** After an erasure: drops every draft, file, step and request that the tab has kept. */
+export function forgetInputs() {
+  forgetAll("key", "holder");
+  events.dispatchEvent(new Event("left"));
+}
 
-/** The address of one of a model's pages in the console. What is empty in `query` is left out. */
-export function pageOf(name, tab = "try", query = {}) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== ""));
-  return `#/models/${name}/${tab}${search.size ? `?${search}` : ""}`;
+/** A browser resolves `.` and `..` even when they are escaped, which would name another route. */
+function pathOf(...parts) {
+  const odd = parts.find((part) => /^\.{0,2}$/.test(part));
+  if (odd !== undefined) throw Object.assign(new Error(`Nothing is called “${odd}”.`), { status: 404 });
+  return parts.map(encodeURIComponent).join("/");
+}
+
+export const modelPath = (name, ...rest) => pathOf("models", name, ...rest);
+export const jobPath = (id) => pathOf("jobs", id);
+
+/** The address of one of a model's pages, for the same tenant. What is empty in `query` is left out. */
+export function pageOf({ name, tenant }, tab = "try", query = {}) {
+  const given = Object.entries({ tenant, ...query }).filter(([, value]) => (value ?? "") !== "");
+  return `#/models/${name}/${tab}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
 export function address({ path, query = {} }) {
@@ -59,19 +77,35 @@ export function contentType({ json, file, type }) {
   return json && "application/json";
 }
 
-/** A request is `{path, method?, query?, signal?}` with a body in `json`, or in `file` and perhaps `type`. */
-export async function send(request) {
+/** A request that got no answer keeps its key, so that sending it again gets the answer that was lost. */
+function idempotencyKey({ path, query, json, file }) {
+  const [asked, last] = [JSON.stringify([path, query, json]), held.get("unanswered")];
+  if (last?.asked !== asked || last.file !== file) held.set("unanswered", { asked, file, key: randomName() });
+  return { "Idempotency-Key": held.get("unanswered").key };
+}
+
+/**
+ * A request is `{path, method?, query?, signal?, keepalive?}` with a body in `json`, or in `file` and perhaps
+ * `type`. With `once`, it is a lesson that must not happen twice.
+ */
+async function send(request) {
   const type = contentType(request);
   const response = await fetch(address(request), {
     method: methodOf(request),
-    headers: { ...session.headers, ...(type && { "Content-Type": type }) },
+    headers: {
+      ...session.headers,
+      ...(type && { "Content-Type": type }),
+      ...(request.once && idempotencyKey(request)),
+    },
     body: request.file ?? JSON.stringify(request.json),
+    keepalive: request.keepalive,
     signal: request.signal,
   }).catch((cause) => {
     request.signal?.throwIfAborted();
     const also = request.file ? ", and choose the file again if it has changed" : "";
     throw new Error(`The server did not answer. Check that it is running${also}.`, { cause });
   });
+  if (request.once && response.status < 500) held.delete("unanswered");
   if (response.ok) return response;
   if (response.status === 401) {
     const wasSignedIn = session.caller;
@@ -79,9 +113,10 @@ export async function send(request) {
     if (wasSignedIn) events.dispatchEvent(new Event("unauthorized"));
   }
   // A proxy's error page is not JSON.
-  const { error, code } = await response.json().catch(() => ({}));
-  const message = error ?? `The server answered with status ${response.status}. Try again shortly.`;
-  throw Object.assign(new Error(reworded(message)), { status: response.status, code });
+  const fault = { error: `The server answered with status ${response.status}. Try again shortly.` };
+  Object.assign(fault, await response.json().catch(() => ({})));
+  const { code, fields } = fault;
+  throw Object.assign(new Error(explained(fault)), { status: response.status, code, fields });
 }
 
 export async function call(request) {

@@ -28,7 +28,7 @@ export function clip(text, length) {
 
 /** The API's messages start in lower case. */
 export const sentence = (text) =>
-  text.replace(/^[a-z]+(?=:? )/, (word) => word[0].toUpperCase() + word.slice(1));
+  text.replace(/^[a-z]+(?=:? |$)/, (word) => word[0].toUpperCase() + word.slice(1));
 
 export function feature({ feature: name, column }, model) {
   // A pair of words has a space in it, which Chinese and Japanese do not write.

@@ -3,7 +3,7 @@
 // An editor has `element`, `prompt`, `mark(explanation)` and `read()`, which gives an example, or null while
 // there is none, or throws what is wrong with it.
 
-import { recall, remember } from "../memory.js";
+import { held, recall, remember } from "../memory.js";
 import { mailEditor } from "./mail.js";
 import { numbersEditor } from "./numbers.js";
 import { tableEditor } from "./table.js";
@@ -31,19 +31,17 @@ const SAMPLES = new Map([
   ],
 ]);
 
-/** What was typed for each model. It outlasts a visit to another page and, unless it is a file, a reload. */
-const drafts = new Map();
-
+/** What was typed for a model outlasts a visit to another page and, unless it is a file, a reload. */
 export function editorFor(page, model, onChange) {
-  const key = `${model.name} ${model.input}`;
-  const samples = SAMPLES.get(key) ?? [];
-  if (!drafts.has(key)) {
-    const { text, cells } = recall(`draft ${key}`, { text: samples[0]?.[1] ?? "" });
-    drafts.set(key, { text, cells: new Map(cells), file: null });
+  const samples = SAMPLES.get(`${model.name} ${model.input}`) ?? [];
+  const key = `draft ${model.name} ${model.input}`;
+  if (!held.has(key)) {
+    const { text, cells } = recall(key, { text: samples[0]?.[1] ?? "" });
+    held.set(key, { text, cells: new Map(cells), file: null });
   }
-  const draft = drafts.get(key);
+  const draft = held.get(key);
   const changed = () => {
-    remember(`draft ${key}`, { text: draft.file ? "" : draft.text, cells: [...draft.cells] });
+    remember(key, { text: draft.file ? "" : draft.text, cells: [...draft.cells] });
     onChange();
   };
   const editors = { text: textEditor, mail: mailEditor, numbers: numbersEditor, table: tableEditor };

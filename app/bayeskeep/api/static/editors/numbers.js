@@ -1,28 +1,24 @@
 // A row of numbers: a field for each while they are few, and otherwise one box.
 
 import { h } from "../dom.js";
-import { clip, count, oneLine, valueName } from "../format.js";
+import { count, oneLine, valueName } from "../format.js";
 import { field, hint } from "../parts/widgets.js";
 import { example, sampleButtons, writingBox } from "./text.js";
 
 const MOST_FIELDS = 24;
 
-/** An empty cell is a missing value. */
-export function toNumber(text, where) {
-  if (/^(|null|nan|\?)$/i.test(text)) return null;
-  if (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text)))
-    return Number(text);
-  throw new Error(`${where} is “${clip(text, 30)}”, which is not a number. Write it like 1234.5.`);
+/** A row as it is pasted: from a spreadsheet with tabs, or else with semicolons, commas or spaces. */
+function cellsOf(text) {
+  const row = text.replace(/^[ \n[]+|[\s\]]+$/g, "");
+  return row.split(["\t", ";", ","].find((mark) => row.includes(mark)) ?? /\s+/).map((cell) => cell.trim());
 }
-
-const cellsOf = (text) => text.replace(/^[\s[]+|[\s\]]+$/g, "").split(/ *[,;\t] *|\s+/);
 
 export function numbersEditor(context) {
   const { model } = context;
   const { element, cells } = (model.width && model.width <= MOST_FIELDS ? fields : box)(context);
 
   function read() {
-    const given = cells().map((text, place) => toNumber(text.trim(), `“${valueName(model, place)}”`));
+    const given = cells().map((text) => text.trim() || null); // the server reads each as it is written
     while (given.at(-1) === null) given.pop();
     if (!given.length) return null;
     const numbers = Array.from({ length: Math.max(model.width, given.length) }, (_, at) => given[at] ?? null);
@@ -34,9 +30,7 @@ export function numbersEditor(context) {
 function fields({ draft, model, changed, samples }) {
   const cells = () => inputs.map(({ value }) => value);
   const oninput = () => {
-    draft.text = cells()
-      .map((text) => text.replace(/[\s,;]/g, ""))
-      .join(",");
+    draft.text = `${cells().join(";")};`;
     changed();
   };
   const write = (text) => {

@@ -1,24 +1,22 @@
 // A table's row, with a field for each column.
 
-import { call, modelPath } from "../api.js";
+import { call, modelPath, session } from "../api.js";
 import { fill, h, newId } from "../dom.js";
 import { markedBox } from "../parts/marked.js";
 import { field, form, hint, select } from "../parts/widgets.js";
-import { toNumber } from "./numbers.js";
 import { example, partsOf } from "./text.js";
 
 export async function tableEditor({ page, model, changed, draft: { cells } }) {
   const columns = new Map(Object.entries(model.columns).map(([name, { type }]) => [name, type]));
-  const { classes } = await call({
-    path: modelPath(model.name, "features"),
-    query: { top: 200 },
-    signal: page.signal,
-  });
+  const features = { path: modelPath(model.name, "features"), query: { top: 200 }, signal: page.signal };
+  const { classes } = session.caller.tenant ? { classes: [] } : await call(features);
   const known = Map.groupBy(
     classes.flatMap(({ features }) => features),
     ({ column }) => column,
   );
   const boxes = new Map();
+  // The server reads a cell as it is written, but takes a new column's type from its first value.
+  const isNewNumber = (name) => columns.get(name) === "number" && !(name in model.columns);
 
   function cell([name, type]) {
     const oninput = ({ target }) => {
@@ -39,6 +37,7 @@ export async function tableEditor({ page, model, changed, draft: { cells } }) {
       [...values].sort().map((value) => h("option", { value })),
     );
     const input = h("input", {
+      ...(isNewNumber(name) && { type: "number", step: "any" }),
       value: cells.get(name),
       placeholder: model.columns[name]?.unit ?? type,
       list: values.size > 0 && list.id,
@@ -66,11 +65,7 @@ export async function tableEditor({ page, model, changed, draft: { cells } }) {
     const filled = [...columns.keys()]
       .map((column) => [column, cells.get(column) ?? ""])
       .filter(([, text]) => text.trim());
-    // The server reads an amount or a date as it is written, in a column that has a unit.
-    const value = (column, text) =>
-      columns.get(column) === "number" && !model.columns[column]?.unit
-        ? toNumber(text.trim(), `“${column}”`)
-        : text;
+    const value = (column, text) => (isNewNumber(column) ? Number(text) : text);
     const row = Object.fromEntries(filled.map(([column, text]) => [column, value(column, text)]));
     return filled.length ? example(model, row, filled.map((pair) => pair.join(": ")).join(", ")) : null;
   }

@@ -1,13 +1,22 @@
 // A prediction: its probabilities, and the evidence for it.
 
 import { h } from "../dom.js";
-import { count, feature, oneLine, probability, signed } from "../format.js";
+import { count, feature, oneLine, percent, probability, signed } from "../format.js";
 import { emptyState, hint, label, meter } from "./widgets.js";
 
 const VERDICTS = { ham: "✓ Verdict: ham", unsure: "? Verdict: unsure", spam: "✕ Verdict: spam" };
+const DOUBTS = {
+  close: "Answers that are as close as this one are wrong too often for the target accuracy.",
+  unfamiliar: "This is unlike everything that the model was taught.",
+  too_few_examples: "The model has too few examples to know how often such an answer is right.",
+  audit: "It would be sure, but asks about a few such inputs to keep its figures true.",
+};
 const FEATURES_LISTED = 6;
 
-export function answerView({ predictions: [winner], top, verdicts, spam_scores: scores }, model) {
+export function answerView(
+  { predictions: [winner], top, verdicts, spam_scores: scores, sure, doubts },
+  model,
+) {
   if (winner === null)
     return emptyState("This model has learned nothing yet. Teach it an example of each class.");
   const [ranked] = top;
@@ -20,7 +29,15 @@ export function answerView({ predictions: [winner], top, verdicts, spam_scores: 
       "div.row.spread",
       h("p.winner", label(winner)),
       verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]]),
+      !verdicts && sure && (sure[0] ? h("span.chip.live", "✓ Sure") : h("span.chip.unsure", "? Not sure")),
     ),
+    !verdicts &&
+      sure &&
+      hint(
+        sure[0]
+          ? `Of the answers that it is sure of, at least ${percent(model.target_accuracy)} are right.`
+          : DOUBTS[doubts[0]],
+      ),
     h("ol.bars", { "aria-label": "Probabilities" }, ranked.map(bar)),
     others > 0 &&
       !model.multilabel &&

@@ -1,10 +1,11 @@
 // Choosing a class: among the model's own, or by a new name where it takes one.
 
 import { fill, h, keepingFocus, newId } from "../dom.js";
+import { recall, remember } from "../memory.js";
 import { ask } from "./dialog.js";
 import { button, field, form, label } from "./widgets.js";
 
-const BUTTONS = 8; // with more classes than this, only the likeliest get a button
+const BUTTONS = 9; // with more classes than this, only the likeliest get a button
 const VERDICTS = ["ham", "spam"];
 
 const onlyVerdicts = ({ classes }) => classes.every((each) => VERDICTS.includes(each));
@@ -66,6 +67,15 @@ async function settle(model, name) {
   return (await ask({ title: "Add a class?", content, confirm: "Add it" })) ? name : undefined;
 }
 
+/** In the order in which this tab first saw them, so that a new class moves no button and no number key. */
+function inSteadyOrder(model) {
+  const [memory, classes] = [`classes ${model.name} ${model.tenant ?? ""}`, classesOf(model)];
+  if (classes.length > BUTTONS) return classes;
+  const order = [...new Set([...recall(memory, []), ...classes])].filter((each) => classes.includes(each));
+  remember(memory, order);
+  return order;
+}
+
 /** Buttons for the classes, and a box for any other. `offer(likeliest)` updates them, and gives those shown. */
 export function classChooser(model, choose, { verb, keys = false }) {
   const choices = h("div.row", { role: "group", "aria-label": `${verb} as` });
@@ -82,7 +92,7 @@ export function classChooser(model, choose, { verb, keys = false }) {
 
   /** Buttons that stay the same are left alone: replacing one in the middle of a click would lose the click. */
   function offer(likeliest) {
-    const all = classesOf(model);
+    const all = inSteadyOrder(model);
     const wanted = all.length <= BUTTONS ? all : likeliest;
     const choice = (each, place) =>
       button([keys && h("kbd", { "aria-hidden": "true" }, place + 1), label(each)], () => choose(each), {

@@ -3,7 +3,7 @@
 import { events, session } from "../api.js";
 import { h } from "../dom.js";
 import { curl, python } from "../snippets.js";
-import { button, hint, scroller, toast, toggle } from "./widgets.js";
+import { copyButton, hint, scroller, toggle } from "./widgets.js";
 
 export function codePanel() {
   let request, write;
@@ -16,13 +16,6 @@ export function codePanel() {
     text.textContent = write(request, keyed);
     keyHint.hidden = !keyed;
     panel.hidden = false;
-  }
-
-  async function copy() {
-    // Browsers give the clipboard only to HTTPS and to this machine.
-    if (navigator.clipboard) await navigator.clipboard.writeText(text.textContent);
-    else getSelection().selectAllChildren(text);
-    toast(navigator.clipboard ? "Copied." : "Selected: press Ctrl+C to copy it.");
   }
 
   const languages = toggle(
@@ -39,11 +32,7 @@ export function codePanel() {
   const panel = h(
     "section.card.code",
     { hidden: true },
-    h(
-      "div.row.spread",
-      h("h2", "Your last step, as code"),
-      h("div.row", languages, button("Copy", copy, { class: "small" })),
-    ),
+    h("div.row.spread", h("h2", "Your last step, as code"), h("div.row", languages, copyButton(text))),
     scroller("Code", text),
     keyHint,
   );
@@ -52,7 +41,7 @@ export function codePanel() {
     draw();
   });
   events.addEventListener("left", () => {
-    request = null;
+    request = text.textContent = null;
     panel.hidden = true;
   });
   return panel;

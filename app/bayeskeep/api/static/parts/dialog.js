@@ -1,13 +1,15 @@
 // Asking before a step is taken.
 
+import { events, session } from "../api.js";
 import { h, newId } from "../dom.js";
 import { button, form, toast } from "./widgets.js";
 
 /**
  * Resolves to whether `run` was confirmed and succeeded. While it fails, the dialog stays and says why.
  * A request that has been sent cannot be cancelled, so closing the dialog then still waits for its outcome.
+ * A dialog that only `tells` something has no Cancel.
  */
-export async function ask({ title, content, confirm, danger = false, run = () => {} }) {
+export async function ask({ title, content, confirm, danger = false, tells = false, run = () => {} }) {
   const id = newId();
   let running;
   const submit = async () => {
@@ -16,7 +18,7 @@ export async function ask({ title, content, confirm, danger = false, run = () =>
   };
   const actions = h(
     "div.row.end",
-    button("Cancel", () => dialog.close(), { autofocus: danger }),
+    !tells && button("Cancel", () => dialog.close(), { autofocus: danger }),
     h(danger ? "button.danger" : "button.primary", confirm),
   );
   const dialog = h(
@@ -27,12 +29,14 @@ export async function ask({ title, content, confirm, danger = false, run = () =>
   const close = () => dialog.close();
   document.body.append(dialog);
   dialog.showModal();
-  addEventListener("hashchange", close);
+  const open = new AbortController();
+  addEventListener("hashchange", close, { signal: open.signal });
+  events.addEventListener("unauthorized", close, { signal: open.signal });
   await new Promise((resolve) => dialog.addEventListener("close", resolve));
-  removeEventListener("hashchange", close);
+  open.abort();
   dialog.remove();
   if (!running) return dialog.returnValue === "done";
-  toast("That had been sent already, so it goes ahead.", "info");
+  if (session.caller) toast("That had been sent already, so it goes ahead.", "info");
   return running.then(
     () => true,
     (error) => (toast(error.message, "error"), false),

@@ -62,7 +62,16 @@ export const dropZone = (title, help, take) => zone(title, help, single(take));
 export const isMail = async (file) =>
   /\.(eml|mbox|mbx)$/i.test(file.name) || /^From .*\r?\n[\w-]+:/.test(await file.slice(0, 1000).text());
 
-/** For a data set, which `take` gets as one file. Mailboxes hold no labels, so each is asked its class. */
+/** A guess from a mailbox's name, or nothing where a wrong guess could go unnoticed. */
+function classOf(name) {
+  if (/(^|[^a-z])((not|non|no)[^a-z]?(spam|junk)|ham|inbox)([^a-z]|$)/i.test(name)) return "ham";
+  return /^(spam|junk)(\.\w+)?$/i.test(name) ? "spam" : "";
+}
+
+/**
+ * For a data set, which `take` gets as one file. Mailboxes hold no labels, so each is asked its class.
+ * While those are being changed, `take` gets null: the file that it had is out of date.
+ */
 export function dataZone(title, take, { labelled = true } = {}) {
   const [mailboxes, asking] = [[], h("div.stack")];
 
@@ -72,8 +81,7 @@ export function dataZone(title, take, { labelled = true } = {}) {
     const loose = !entries.some(([each]) => each.includes("/"));
     const mail = loose && (await Promise.all(entries.map(([, file]) => isMail(file)))).every(Boolean);
     if (mail && labelled) {
-      for (const [name, file] of entries)
-        mailboxes.push({ file, label: /spam|junk/i.test(name) ? "spam" : "ham" });
+      for (const [name, file] of entries) mailboxes.push({ file, label: classOf(name) });
       return askClasses();
     }
     if (loose && !mail && entries.length > 1) throw new Error("Drop one file at a time, or a folder.");
@@ -83,8 +91,12 @@ export function dataZone(title, take, { labelled = true } = {}) {
   }
 
   function askClasses() {
+    take(null);
     const row = (mailbox) => {
-      const oninput = ({ target }) => (mailbox.label = target.value.trim());
+      const oninput = ({ target }) => {
+        mailbox.label = target.value.trim();
+        take(null);
+      };
       const remove = () => askClasses(mailboxes.splice(mailboxes.indexOf(mailbox), 1));
       return h(
         "div.row.bottom",

@@ -3,19 +3,18 @@
 import { modelPath, perform } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number, percent, signed } from "../format.js";
-import { carried } from "./carrying.js";
 import { dataZone } from "./dropping.js";
 import { filePreview, uploadOf } from "./preview.js";
 import { CLASS_SEARCH, evaluationReport, perClass } from "./report.js";
 import {
   browser,
   card,
-  checkbox,
   field,
   form,
   hint,
   label,
   loading,
+  notes,
   select,
   table,
   warnings,
@@ -25,6 +24,8 @@ function onFile(page, model, { title, controls, verb, query, draw }) {
   const [chosen, result] = [h("div"), h("div.stack")];
   let upload;
   function take(file) {
+    fill(result);
+    if (!file) return fill(chosen);
     upload = uploadOf(file, upload);
     const preview = filePreview(page, upload, { model });
     async function evaluate() {
@@ -33,19 +34,16 @@ function onFile(page, model, { title, controls, verb, query, draw }) {
       const asked = perform({
         path: modelPath(model.name, "evaluate_file"),
         file,
-        query: { ...upload.query, ...query() },
+        query: { ...upload.query, tenant: model.tenant, ...query() },
         signal: page.signal,
       });
       const answer = await asked.finally(() => fill(result));
-      fill(result, warnings(answer.warnings), draw(answer, file));
+      fill(result, warnings(answer.warnings), notes(answer.notes), draw(answer, file));
       result.scrollIntoView({ block: "nearest" });
     }
-    fill(result);
     fill(chosen, form(evaluate, preview.element, h("div", h("button.primary", verb))));
   }
-  const about = hint(
-    "Nothing is learned from the file. For a fair figure, use examples that the model has not been taught.",
-  );
+  const about = hint("Nothing is learned from the file, and rows that the model has learned are left out.");
   return [
     card(title, about, controls, dataZone("Drop a labelled file, or choose one", take), chosen),
     result,
@@ -57,38 +55,35 @@ export const measuring = (page, model) =>
     title: "Measure on a file",
     verb: "Measure",
     query: () => ({}),
-    draw: (report, file) => evaluationReport(`On ${file.name}`, report),
+    draw: ({ results: [report] }, file) => evaluationReport(`On ${file.name}`, report),
   });
 
 /** `offer(versions)` brings its lists up to date, and leaves the file and the result as they are. */
 export function comparing(page, model) {
   const [first, second] = [h("select"), h("select")];
-  const lessons = checkbox("Score each version with the lessons that it would keep");
   const element = h(
     "div.stack",
     onFile(page, model, {
       title: "Compare two on a file",
-      controls: [h("div.fields", field("First", first), field("Second", second)), lessons.element],
+      controls: h("div.fields", field("First", first), field("Second", second)),
       verb: "Compare",
-      query: () => ({ versions: [first.value, second.value], ...(lessons.box.checked && carried(model)) }),
+      query: () => ({ versions: [first.value, second.value] }),
       draw: comparison,
     }),
   );
   function offer(versions) {
     const numbers = versions.map(({ version }) => String(version));
     const options = [["live", "Live model"], ...numbers.map((version) => [version, `Version ${version}`])];
-    const asked = page.query.get("compare");
     const earlier = numbers.find((version) => version !== String(model.live_version)) ?? numbers[0];
     for (const [list, usual] of [
-      [first, asked ? "live" : earlier],
-      [second, asked ?? "live"],
+      [first, earlier],
+      [second, "live"],
     ]) {
       const chosen = options.some(([value]) => value === list.value) ? list.value : usual;
       fill(list, versions.length > 0 && [...select(options, chosen).options]);
       list.value = chosen;
     }
     element.hidden = !versions.length;
-    lessons.element.hidden = !model.lessons;
   }
   return { element, offer };
 }
@@ -113,13 +108,16 @@ function comparison({ results }, file) {
   const outcome = lead
     ? `${names[lead > 0 ? 1 : 0]} gets ${number(Math.abs(lead))} more right`
     : "Both get as many right";
+  const { low, high } = second.difference;
+  const chance =
+    lead !== 0 && (low > 0 || high < 0 ? " That is more than chance." : " That could be chance.");
   const overall = [
     row("Accuracy", first.accuracy, second.accuracy),
     row("Macro F1", first.macro_f1, second.macro_f1),
   ];
   return card(
     `On ${file.name}`,
-    h("p", { role: "status" }, `${outcome}, of ${number(first.examples)}.`),
+    h("p", { role: "status" }, `${outcome}, of ${number(first.examples)}.`, chance),
     table("Overall", ["Overall", ...names, "Change"], overall, "figures"),
     browser(classes, { size: 10, draw, ...CLASS_SEARCH }),
   );

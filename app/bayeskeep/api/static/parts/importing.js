@@ -5,9 +5,6 @@ import { ask } from "./dialog.js";
 import { nameField } from "./naming.js";
 import { hint, toast } from "./widgets.js";
 
-export const NOT_IN_FILES =
-  "A model file holds what was learned. It leaves out the examples and the settings, such as the thresholds for verdicts.";
-
 export const isModelFile = (file) => file.name.endsWith(".safetensors");
 
 /** The file becomes a version. It goes live only if it is the model's first. */
@@ -21,12 +18,9 @@ export async function importModel(file) {
   const name = nameField(file);
   const content = [
     name.element,
-    hint(
-      NOT_IN_FILES,
-      " If a model has this name already, the file becomes a version of it that is not yet live.",
-    ),
+    hint("If a model has this name already, the file becomes a version of it that is not yet live."),
   ];
   const run = () => importVersion(name.input.value, file);
   if (await ask({ title: "Bring in a model file", content, confirm: "Bring it in", run }))
-    location.hash = pageOf(name.input.value, "versions");
+    location.hash = pageOf({ name: name.input.value }, "versions");
 }

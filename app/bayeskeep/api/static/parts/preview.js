@@ -3,8 +3,8 @@
 import { call } from "../api.js";
 import { fill, h, keepingFocus } from "../dom.js";
 import { INPUTS, clip } from "../format.js";
-import { CONTROLS } from "../wording.js";
-import { checkbox, field, loading, notes, notice, select, table, warnings } from "./widgets.js";
+import { CONTROLS, explained } from "../wording.js";
+import { button, checkbox, field, loading, notes, notice, select, table, warnings } from "./widgets.js";
 
 const ENCODINGS = [
   ["utf-8", "UTF-8"],
@@ -26,14 +26,28 @@ const RARE = {
   encoding: ENCODINGS,
   separator: Object.entries({ ",": "Comma", ";": "Semicolon", tab: "Tab", "|": "Bar", space: "Space" }),
   decimal: Object.entries({ ".": "Point, as in 3,750.5", ",": "Comma, as in 3.750,5" }),
+  day_first: Object.entries({ true: "Day first, as in 31/12", false: "Month first, as in 12/31" }),
   header: Object.entries({ true: "Names the columns", false: "Is an example" }),
   label_separator: Object.entries({ ",": "Comma", ";": "Semicolon", "|": "Bar", " ": "Space" }),
   quote: Object.entries({ double: "Double", single: "Single", none: "None" }),
 };
-const RETYPED = { category_columns: "A category", ignore_columns: "Leave out" };
-const COLUMNS = ["label_column", "text_column", "id_column", ...Object.keys(RETYPED)];
-const USES = { number: "Number or date", numbers: "Numbers", category: "Words or names", text: "Text" };
-const NOTHING = { columns: [], rows: [], sheets: [], uses: {}, notes: [] };
+const TICKED = ["skip_unlabelled", "exact_labels"];
+const TYPES = { number: "A number", date: "A date", category: "A category", text: "Text" };
+const LEFT_OUT = "ignore";
+const COLUMNS = ["label_column", "text_column", "id_column", "column_type", "ignore_columns"];
+const NOTHING = {
+  columns: [],
+  rows: [],
+  sheets: [],
+  uses: {},
+  types: {},
+  possible_types: {},
+  notes: [],
+  warnings: [],
+};
+
+/** The options that would mend a preview's problem or a job's failure. */
+const wanted = (fault) => Object.keys(fault?.fields?.options ?? {});
 
 /** A file and the choices for reading it, as the API takes them. A mended file keeps those made before. */
 export const uploadOf = (file, before) => ({
@@ -44,7 +58,7 @@ export const uploadOf = (file, before) => ({
 /**
  * With a `model`, the file is read as that model reads it, or `afresh` as retraining it would.
  * `changed` is told, after each reading, whether the file can be used.
- * `settled()` waits for the last reading, and throws if a choice is still to be made.
+ * `settled()` waits for the last reading, and throws if the file cannot be used as it is.
  */
 export function filePreview(
   { signal },
@@ -52,32 +66,19 @@ export function filePreview(
   { model, afresh, labelled = true, changed } = {},
 ) {
   const element = h("div.stack", loading(`Reading ${file.name}…`));
-  const more = h("details", { open: Boolean(failure) });
+  const more = h("details");
   let latest;
 
-  async function read(first) {
+  async function load() {
     const asked = { ...query, model: model?.name, afresh: afresh || undefined, labelled };
-    const found = await call({ path: "preview", file, query: asked, signal });
-    return first && recallColumns(found) ? read() : found;
-  }
-
-  /** The columns that the model was trained with are chosen again, where the file has them. */
-  function recallColumns(found) {
-    const { label, inputs } = model?.headings ?? {};
-    const known = { label_column: labelled && label, text_column: model?.input === "text" && inputs?.[0] };
-    const missed = Object.entries(known).filter(
-      ([name, column]) => !query[name] && found[name] !== column && found.columns.includes(column),
-    );
-    Object.assign(query, Object.fromEntries(missed));
-    return missed.length > 0;
-  }
-
-  async function load(first) {
-    const asked = (latest = read(first).catch((error) => ({ ...NOTHING, error })));
-    const found = await asked;
-    if (asked !== latest || signal.aborted) return;
+    const reading = (latest = call({ path: "preview", file, query: asked, signal }).then(
+      (found) => ({ ...found, problem: found.problem && explained({ ...found, message: found.problem }) }),
+      ({ message, fields }) => ({ ...NOTHING, problem: message, fields }),
+    ));
+    const found = await reading;
+    if (reading !== latest || signal.aborted) return;
     keepingFocus(element, () => fill(element, draw(found)));
-    changed?.(!found.error && !found.problem);
+    changed?.(!found.problem);
   }
 
   function choose(name, value) {
@@ -92,24 +93,37 @@ export function filePreview(
     return field(CONTROLS[name], select([["", none], ...options], query[name] ?? found, { name, onchange }));
   }
 
+  /** Each column of a table can be given a type, or be left out. */
   function heading(column, place, found) {
-    const use = found.uses[column];
-    const chosen = Object.keys(RETYPED).find((name) => query[name]?.includes(column));
-    const free = (!model || afresh) && !["label", "id"].includes(use) && column !== query.label_column;
-    const byColumn = found.input !== "text" && !/--label-/.test(found.problem);
-    if (!free || !(chosen || byColumn))
-      return [h("bdi", column), use && [" ", h("span.chip.live", USES[use] ? "input" : use)]];
-    const onchange = ({ target }) => {
-      for (const name of Object.keys(RETYPED))
-        query[name] = [
-          ...(query[name] ?? []).filter((each) => each !== column),
-          ...(name === target.value ? [column] : []),
-        ];
+    const [use, typed] = [found.uses[column], (type) => `${column}=${type}`];
+    const chosen = query.ignore_columns?.includes(column)
+      ? LEFT_OUT
+      : Object.keys(TYPES).find((type) => query.column_type?.includes(typed(type)));
+    const role = column === query.label_column ? "label" : ["label", "id"].find((each) => each === use);
+    if (role || (model && !afresh) || wanted(found).includes("label_column"))
+      return [h("bdi", column), (role ?? use) && [" ", h("span.chip.live", role ?? "input")]];
+    const onchange = ({ target: { value } }) => {
+      query.ignore_columns = (query.ignore_columns ?? []).filter((each) => each !== column);
+      query.column_type = (query.column_type ?? []).filter((each) => each !== typed(chosen));
+      if (value === LEFT_OUT) query.ignore_columns.push(column);
+      else if (value) query.column_type.push(typed(value));
       load();
     };
-    const usual = chosen || found.problem ? "Work it out" : (USES[use] ?? "Not used");
-    const attributes = { name: `use-${place}`, "aria-label": `Use of ${column}`, onchange };
-    return [h("bdi", column), select([["", usual], ...Object.entries(RETYPED)], chosen, attributes)];
+    const { type = use, why } = found.types[column] ?? {};
+    const usual =
+      chosen || found.problem ? "Work it out" : `${TYPES[type] ?? (use ? "Numbers" : "Not used")} (found)`;
+    const options = [
+      ["", usual],
+      ...(found.possible_types[column] ?? []).map((each) => [each, TYPES[each]]),
+      [LEFT_OUT, "Leave out"],
+    ];
+    const attributes = { name: `use-${place}`, "aria-label": `Use of ${column}`, title: why, onchange };
+    return [h("bdi", column), select(options, chosen, attributes)];
+  }
+
+  function tick(name) {
+    const onchange = ({ target }) => choose(name, target.checked);
+    return checkbox(CONTROLS[name], { name, checked: query[name], onchange }).element;
   }
 
   function draw(found) {
@@ -117,7 +131,6 @@ export function filePreview(
     const [columns, input] = [named(found.columns), found.input ?? query.input ?? model?.input];
     const tabular = found.columns.length > 0 && (found.problem || Object.keys(found.uses).length > 0);
     const rows = found.rows.slice(0, 6).map((row) => row.map((cell) => h("bdi", clip(cell, 110))));
-    const skip = { name: "skip", onchange: ({ target }) => choose("skip_unlabelled", target.checked) };
     fill(
       more,
       h("summary", "More ways to read the file"),
@@ -125,13 +138,12 @@ export function filePreview(
         "div.fields",
         tabular && choice("id_column", columns, "", "None"),
         Object.entries(RARE).map(([name, options]) =>
-          choice(name, options, undefined, name === "label_separator" ? "Nothing" : undefined),
+          choice(name, options, name === "label_separator" ? found.label_separator : undefined),
         ),
       ),
-      labelled && checkbox(CONTROLS.skip_unlabelled, { checked: query.skip_unlabelled, ...skip }).element,
+      labelled && TICKED.map(tick),
     );
-    more.open ||= Boolean(found.error) || /--(?!label-|text-|sheet|input)/.test(found.problem ?? "");
-    more.open ||= /--label-separator/.test(found.warnings);
+    more.open ||= [found, failure].flatMap(wanted).some((name) => name in RARE || TICKED.includes(name));
     return [
       h(
         "div.fields",
@@ -141,8 +153,14 @@ export function filePreview(
         (query.text_column || (tabular && !["table", "numbers"].includes(input))) &&
           choice("text_column", columns, found.text_column),
       ),
-      found.error ? notice("error", found.error.message) : warnings(found.problem ? [found.problem] : []),
+      found.problem && notice("error", found.problem),
       warnings(found.warnings),
+      found.likely_label_separator &&
+        (!model || afresh) &&
+        h(
+          "div",
+          button("Read them as several tags", () => choose("label_separator", found.likely_label_separator)),
+        ),
       found.columns.length > 0 &&
         table(
           "First rows",
@@ -150,17 +168,17 @@ export function filePreview(
           rows,
           "rows",
         ),
-      notes(found.notes.map((note) => note.replace(`${file.name}: `, ""))),
-      failure && warnings([`The last try failed: ${failure}`]),
+      notes(found.notes),
+      failure && warnings([`The last try failed: ${explained(failure)}`]),
       more,
     ];
   }
 
   async function settled() {
     const { problem } = await latest;
-    if (problem) throw new Error("The file cannot be used yet: see the note above.");
+    if (problem) throw new Error("The file cannot be used yet: see the error above.");
   }
 
-  load(true);
+  load();
   return { element, settled };
 }

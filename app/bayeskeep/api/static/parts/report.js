@@ -4,7 +4,7 @@ import { call, modelPath } from "../api.js";
 import { h } from "../dom.js";
 import { clip, count, number, percent, probability } from "../format.js";
 import { confusionMatrix, mistakeList } from "./charts.js";
-import { browser, card, facts, hint, label, meter, table } from "./widgets.js";
+import { browser, card, facts, hint, label, meter, table, warnings } from "./widgets.js";
 
 /** Each class of a confusion matrix, in order. A share with nothing under it is null. */
 export function perClass(confusion) {
@@ -42,8 +42,12 @@ export const reportOf = async ({ signal }, model, version) =>
     ? (await call({ path: modelPath(model.name, "versions", version), signal })).report
     : null;
 
-/** `examplesOf` gives the address of a confusion's examples, where they can be seen. */
-export function breakdown(confusion, examplesOf) {
+/** Why a version did not go live by itself, if that was asked. */
+export const heldBack = ({ held_back: why }) =>
+  why && warnings([`It did not go live when it was made, since its file seems to be cut off: ${why}.`]);
+
+/** `about` says what was counted. `examplesOf` gives the address of a cell's examples, where they can be seen. */
+export function breakdown(confusion, about, examplesOf) {
   const classes = perClass(confusion);
   const share = (value) => h("span.share", percent(value), meter(value ?? 0));
   const row = (each) => [label(each.label), share(each.precision), share(each.recall), number(each.support)];
@@ -52,8 +56,8 @@ export function breakdown(confusion, examplesOf) {
   return h(
     "div.pair",
     Array.isArray(confusion[0]?.label)
-      ? card("Mistakes", mistakeList(confusion) || hint("There are none."))
-      : card("Confusion matrix", confusionMatrix(classes, confusion, examplesOf)),
+      ? card("Mistakes", about && hint(about), mistakeList(confusion) || hint("There are none."))
+      : card("Confusion matrix", about && hint(about), confusionMatrix(classes, confusion, examplesOf)),
     card(
       "Each class, weakest first",
       hint(
@@ -68,20 +72,26 @@ export function breakdown(confusion, examplesOf) {
 }
 
 /** What a training job measured. */
-export function trainingReport({ held_out: heldOut, expected_accuracy: expected }, title, examplesOf) {
-  if (heldOut) return evaluationReport(title ?? "On the held-out rows", heldOut, examplesOf);
+export function trainingReport({
+  held_out: heldOut,
+  expected_accuracy: expected,
+  baseline_accuracy: guessing,
+}) {
+  if (heldOut) return evaluationReport("On the held-out rows", heldOut);
   return (
     expected != null &&
     card(
-      title ?? "What to expect",
-      facts([["Expected accuracy", percent(expected)]]),
-      hint("No rows were held out, so this was estimated on the examples that it was tuned on."),
+      "What to expect",
+      facts([
+        ["Expected accuracy", percent(expected)],
+        guessing != null && ["Guessing the largest class", percent(guessing)],
+      ]),
     )
   );
 }
 
 /** The API's report on labelled examples. */
-export function evaluationReport(title, report, examplesOf) {
+export function evaluationReport(title, report) {
   const mistake = (each) => [
     h("bdi", each.input),
     label(each.label),
@@ -94,11 +104,11 @@ export function evaluationReport(title, report, examplesOf) {
       facts([
         ["Accuracy", percent(report.accuracy)],
         ["Right", `${number(report.right)} of ${number(report.examples)}`],
+        report.baseline_accuracy != null && ["Guessing the largest class", percent(report.baseline_accuracy)],
         ["Macro F1", percent(report.macro_f1)],
-        ["Calibration error", percent(report.calibration_error)],
       ]),
     ),
-    breakdown(report.confusion, examplesOf),
+    breakdown(report.confusion),
     report.mistakes.length > 0 &&
       card(
         "Its most confident mistakes",

@@ -2,7 +2,8 @@
 
 import { fill, h, newId } from "../dom.js";
 import { labelText, number, sentence } from "../format.js";
-import { reworded } from "../wording.js";
+
+const PAUSE = 250; // milliseconds without a keystroke before searching
 
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 
@@ -26,12 +27,12 @@ export const notice = (kind, text) =>
   h(`p.notice.${kind}`, { role: kind === "error" && "alert" }, sentence(text));
 
 /** The server's warnings, and its notes. */
-export const warnings = (texts = []) => texts.map((text) => notice("warning", reworded(text)));
+export const warnings = (texts = []) => texts.map((text) => notice("warning", text));
 export const notes = (texts) =>
   texts.length > 0 &&
   h(
     "ul.hint.notes",
-    texts.map((text) => h("li", sentence(reworded(text)))),
+    texts.map((text) => h("li", sentence(text))),
   );
 
 export const link = (text, href, style) => h("a", { href, class: style }, text);
@@ -71,6 +72,31 @@ function guarded(action, onError) {
 export function button(content, action, attributes = {}) {
   const onclick = guarded(action, (error) => toast(error.message, "error"));
   return h("button", { type: "button", onclick, ...attributes }, content);
+}
+
+export function copyButton(element) {
+  async function copy() {
+    // Browsers give the clipboard only to HTTPS and to this machine.
+    if (navigator.clipboard) await navigator.clipboard.writeText(element.textContent);
+    else getSelection().selectAllChildren(element);
+    control.textContent = navigator.clipboard ? "Copied" : "Now press Ctrl+C";
+    setTimeout(() => (control.textContent = "Copy"), 3000);
+  }
+  const control = button("Copy", copy, { class: "small", "aria-live": "polite" });
+  return control;
+}
+
+/** `search` gets the text after each pause in typing. */
+export function searchBox({ signal }, search, attributes) {
+  let timer;
+  const run = () =>
+    search(box.value.trim()).catch((error) => signal.aborted || toast(error.message, "error"));
+  const oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => signal.aborted || run(), PAUSE);
+  };
+  const box = h("input", { type: "search", autocomplete: "off", oninput, ...attributes });
+  return box;
 }
 
 /** What `submit` throws is shown under the form. */

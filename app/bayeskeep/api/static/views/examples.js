@@ -15,13 +15,14 @@ import {
   link,
   loading,
   notice,
+  searchBox,
   select,
   toggle,
   warnings,
 } from "../parts/widgets.js";
 
 const PAGE = 25;
-const PAUSE = 250; // milliseconds without a keystroke before searching
+const MOST = 1000; // examples in one request
 const SHOWN = 280; // characters of each input
 const ORDERS = [
   ["newest", "Newest"],
@@ -32,68 +33,59 @@ const ORDERS = [
 /** Says that a model keeps no examples, and leads to where that is changed. */
 export const notKept = (model, loss) =>
   emptyState(
-    `This model does not keep its examples, so ${loss}.${may("admin") ? "" : " The admin key can change that."}`,
-    may("admin") && link("Change that in Settings", pageOf(model.name, "settings"), "button"),
+    `This model does not keep its examples, so ${loss}.${may("admin") ? "" : " An admin key can change that."}`,
+    may("admin") && link("Change that in Settings", pageOf(model, "settings"), "button"),
   );
 
 export function examplesView(page, model) {
-  // The filters are kept in the address, so that a reload or a link finds them again.
+  // The filters are kept in the address. The search is not, since a browser's history outlasts an erasure.
   const filters = Object.fromEntries(
-    ["q", "label", "predicted", "order", "like"].map((name) => [name, page.query.get(name) ?? ""]),
+    ["label", "predicted", "order", "like"].map((name) => [name, page.query.get(name) ?? ""]),
   );
   const given = () => Object.fromEntries(Object.entries(filters).filter(([, value]) => value));
   const [about, bar, list, foot] = [h("div.stack"), h("div.row.selection"), h("ul.examples"), h("div")];
   const [selected, { tenant }] = [new Set(), model];
-  const here = (query) => pageOf(model.name, "examples", { ...query, tenant });
-  let [examples, total, asking, timer] = [[], 0];
+  const selects = model.learning || may("admin");
+  const here = (query) => pageOf(model, "examples", query);
+  const search = searchBox(page, (q) => filter({ q }), { maxlength: 500 });
+  const classes = h("select", { onchange: () => filter({ label: classes.value }) });
+  let [examples, total, asking, likeness] = [[], 0];
 
-  const mend = mending(
-    model,
-    async (gone) => {
-      examples = examples.filter((each) => !gone.includes(each));
-      total -= gone.length;
-      selected.clear();
-      draw();
-      await page.reload();
-    },
-    () => Promise.all([load(), page.reload()]),
-  );
+  const mend = mending(model, async ({ erased } = {}) => {
+    if (erased) {
+      [search.value, likeness] = ["", null];
+      await filter({ q: "", like: "" });
+    }
+    await Promise.all([load(undefined, examples.length), page.reload()]);
+    drawClasses();
+  });
 
   function filter(changes) {
     Object.assign(filters, changes);
-    history.replaceState(null, "", here(given()));
-    load();
+    history.replaceState(null, "", here({ ...filters, q: "" }));
+    return load();
   }
 
-  async function fetchPage(cursor, signal) {
+  async function fetchPage(cursor, limit, signal) {
     const { like, ...query } = given();
     if (!like) {
-      const unkept = !query.q && !query.predicted && query.order !== "suspect";
-      return call({
-        path: modelPath(model.name, "examples"),
-        query: { ...query, tenant, unkept, limit: PAGE, cursor },
-        signal,
-      });
+      const asked = { ...query, tenant, unkept: !query.q, limit, cursor };
+      return call({ path: modelPath(model.name, "examples"), query: asked, signal });
     }
-    const { input } = await call({
-      path: modelPath(model.name, "examples", like),
-      query: { tenant },
-      signal,
-    });
-    const { similar } = await call({
-      path: "similar",
-      json: { model: model.name, tenant, inputs: [input], top: PAGE },
-      signal,
-    });
+    // The chosen example may itself be unlearned here, and its like should then stay on show.
+    likeness ??= await call({ path: modelPath(model.name, "example"), query: { id: like, tenant }, signal });
+    const json = { model: model.name, tenant, inputs: [likeness.input], top: PAGE };
+    const { similar } = await call({ path: "similar", json, signal });
     return { examples: similar[0], total: similar[0].length };
   }
 
-  async function load(cursor) {
+  /** The page after `cursor`; or else the list from its start, as far as it was `shown`. */
+  async function load(cursor, shown = 0) {
     asking?.abort();
     const signal = AbortSignal.any([(asking = new AbortController()).signal, page.signal]);
     fill(foot, loading("Looking…"));
     try {
-      const found = await fetchPage(cursor, signal);
+      const found = await fetchPage(cursor, Math.min(Math.max(PAGE, shown), MOST), signal);
       const known = new Set(cursor ? examples.map(({ id }) => id) : []);
       examples = [...(cursor ? examples : []), ...found.examples.filter(({ id }) => !known.has(id))];
       total = found.total;
@@ -102,12 +94,13 @@ export function examplesView(page, model) {
       draw();
       fill(foot, found.next ? button("Show more", () => load(found.next)) : !examples.length && nothing());
     } catch (error) {
-      if (!signal.aborted)
-        fill(
-          foot,
-          notice("error", error.message),
-          button("Try again", () => load(cursor)),
-        );
+      if (signal.aborted) return;
+      if (!cursor) [list, bar].forEach((stale) => fill(stale));
+      fill(
+        foot,
+        notice("error", error.message),
+        button("Try again", () => load(cursor)),
+      );
     }
   }
 
@@ -115,10 +108,7 @@ export function examplesView(page, model) {
     const { order: _, ...narrowed } = given();
     if (Object.keys(narrowed).length) return emptyState("No example matches.");
     return model.keep_examples
-      ? emptyState(
-          "There are no examples yet.",
-          link("Teach one", pageOf(model.name, "try", { tenant }), "button"),
-        )
+      ? emptyState("There are no examples yet.", link("Teach one", pageOf(model), "button"))
       : notKept(model, "they cannot be listed");
   }
 
@@ -127,7 +117,9 @@ export function examplesView(page, model) {
     if (filters.like) return hint("The examples most like the one you chose, which is among them. ", all);
     if (filters.predicted)
       return hint(
-        "Examples that the model, had it not learned them, would take for ",
+        "Examples ",
+        filters.label && ["of ", h("strong", label(filters.label))],
+        " that the model, had it not learned them, would take for ",
         h("strong", label(filters.predicted)),
         ". ",
         all,
@@ -154,7 +146,7 @@ export function examplesView(page, model) {
     ];
     return h(
       "li",
-      model.learning &&
+      selects &&
         h("input", { type: "checkbox", "aria-label": "Select", checked: selected.has(example), onchange }),
       h(
         "div",
@@ -185,12 +177,11 @@ export function examplesView(page, model) {
     keepingFocus(bar, () =>
       fill(
         bar,
-        model.learning &&
+        selects &&
           examples.length > 0 &&
           checkbox("Select all shown", { name: "all", checked, onchange }).element,
         selected.size > 0 && [
-          action("Relabel", mend.relabel),
-          action("Unlearn", mend.unlearn),
+          model.learning && [action("Relabel", mend.relabel), action("Unlearn", mend.unlearn)],
           may("admin") && action("Erase", mend.erase),
         ],
         h("p.hint", { role: "status" }, count(total, "example")),
@@ -203,14 +194,14 @@ export function examplesView(page, model) {
     drawBar();
   }
 
-  const oninput = ({ target }) => {
-    clearTimeout(timer);
-    timer = setTimeout(() => page.signal.aborted || filter({ q: target.value.trim() }), PAUSE);
-  };
-  const classes = model.classes.map((each, place) => [
-    String(each),
-    tenant ? String(each) : `${each} (${number(model.class_examples[place])})`,
-  ]);
+  function drawClasses() {
+    const { classes: names, class_examples: sizes } = model.own ?? model;
+    const options = new Map(filters.label ? [[filters.label, `${filters.label} (0)`]] : []);
+    names.forEach((each, place) => options.set(String(each), `${each} (${number(sizes[place])})`));
+    fill(classes, [...select([["", "Every class"], ...options]).options]);
+    classes.value = filters.label;
+  }
+
   const exporting = () =>
     download({
       path: modelPath(model.name, "export"),
@@ -224,29 +215,19 @@ export function examplesView(page, model) {
     });
   const reorder = (order) => order === (filters.order || "newest") || filter({ order });
   const controls = () => [
+    h("div.row.bottom", model.keep_examples && field("Search", search), field("Class", classes)),
     h(
-      "div.row.bottom",
-      model.keep_examples &&
-        field("Search", h("input", { type: "search", value: filters.q, maxlength: 500, oninput })),
-      field(
-        "Class",
-        select([["", "Every class"], ...classes], filters.label, {
-          onchange: ({ target }) => filter({ label: target.value }),
-        }),
-      ),
+      "div.row.spread",
+      toggle("Order", ORDERS.slice(0, model.keep_examples ? 3 : 2), reorder, filters.order),
+      may("admin") && model.kept_examples > 0 && button("Export", exporting, { class: "small" }),
     ),
-    !filters.predicted &&
-      h(
-        "div.row.spread",
-        toggle("Order", ORDERS.slice(0, model.keep_examples ? 3 : 2), reorder, filters.order),
-        may("admin") && model.kept_examples > 0 && button("Export", exporting, { class: "small" }),
-      ),
   ];
+  drawClasses();
   load();
   return h(
     "section.card",
     h("h2.unseen", "Examples"),
-    !filters.like && controls(),
+    !filters.like && !filters.predicted && controls(),
     about,
     bar,
     list,

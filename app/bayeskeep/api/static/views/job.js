@@ -1,52 +1,60 @@
 // One job: its progress, and then its report or its error.
 
-import { call, may, modelPath, pageOf, perform } from "../api.js";
+import { call, jobPath, may, modelPath, pageOf } from "../api.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { ask } from "../parts/dialog.js";
-import { isActive, jobTitle, progress } from "../parts/jobs.js";
-import { newClasses, trainingReport } from "../parts/report.js";
+import { cancelButton, isActive, jobTitle, progress } from "../parts/jobs.js";
+import { undoLesson } from "../parts/lessons.js";
+import { heldBack, newClasses, trainingReport } from "../parts/report.js";
 import { button, card, hint, link, notes, notice, toast, warnings } from "../parts/widgets.js";
-import { reworded } from "../wording.js";
-import { forgetForm, formOf, noteFailure } from "./create.js";
+import { explained } from "../wording.js";
+import { forgetForm, formOf } from "./create.js";
 
 export async function jobView(page, id) {
-  const job = await call({ path: `jobs/${encodeURIComponent(id)}`, signal: page.signal });
+  const job = await call({ path: jobPath(id), signal: page.signal });
   const content = isActive(job)
-    ? card("In progress", progress(page, job, page.refresh))
+    ? card("In progress", progress(page, job, page.refresh), h("div", cancelButton(page, job)))
     : await (job.state === "failed" ? failure : success)(job, page);
   return [h("h1", jobTitle(job)), content];
 }
 
 function failure(job) {
   const back = formOf(job);
-  noteFailure(job);
   return card(
-    "It did not finish",
-    notice("error", reworded(job.error)),
-    may("admin") &&
-      h(
-        "div",
-        back ? link("Back to the file", back, "button primary") : link("See all models", "#/", "button"),
-      ),
+    job.code === "cancelled" ? "It was cancelled" : "It did not finish",
+    job.code === "cancelled" ? h("p", "Nothing was changed.") : notice("error", explained(job)),
+    h(
+      "div",
+      back ? link("Back to the file", back, "button primary") : link("See all models", "#/", "button"),
+    ),
   );
 }
 
 async function success(job, page) {
   const { result } = job;
+  const model = { name: job.model, tenant: job.tenant };
+  const tryIt = link("Try it", pageOf(model), "button primary");
+  const remarks = [notes(result.notes), warnings(result.warnings)];
   forgetForm(job);
-  const added = job.mode === "add";
-  const [next, tab] = result.activated === false ? ["See the versions", "versions"] : ["Try it", "try"];
-  const undo = added && result.learned > 0 && may("teach") && (await undoing(page, result));
+  if (job.mode === "retune")
+    return card(result.replaced ? "It tuned itself" : "It stays as it was", remarks, h("div", tryIt));
+  if (job.mode === "add") {
+    const undo = result.learned > 0 && may("teach") && (await undoing(page, model, result.revision));
+    return card("The file was added", whatWasAdded(result), remarks, h("div.row", tryIt, undo));
+  }
   return [
     card(
-      `${result.model} is ready`,
-      added ? whatWasAdded(result) : whatWasTrained(result),
-      notes(result.notes),
-      warnings(result.warnings),
-      h("div.row", link(next, pageOf(result.model, tab), "button primary"), undo),
+      `Version ${result.version} ${result.activated ? "went live" : "did not go live"}`,
+      whatWasTrained(result),
+      heldBack(result),
+      remarks,
+      h(
+        "div",
+        result.activated ? tryIt : link("See the versions", pageOf(model, "versions"), "button primary"),
+      ),
     ),
-    !added && trainingReport(result),
+    trainingReport(result),
   ];
 }
 
@@ -59,36 +67,29 @@ const whatWasAdded = ({ learned, known, new_classes: classes }) => [
   classes.length > 0 && h("p", `It gained ${newClasses(classes)}.`),
 ];
 
-const whatWasTrained = ({
-  version,
-  examples,
-  classes,
-  lessons_kept: kept,
-  lessons_set_aside: left,
-  ...result
-}) => [
+const whatWasTrained = ({ examples, classes, lessons_kept: kept, lessons_set_aside: left, ...result }) => [
   h(
     "p",
-    `Version ${version} learned ${count(examples, "example")} in ${count(classes.length, "class", "classes")}.`,
+    `It has ${count(examples, "example")} in ${count(classes.length, "class", "classes")}.`,
+    kept > 0 && ` That includes ${count(kept, "example")} that had been taught.`,
   ),
-  kept > 0 && h("p", `It kept ${count(kept, "example")} from your lessons.`),
-  left > 0 && h("p", `${count(left, "lesson")} stayed behind in version ${result.previous_version}.`),
+  left > 0 && h("p", `${count(left, "taught example")} stayed behind in version ${result.previous_version}.`),
 ];
 
-async function undoing(page, { model, revision }) {
-  const path = modelPath(model, "lessons", revision);
-  const { examples } = await call({ path, signal: page.signal }).catch((error) => {
-    if (error.status !== 404) throw error;
-    return { examples: 0 };
-  });
+async function undoing(page, model, revision) {
+  const path = modelPath(model.name, "lessons", revision);
+  const { examples } = await call({ path, query: { tenant: model.tenant }, signal: page.signal });
   if (!examples) return hint("The live model no longer holds what this file taught it.");
   return button("Undo", async () => {
     const undone = await ask({
       title: "Undo this file?",
-      content: h("p", `${model} unlearns ${count(examples, "example")}. What it has learned since stays.`),
+      content: h(
+        "p",
+        `${model.name} unlearns ${count(examples, "example")}. What it has learned since stays.`,
+      ),
       confirm: "Unlearn them",
       danger: true,
-      run: () => perform({ method: "DELETE", path }),
+      run: () => undoLesson(model, revision),
     });
     if (!undone) return;
     toast("Undone: the model is as if it had never seen the file.");

@@ -1,70 +1,102 @@
-// Quality: the record of predictions made just before each lesson, and what sets each class apart.
+// Quality: how often the model is right, when it is sure, what it confuses, and what sets each class apart.
 
-import { may, modelPath, pageOf, perform } from "../api.js";
+import { call, may, modelPath, pageOf, perform } from "../api.js";
 import { fill, h } from "../dom.js";
-import { feature, number, percent } from "../format.js";
+import { count, date, feature, number, percent } from "../format.js";
 import { accuracyChart } from "../parts/charts.js";
 import { measuring } from "../parts/evaluating.js";
-import { outgrownNotice } from "../parts/rebuilding.js";
-import { CLASS_SEARCH, breakdown, reportOf, trainingReport } from "../parts/report.js";
-import { browser, card, emptyState, facts, hint, label, link, toggle } from "../parts/widgets.js";
+import { CLASS_SEARCH, breakdown, recentAccuracy, reportOf } from "../parts/report.js";
+import { sureCard } from "../parts/sure.js";
+import {
+  browser,
+  card,
+  emptyState,
+  facts,
+  hint,
+  label,
+  link,
+  loading,
+  notice,
+  warnings,
+} from "../parts/widgets.js";
 
 export async function qualityView(page, model) {
-  const [{ classes }, report] = await Promise.all([
-    perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal }),
-    reportOf(page, model, model.based_on_version),
-  ]);
-  const examplesOf =
-    may("teach") && model.kept_examples > 0
-      ? (cell) => pageOf(model.name, "examples", { label: cell.label, predicted: cell.predicted })
-      : undefined;
-  const when = report?.held_out ? "on its held-out rows" : "when it was trained";
-  const trained = report && trainingReport(report, `Version ${model.based_on_version}, ${when}`, examplesOf);
-  const running = model.quality.all_time.scored > 0 && record(model.quality, examplesOf);
+  if (!model.examples)
+    return emptyState(
+      "This model has learned nothing yet.",
+      may("teach") && link("Teach it", pageOf(model), "button"),
+    );
+  const [features, report] = model.tenant
+    ? []
+    : await Promise.all([
+        perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal }),
+        reportOf(page, model, model.based_on_version),
+      ]);
   return [
-    outgrownNotice(model),
-    running || trained ? [running, trained] : noRecord(model),
-    model.examples > 0 && [telling(classes, model), measuring(page, model)],
+    warnings(model.warnings),
+    h("div.pair", accuracyCard(model, report), model.quality.sure && sureCard(page, model)),
+    mistakes(page, model, report),
+    features && telling(features.classes, model),
+    measuring(page, model),
   ];
 }
 
-const noRecord = ({ name }) =>
-  card(
-    "Running accuracy",
-    emptyState(
-      "No record yet. The model predicts each example just before it is labelled or added, and how often it was right appears here.",
-      may("teach") && link("Label some inputs", pageOf(name, "label"), "button"),
+/** The running record where there is one, and what the training measured. */
+function accuracyCard(model, report) {
+  const { all_time: allTime, recent, history } = model.quality;
+  const trained = report?.held_out?.accuracy ?? report?.expected_accuracy;
+  const guessing = recent.scored ? recent.baseline_accuracy : (report?.held_out ?? report)?.baseline_accuracy;
+  const tuned =
+    model.retuned &&
+    `It last tuned itself on ${date(model.retuned)}, on ${count(model.tuned_on, "example")}.`;
+  return card(
+    "Accuracy",
+    facts([
+      trained != null && [report.held_out ? "On held-out rows" : "Expected", percent(trained)],
+      recent.scored > 0 && [`Last ${number(recent.scored)} taught`, recentAccuracy(recent)],
+      allTime.scored > recent.scored && [`All ${number(allTime.scored)} taught`, percent(allTime.accuracy)],
+      guessing != null && ["Guessing the largest class", percent(guessing)],
+    ]),
+    history.length > 1 && accuracyChart(history),
+    hint(
+      allTime.scored ? "Each example was" : "From now on, each example is",
+      " predicted just before it ",
+      allTime.scored ? "was learned." : "is learned.",
+      " Corrections are no fair sample, so they are left out.",
     ),
-  );
-
-function record({ all_time: allTime, recent, history }, examplesOf) {
-  const details = h("div");
-  const windows = toggle(
-    "Examples counted",
-    [
-      [recent, `Last ${number(recent.scored)}`],
-      [allTime, "All time"],
-    ],
-    (chosen) => fill(details, breakdown(chosen.confusion, examplesOf)),
-  );
-  return [
-    card(
-      "Running accuracy",
-      hint(
-        "Each example is predicted just before it is learned. Corrections are no fair sample, so they are left out.",
+    !model.tenant && hint(tuned || (model.quality.sure && model.retune && "It has not tuned itself yet.")),
+    report &&
+      h(
+        "div",
+        link(
+          `The report of version ${model.based_on_version}`,
+          pageOf(model, "versions", { report: model.based_on_version }),
+        ),
       ),
-      facts([
-        ["Recent", percent(recent.accuracy)],
-        ["All time", percent(allTime.accuracy)],
-        ["Examples scored", number(allTime.scored)],
-      ]),
-      history.length > 1
-        ? accuracyChart(history)
-        : hint("A chart appears once more than ten examples have been taught."),
-    ),
-    allTime.scored > recent.scored && h("div", windows),
-    details,
-  ];
+  );
+}
+
+/** Where the examples can be read, the server counts the very lists that the numbers open. */
+function mistakes(page, model, report) {
+  const { recent } = model.quality;
+  if (!may("teach") || !model.kept_examples) {
+    if (recent.scored)
+      return breakdown(recent.confusion, `Of the last ${count(recent.scored, "example")} taught.`);
+    return (
+      report?.held_out && breakdown(report.held_out.confusion, "Of the held-out rows, when it was trained.")
+    );
+  }
+  const element = h("div", loading("Looking for its mistakes…"));
+  const examplesOf = ({ label, predicted }) => pageOf(model, "examples", { label, predicted });
+  const query = { tenant: model.tenant, order: "suspect", limit: 1 };
+  const about = (total) =>
+    `Each of ${count(total, "example")}, as the model would answer it without that example.`;
+  call({ path: modelPath(model.name, "examples"), query, signal: page.signal }).then(
+    ({ confusion, total }) =>
+      fill(element, confusion.length > 0 && breakdown(confusion, about(total), examplesOf)),
+    (error) => fill(element, notice("error", error.message)),
+  );
+  return element;
 }
 
 function telling(classes, model) {
@@ -81,7 +113,6 @@ function telling(classes, model) {
     );
   return card(
     "What sets each class apart",
-    hint("The most telling features first."),
     browser(classes, { size: 10, draw: (shown) => h("dl.telling", shown.map(entry)), ...CLASS_SEARCH }),
   );
 }

@@ -1,47 +1,58 @@
 // Settings: what the model may learn and keep, its verdicts, its classes and tenants, and deleting it.
 
-import { call, modelPath, perform } from "../api.js";
-import { fill, h } from "../dom.js";
-import { count, date, number } from "../format.js";
+import { call, forgetInputs, modelPath, pageOf, perform, session } from "../api.js";
+import { h } from "../dom.js";
+import { count, number } from "../format.js";
 import { givesVerdicts, typed } from "../parts/classes.js";
 import { ask } from "../parts/dialog.js";
 import { CLASS_SEARCH } from "../parts/report.js";
-import { tenantsCard } from "../parts/tenants.js";
-import { browser, button, card, checkbox, field, form, hint, label, toast } from "../parts/widgets.js";
+import { eraseTenant, tenantsCard } from "../parts/tenants.js";
+import { browser, button, card, checkbox, field, form, hint, label, link, toast } from "../parts/widgets.js";
 
 export async function settingsView(page, model) {
-  const seen = { ...model }; // saving reads the model again, which must not make a stale tab look current
-  const [classes, verdicts] = [h("div.stack"), h("div.stack")];
+  if (model.tenant) return tenantSettings(page, model);
   async function save(json) {
     await perform({ method: "PATCH", path: modelPath(model.name), json });
-    await page.reload();
+    if (json.keep_examples === false) forgetInputs();
+    await page.refresh();
     toast("Saved.");
   }
-  const draw = () => {
-    fill(classes, model.classes.length > 0 && classesCard(model, () => page.reload().then(draw)));
-    fill(verdicts, model.threshold && verdictsCard(model, (json) => save(json).then(draw)));
-  };
-  draw();
+  const remove = async () => (await deleteModel(model)) && (location.hash = "#/");
   return [
     h("div.pair", learningCard(model, save), keepingCard(model, save)),
-    verdicts,
-    classes,
+    model.threshold && verdictsCard(model, save),
+    classesCard(page, model),
     await tenantsCard(page, model),
-    h(
-      "section.card",
-      h(
-        "div.row.spread",
-        h("div", h("h2", "Delete this model"), hint("Its versions and lessons go with it.")),
-        button("Delete model", () => deleteModel(seen).then((done) => done && (location.hash = "#/")), {
-          class: "risky",
-        }),
-      ),
-    ),
+    removing("Delete this model", "Its examples, versions and tenants go with it.", "Delete model", remove),
   ];
 }
 
+function tenantSettings(page, model) {
+  const shared = pageOf({ name: model.name }, "settings");
+  async function erase() {
+    if (!(await eraseTenant(model, model.tenant, model.own.examples))) return;
+    if (session.caller.tenant) await page.refresh();
+    else location.replace(shared);
+  }
+  return [
+    hint(
+      "A tenant follows the settings of ",
+      session.caller.tenant ? "its model" : link("the shared model", shared),
+      ".",
+    ),
+    classesCard(page, model),
+    removing("Erase this tenant", "All its own examples go, and its name.", "Erase tenant", erase),
+  ];
+}
+
+const removing = (title, about, text, step) =>
+  h(
+    "section.card",
+    h("div.row.spread", h("div", h("h2", title), hint(about)), button(text, step, { class: "risky" })),
+  );
+
 const numberBox = (value, attributes) => h("input", { type: "number", step: "any", value, ...attributes });
-const saving = (what) => h("div", h("button", { "aria-label": `Save ${what}` }, "Save"));
+const saving = (what) => h("div", h("button", { name: what, "aria-label": `Save ${what}` }, "Save"));
 
 /** Only what the user changed is sent, so that a stale tab does not put the rest back. */
 const changes = (before, after) =>
@@ -58,19 +69,32 @@ function learningCard(model, save) {
     { checked: !model.closed_classes },
     "When off, a label that is not yet a class is refused.",
   );
+  const retune = checkbox(
+    "Tune itself as it grows",
+    { checked: model.retune },
+    "A new tuning goes live only if it is no worse.",
+  );
   const features = numberBox(model.max_features, { required: true, min: 100, step: 1 });
   const submit = () =>
     save(
       changes(model, {
         learning: learning.box.checked,
         closed_classes: !open.box.checked,
+        retune: model.calibrated ? retune.box.checked : model.retune,
         max_features: features.valueAsNumber,
       }),
     );
   const help = `It has ${number(model.features)}. Past the limit, the rarest are dropped.`;
   return card(
     "Learning",
-    form(submit, learning.element, open.element, field("Most features", features, help), saving("learning")),
+    form(
+      submit,
+      learning.element,
+      open.element,
+      model.calibrated && retune.element,
+      field("Most features", features, help),
+      saving("learning"),
+    ),
   );
 }
 
@@ -86,21 +110,29 @@ function keepingCard(model, save) {
   async function submit() {
     const age = keep.box.checked && days.value ? days.valueAsNumber : null;
     const json = changes(model, { keep_examples: keep.box.checked, forget_after_days: age });
+    if (json.keep_examples !== false && !json.forget_after_days) return save(json);
+    const lost = await call({ path: modelPath(model.name, "preview_policy"), json });
+    const whose = lost.tenants > 0 && ` That includes those of ${count(lost.tenants, "tenant")}.`;
     const warn = (title, text, confirm) =>
-      ask({ title, content: h("p", text), confirm, danger: true, run: () => save(json) });
+      ask({ title, content: h("p", text, whose), confirm, danger: true, run: () => save(json) });
     if (json.keep_examples === false)
       return warn(
         "Stop keeping examples?",
-        `This deletes ${count(model.kept_examples + model.waiting_examples, "input")} for good. The model keeps what it learned from them.`,
+        `The model keeps what it has learned, but ${count(lost.inputs, "input is", "inputs are")} deleted for good.`,
         "Delete the inputs",
       );
-    if (json.forget_after_days)
-      return warn(
-        "Forget old examples?",
-        `Examples older than ${count(age, "day")} are unlearned, now and from now on. ${await loss(model, age)}`,
-        "Forget them",
-      );
-    return save(json);
+    const waiting = lost.inputs
+      ? `, and ${count(lost.inputs, "input that waits", "inputs that wait")} for a label`
+      : "";
+    const now =
+      lost.examples || lost.inputs
+        ? `That takes ${count(lost.examples, "example")} at once${waiting}.`
+        : "None is that old yet.";
+    return warn(
+      "Forget old examples?",
+      `Examples older than ${count(age, "day")} are unlearned from now on. ${now}`,
+      "Forget them",
+    );
   }
   const forgetting = field(
     "Forget after this many days",
@@ -108,18 +140,6 @@ function keepingCard(model, save) {
     "Older examples are unlearned, so that the model follows change.",
   );
   return card("Examples", form(submit, keep.element, forgetting, saving("examples")));
-}
-
-/** What forgetting would take away at once. */
-async function loss(model, days) {
-  const end = async (order) =>
-    (await call({ path: modelPath(model.name, "examples"), query: { order, limit: 1 } })).examples[0];
-  const [oldest, newest] = await Promise.all(["oldest", "newest"].map(end));
-  const cutoff = new Date(Date.now() - days * 86_400_000);
-  if (!oldest || new Date(oldest.time) >= cutoff) return "None is that old yet.";
-  return new Date(newest.time) < cutoff
-    ? `That is every one of its ${count(model.examples, "example")}.`
-    : `Those from ${date(oldest.time)} to ${date(cutoff)} go at once.`;
 }
 
 function verdictsCard(model, save) {
@@ -171,11 +191,13 @@ function verdictsCard(model, save) {
   );
 }
 
-function classesCard(model, changed) {
+/** Of a tenant, those in which it has examples of its own. */
+function classesCard(page, model) {
+  const own = model.own ?? model;
   const change = async (route, json, done) => {
-    await perform({ path: modelPath(model.name, route), json });
+    await perform({ path: modelPath(model.name, route), json: { ...json, tenant: model.tenant } });
     toast(done);
-    await changed();
+    await page.refresh();
   };
   function rename({ label: old }) {
     const name = h("input", { required: true, value: String(old), maxlength: 256, pattern: ".*\\S.*" });
@@ -198,7 +220,10 @@ function classesCard(model, changed) {
   const drop = ({ label: name, examples }) =>
     ask({
       title: `Drop “${name}”?`,
-      content: h("p", `The live model unlearns its ${count(examples, "example")}. Versions keep theirs.`),
+      content: h(
+        "p",
+        `The ${model.tenant ? "tenant" : "model"} unlearns its ${count(examples, "example")} of that class.`,
+      ),
       confirm: "Drop the class",
       danger: true,
       run: () => change("drop_class", { label: name }, `Dropped “${name}”.`),
@@ -215,13 +240,16 @@ function classesCard(model, changed) {
       h("div.row.tight", action("Rename", rename, ""), action("Drop", drop, "risky")),
     );
   };
-  const classes = model.classes.map((name, place) => ({
+  const classes = own.classes.map((name, place) => ({
     label: name,
-    examples: model.class_examples[place],
+    examples: own.class_examples[place],
   }));
-  return card(
-    "Classes",
-    browser(classes, { size: 10, draw: (shown) => h("ul.entries", shown.map(row)), ...CLASS_SEARCH }),
+  return (
+    classes.length > 0 &&
+    card(
+      "Classes",
+      browser(classes, { size: 10, draw: (shown) => h("ul.entries", shown.map(row)), ...CLASS_SEARCH }),
+    )
   );
 }
 
@@ -229,11 +257,12 @@ function classesCard(model, changed) {
 export const deleteModel = ({ name, activated_revision }) =>
   ask({
     title: `Delete ${name}?`,
-    content: h("p", "This deletes the model, with its lessons and all its versions. It cannot be undone."),
+    content: h("p", "This deletes the model, with its examples, versions and tenants. It cannot be undone."),
     confirm: "Delete for good",
     danger: true,
     async run() {
       await perform({ method: "DELETE", path: modelPath(name), query: { activated_revision } });
+      forgetInputs();
       toast(`Deleted “${name}”.`);
     },
   });

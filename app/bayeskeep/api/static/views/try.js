@@ -51,8 +51,8 @@ export async function tryView(page, model) {
   const taught = () => page.reload().then(() => predict(call));
   const teaching = may("teach") && model.learning ? await teacher(page, model, editor, taught) : null;
   const refusal = model.learning
-    ? "This key can only read. Correcting the model needs the teach key."
-    : "Learning is switched off for this model. The admin key can switch it on, under Settings.";
+    ? "This key can only read. Correcting the model needs a teach key."
+    : "Learning is switched off for this model. An admin key can switch it on, under Settings.";
   await predict(perform);
 
   return h(

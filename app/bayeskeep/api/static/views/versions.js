@@ -1,16 +1,41 @@
 // Versions: freeze, name, download, compare, roll back, bring in and delete.
 
-import { call, download, may, modelPath, perform } from "../api.js";
+import { call, download, may, modelPath, pageOf, perform, session } from "../api.js";
 import { fill, h, keepingFocus, newId } from "../dom.js";
 import { bytes, count, date } from "../format.js";
-import { carried, lessonsChoice } from "../parts/carrying.js";
 import { ask } from "../parts/dialog.js";
 import { dropZone } from "../parts/dropping.js";
 import { comparing } from "../parts/evaluating.js";
-import { NOT_IN_FILES, importVersion } from "../parts/importing.js";
-import { button, card, emptyState, field, form, hint, notice, toast } from "../parts/widgets.js";
+import { importVersion } from "../parts/importing.js";
+import { heldBack, reportOf, trainingReport } from "../parts/report.js";
+import {
+  button,
+  card,
+  checkbox,
+  emptyState,
+  field,
+  form,
+  hint,
+  link,
+  notes,
+  notice,
+  toast,
+  warnings,
+} from "../parts/widgets.js";
+import { CONTROLS } from "../wording.js";
+
+const EXPLAINED = 5; // of the newest versions that have not gone live
 
 export async function versionsView(page, model) {
+  if (model.tenant) {
+    const shared = link(
+      "See the shared model's versions",
+      pageOf({ name: model.name }, "versions"),
+      "button",
+    );
+    return emptyState("A tenant has no versions of its own.", !session.caller.tenant && shared);
+  }
+  if (page.query.has("report")) return reportView(page, model, Number(page.query.get("report")));
   const [state, list, comparison] = [hint(), h("div"), comparing(page, model)];
   const steps = may("admin") && stepsFor(page, model, () => page.reload().then(draw));
   let versions;
@@ -19,10 +44,13 @@ export async function versionsView(page, model) {
   async function draw() {
     ({ versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal }));
     versions.sort((a, b) => b.version - a.version);
-    fill(
-      state,
-      `It answers requests and takes lessons. ${standing(model)} Freezing keeps a copy that never changes.`,
+    const waiting = versions.filter(({ version, frozen }) => version > model.based_on_version && !frozen);
+    await Promise.all(
+      waiting
+        .slice(0, EXPLAINED)
+        .map(async (each) => (each.report = await reportOf(page, model, each.version))),
     );
+    fill(state, `${standing(model)} Freezing keeps a copy that never changes.`);
     keepingFocus(list, () =>
       fill(
         list,
@@ -57,11 +85,35 @@ export async function versionsView(page, model) {
               button("Download", () => steps.download()),
             ),
           )
-        : notice("info", "Freezing, downloading and rolling back need the admin key."),
+        : notice("info", "Freezing, downloading and rolling back need an admin key."),
     ),
     card("Versions", list),
     comparison.element,
-    steps && dropZone("Drop a model file to add it as a version", NOT_IN_FILES, steps.upload),
+    steps &&
+      dropZone(
+        "Drop a model file to add it as a version",
+        "It does not go live until you say so.",
+        steps.upload,
+      ),
+  ];
+}
+
+async function reportView(page, model, version) {
+  const report = await reportOf(page, model, version);
+  return [
+    card(
+      `The report of version ${version}`,
+      report
+        ? [
+            hint("It shows the version as it was made, under the names that its classes had then."),
+            heldBack(report),
+            notes(report.notes),
+            warnings(report.warnings),
+          ]
+        : hint("There is none. Only a version that was trained or rebuilt here has one."),
+      h("div", link("All versions", pageOf(model, "versions"))),
+    ),
+    report && trainingReport(report),
   ];
 }
 
@@ -73,13 +125,12 @@ function standing({ live_version: same, based_on_version: base }) {
 }
 
 /** Whether the live model was once just this version, so that going to it is going back. */
-const isAncestor = (model, { version, revision, lessons, carries }) =>
-  version === model.based_on_version ||
-  (version > model.based_on_version && revision >= model.activated_revision && lessons > 0 && !carries);
+const isAncestor = (model, { version, revision, frozen }) =>
+  version <= model.based_on_version || (frozen && revision >= model.activated_revision);
 
 /** Whether it is an earlier live model, whose lessons the present one may lack. */
 const hasOtherLessons = (model, { version, revision, lessons }) =>
-  lessons > 0 &&
+  lessons > model.lessons &&
   revision < model.activated_revision &&
   version !== model.based_on_version &&
   model.versions.includes(model.based_on_version);
@@ -112,7 +163,11 @@ function versionRow(model, about, steps) {
         aliases.map(aliasChip),
       ),
       note && h("p.note", h("bdi", note)),
-      hint(`${date(created)} · ${count(examples, "example")} · ${bytes(size)}`),
+      hint(
+        `${date(created)} · ${count(examples, "example")} · ${bytes(size)}`,
+        !about.frozen && [" · ", link("Report", pageOf(model, "versions", { report: version }))],
+      ),
+      about.report && heldBack(about.report),
       erased && hint("It holds examples that were erased, so it cannot go live."),
     ),
     steps &&
@@ -149,14 +204,35 @@ function stepsFor(page, model, redraw) {
 
     async download({ version } = {}) {
       const saveAs = `${name}${version ? `.v${version}` : ""}.safetensors`;
-      await download({ path: modelPath(name, "file"), query: { version }, saveAs });
-      toast(NOT_IN_FILES, "info");
+      const help = "Another server can then search, mend and rebuild it. Whoever has the file can read them.";
+      const { box, element } = checkbox("Include its examples", {}, help);
+      const run = () =>
+        download({
+          path: modelPath(name, "file"),
+          query: { version, examples: box.checked || undefined },
+          saveAs,
+        });
+      return ask({
+        title: `Download ${version ? `version ${version}` : "the live model"}`,
+        content: [
+          h(
+            "p",
+            "Drop the file on another server's console to move the model. Settings and tenants stay behind.",
+          ),
+          model.keep_examples && element,
+        ],
+        confirm: "Download",
+        run,
+      });
     },
 
-    async activate(about) {
+    async activate({ version, frozen }) {
       await redraw(); // lessons may have come since the page was opened
-      const { version, carries } = about;
-      const lessons = lessonsChoice(model, !isAncestor(model, about));
+      const lessons = checkbox(
+        CONTROLS.keep_lessons,
+        { checked: !frozen },
+        "Corrections, labels and added files.",
+      );
       const before = model.live_version
         ? `You can return to version ${model.live_version} at any time.`
         : "What is live now is frozen first, so you can return to it.";
@@ -164,7 +240,7 @@ function stepsFor(page, model, redraw) {
         title: `Make version ${version} live?`,
         content: [
           h("p", `Version ${version} replaces the live ${name} model at once. ${before}`),
-          carries ? hint("It takes over the live model's lessons.") : lessons.element,
+          model.lessons > 0 && lessons.element,
           model.forget_after_days > 0 &&
             hint(
               `It first forgets its examples that are older than ${count(model.forget_after_days, "day")}. `,
@@ -176,10 +252,11 @@ function stepsFor(page, model, redraw) {
         async run() {
           const done = await change("POST", ["activate"], {
             version,
-            ...(model.lessons > 0 && lessons.fields()),
+            keep_lessons:
+              lessons.box.checked === lessons.box.defaultChecked ? undefined : lessons.box.checked,
           });
           const kept = done.lessons_kept
-            ? `, with ${count(done.lessons_kept, "example")} from your lessons`
+            ? `, with ${count(done.lessons_kept, "example")} that had been taught`
             : "";
           const was = done.previous_version ? ` What was live is version ${done.previous_version}.` : "";
           toast(`Version ${version} is live${kept}.${was}`);
@@ -196,7 +273,6 @@ function stepsFor(page, model, redraw) {
           await change("POST", ["activate"], {
             version: model.based_on_version,
             lessons_from: version,
-            ...carried(model),
           });
           toast(`The live model has the lessons of version ${version}.`);
         },

@@ -4,7 +4,7 @@ import { signIn } from "../api.js";
 import { h } from "../dom.js";
 import { field, form, hint } from "../parts/widgets.js";
 
-export function keyView(proceed) {
+export function signInView(proceed) {
   const key = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
   const submit = async () => {
     await signIn(key.value.trim());
