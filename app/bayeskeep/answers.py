@@ -373,6 +373,7 @@ class Version(TypedDict):
     holds_erased: Annotated[
         bool, _doc("An older release erased examples that it still counts, so it cannot go live.")
     ]
+    has_report: NotRequired[Annotated[bool, _doc("In a list: whether looking it up gives a `report`.")]]
     report: NotRequired[Annotated[Object | None, _doc("Of one that is looked up: what its job reported.")]]
 
 

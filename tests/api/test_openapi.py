@@ -19,7 +19,7 @@ checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "503"]
 
 
 def run_examples(server):
-    """Every operation as /docs fills it in, from top to bottom. Gives the ids of those that are not offered."""
+    """Every operation as /docs fills it in, from top to bottom. Gives those that are not offered."""
     document, linked, passed_over = server.get("/openapi.json"), {}, []
     order = [tag["name"] for tag in document["tags"]]
     operations = [(path, *each) for path, methods in document["paths"].items() for each in methods.items()]
@@ -57,8 +57,10 @@ def bodies_of(operation, document, model_file):
 def test_the_examples_work_in_order_twice_and_change_only_the_mail_model(tmp_path, keys):
     with Server(tmp_path, **keys) as server:
         before = server.get("/models")["models"]
-        for _ in range(2):
-            assert run_examples(server) == ([] if keys else ["create_key", "revoke_key"])
+        of_keys = [] if keys else ["create_key", "revoke_key"]
+        assert run_examples(server) == ["learn_spam", "learn_ham", *of_keys]
+        server.post("/models", name="mail", input="mail")
+        assert run_examples(server) == of_keys
         wait_until(lambda: all(job["state"] in ("done", "failed") for job in server.get("/jobs")["jobs"]))
         assert [model for model in server.get("/models")["models"] if model["name"] != "mail"] == before
         assert server.get("/keys")["keys"] == []

@@ -17,7 +17,7 @@ QUIET = [
     "--disable-quic",
     "--disable-gpu",
 ]
-expect.set_options(timeout=int(os.environ.get("PATIENCE", 120_000)))
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="package")
@@ -75,7 +75,6 @@ def watched(browser):
     with browser.new_context() as context:
         page = context.new_page()
         page.refusals = []
-        page.set_default_timeout(int(os.environ.get("PATIENCE", 30_000)))
         page.on("console", logged)
         page.on("request", requested)
         page.on("pageerror", lambda error: faults.append(error))

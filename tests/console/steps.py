@@ -3,11 +3,14 @@
 import csv
 import io
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from axe_playwright_python.sync_playwright import Axe
+from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from tests.api.test_management import finished
+from bayeskeep.cli import main
+from tests.servers import environment
 
 FLAG_OR_ROUTE = re.compile(r"--[a-z]|`bayeskeep |\b(GET|POST|PUT|PATCH|DELETE) /| /(similar|relabel)")
 
@@ -101,12 +104,12 @@ def taught(server, name, rows=TICKETS, input="text"):
     return f"{server.url}/#/models/{name}"
 
 
-def trained(server, name, rows=TICKETS, header=("text", "label"), **query):
-    """The address of the pages of a model that was trained on a file."""
-    started = server.http.post(
-        f"/models/{name}/train", content=as_csv(rows, header), params={"mode": "retrain", **query}
-    )
-    assert finished(server, started)["state"] == "done"
+def trained(server, name, rows=TICKETS, header=("text", "label"), flags=""):
+    """The same for a model that was trained on a file. A command in this process is quicker than a job."""
+    command = ["train", name, "-", *flags.split()], as_csv(rows, header), environment(server.store)
+    with ThreadPoolExecutor(1) as thread:  # Playwright has this thread's event loop
+        result = thread.submit(CliRunner().invoke, main, *command).result()
+    assert result.exit_code == 0, result.output
     return f"{server.url}/#/models/{name}"
 
 

@@ -2,6 +2,9 @@ from playwright.sync_api import expect
 
 from tests.console.steps import KEYS, follow, press, says, sign_in
 
+# A JSON body, a file, a parameter in the query, a message, and a value from an earlier answer.
+KINDS = ["create_model", "train", "check_message", "create_key", "revoke_key", "delete_model"]
+
 
 def test_docs_ask_for_the_key_and_run_their_example_under_a_path_prefix(page, keyed):
     def proxy(route):
@@ -24,20 +27,16 @@ def test_docs_ask_for_the_key_and_run_their_example_under_a_path_prefix(page, ke
     expect(page.locator(".winner")).to_have_text("spam")
 
 
-def test_every_example_runs_unchanged_from_top_to_bottom_and_fits_a_phone(page, keyed):
+def test_examples_of_each_kind_run_unchanged_and_fit_a_phone(page, keyed):
+    """The tests of the API run them all. These show that the page fills in what the document gives."""
     page.refusals.append(401)
     page.set_viewport_size({"width": 360, "height": 800})
     page.goto(f"{keyed.url}/docs")
     sign_in(page, KEYS["admin_key"])
-    operations = sum(map(len, keyed.get("/openapi.json")["paths"].values()))
-    expect(page.locator(".opblock")).to_have_count(operations)
-    for id in page.locator(".opblock").evaluate_all("all => all.map((each) => each.id)"):
-        block = page.locator(f"[id='{id}']")
+    for id in KINDS:
+        block = page.locator(f".opblock[id$='-{id}']")
         block.locator(".opblock-summary-control").dispatch_event("click")
         block.locator(".try-out__btn").dispatch_event("click")
-        if id.endswith("-upload"):
-            content = keyed.http.get("/models/docs-example/file").content
-            block.locator("[type=file]").set_input_files({"name": "m", "mimeType": "", "buffer": content})
         block.locator(".execute").dispatch_event("click")
         status = block.locator(".live-responses-table tbody .response-col_status").text_content()
         assert status.startswith("2"), (id, block.locator(".live-responses-table").text_content())

@@ -82,7 +82,7 @@ def test_counts_and_the_export_follow_a_relabelling_and_its_undo(page, server, n
 
 def test_a_cell_of_the_matrix_opens_the_examples_that_it_counts_also_after_a_rename(page, server, name):
     rows = [*TICKETS * 2, *((f"please refund my invoice, order {n}", "bug") for n in range(100, 108))]
-    trained(server, name, rows, test_size=0.2, refit=True)
+    trained(server, name, rows, flags="--test-size 0.2 --refit")
     server.post(f"/models/{name}/rename_class", old="bug", new="fault")
     page.goto(f"{server.url}/#/models/{name}/quality")
     expect(page.locator(".matrix thead th")).to_have_text(["billing", "fault"])

@@ -44,7 +44,7 @@ def test_inputs_are_labelled_by_keyboard_and_a_step_is_undone_after_a_reload(pag
     page.keyboard.press("d")
     says(page, "1 waiting")
     page.keyboard.press("s")
-    says(page, "Only the ones you skipped are left.")
+    says(page, "Only the ones you skipped are left for you.")
     assert state() == (32, 1)
 
 
@@ -75,7 +75,7 @@ def test_number_keys_stay_put_and_work_after_escape_and_a_click_outside(page, se
     says(page, "2 waiting")
     choose_csv(page, inputs, ("text",))
     press(page, "Start labelling")
-    says(page, "2 inputs wait for a label. The model has had 4 others already.")
+    says(page, "2 inputs wait for a label. The model had 6 of the file's already.")
 
 
 @pytest.fixture(params=["one server", "two replicas on PostgreSQL"])

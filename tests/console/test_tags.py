@@ -42,7 +42,7 @@ def test_tags_are_taught_relabelled_labelled_and_measured(page, server, name):
 
 def test_a_tag_is_added_to_several_examples_which_keep_their_others(page, server, name):
     def labels():
-        return [each["label"] for each in server.get(f"/models/{name}/examples?order=oldest")["examples"]]
+        return sorted(each["label"] for each in server.get(f"/models/{name}/examples")["examples"])
 
     server.post("/models", name=name, input="text", multilabel=True)
     server.post("/partial_fit", model=name, inputs=["refund", "crash"], labels=[["billing"], ["bug"]])

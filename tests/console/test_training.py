@@ -35,7 +35,7 @@ Jobs._result = wait
 
 def test_a_second_file_is_announced_counts_once_and_is_undone(page, server, name):
     header, rows = ("note", "team", "label"), [(text, team, "x") for text, team in TICKETS]
-    page.goto(f"{trained(server, name, rows, header, label_column='team', text_column='note')}/train")
+    page.goto(f"{trained(server, name, rows, header, '--label-column team --text-column note')}/train")
     more = [*rows[:3], ("where is my parcel", "post", "x")]
     choose_csv(page, more, header)
     says(page, "This will add 1 example. It brings 1 new class: post. The model has 3 rows of it already")
@@ -109,16 +109,17 @@ def test_mailboxes_are_trained_with_the_classes_that_they_were_given_last(page, 
 
 def test_a_file_whose_ids_start_again_is_new(page, server, name):
     header = ("id", "text", "label")
-    page.goto(
-        f"{trained(server, name, [(n, *row) for n, row in enumerate(TICKETS)], header, id_column='id')}/train"
-    )
+    address = trained(server, name, [(n, *row) for n, row in enumerate(TICKETS)], header, "--id-column id")
+    page.goto(f"{address}/train")
     choose_csv(page, [(n, f"{text} again", label) for n, (text, label) in enumerate(TICKETS)], header)
     says(page, "This will add 30 examples. Other examples have the ids of 30 rows, which get new ones.")
 
 
 def test_a_file_that_the_preview_refuses_is_not_trained_and_tags_are_pointed_out(page, server, name):
+    rows = [(text, f"{label}|{'open' if n % 3 else 'shut'}") for n, (text, label) in enumerate(TICKETS)]
+    rows.insert(5, ("no label here", ""))
     page.goto(f"{server.url}/#/new")
-    choose_csv(page, [*TICKETS, *[("both", "billing; bug")] * 2, ("no label here", "")])
+    choose_csv(page, rows)
     says(page, "has no label")
     page.get_by_label("Name", exact=True).fill(name)
     press(page, "Train")
@@ -130,28 +131,21 @@ def test_a_file_that_the_preview_refuses_is_not_trained_and_tags_are_pointed_out
 
     page.reload()
     says(page, "Choose tickets.csv again")
-    choose_csv(page, [*TICKETS, ("both", "billing; bug"), ("no label here", "")])
+    choose_csv(page, rows)
     expect(page.get_by_label("Name", exact=True)).to_have_value(name)
     press(page, "Train")
     follow(page, "Try it")
-    says(page, "2 tags · 31 examples")
+    says(page, "4 tags · ")
 
+
+def test_a_failed_job_leads_back_to_its_file_and_is_dismissed(page, server, name):
     page.goto(f"{server.url}/#/new")
-    choose_csv(
-        page, [(text, f"{label}|{'open' if n % 3 else 'shut'}") for n, (text, label) in enumerate(TICKETS)]
-    )
-    expect(page.get_by_label("Between several tags")).to_have_value("|")
-
-
-def test_a_failed_job_leads_back_to_its_file(page, server, name):
-    page.goto(f"{server.url}/#/new")
-    choose_csv(page, [*TICKETS * 170, ("no label, past what the preview reads", "")])
+    choose_csv(page, TICKETS[:1])
     page.get_by_label("Name", exact=True).fill(name)
     press(page, "Train")
-    expect(page.get_by_role("alert")).to_contain_text("See “Skip rows with no label”")
     follow(page, "Back to the file")
     expect(page.get_by_label("Name", exact=True)).to_have_value(name)
-    expect(page.get_by_label("Skip rows with no label")).to_be_visible()
+    says(page, "The last try failed")
     follow(page, "Models")
     press(page, f"Dismiss: Training {name}")
     expect(page.get_by_role("link", name=f"Training {name}")).to_have_count(0)

@@ -75,7 +75,7 @@ def test_a_model_file_moves_to_another_name_and_a_new_version_keeps_the_lessons(
     expect(page.get_by_role("button", name="Roll back")).to_have_count(1)
     press(page, "Make live: version 2")
     confirm(page, "Make it live")
-    says(page, "Version 2 is live, with 1 example that had been taught.")
+    says(page, "Version 2 is live, with 31 examples that had been taught.")
     press(page, "Roll back: version 2")
     page.get_by_label("Keep what was taught").uncheck()
     confirm(page, "Make it live")

@@ -49,9 +49,11 @@ _KEYS_ARE_FOR_GOOD = (
     "This server has no keys, and its first would make every request need one, for good. "
     "So it cannot be tried here: create the first key in the console."
 )
+_NO_MAIL_MODEL = "To try it, first create the server's mail model: by default `mail`, with the input `mail`."
 
 
-def document(app: FastAPI, keys_required: bool) -> dict[str, Any]:
+def document(app: FastAPI, keys_required: bool, has_mail_model: bool) -> dict[str, Any]:
+    """An example that cannot run on this server, or that would lock it, is not offered and says why."""
     found = deepcopy(app.openapi())
     found["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     operations = {each["operationId"]: each for path in found["paths"].values() for each in path.values()}
@@ -64,9 +66,15 @@ def document(app: FastAPI, keys_required: bool) -> dict[str, Any]:
     for id, link in _LINKS.items():
         _link(operations[id], *link)
     if not keys_required:
-        for id in ("create_key", "revoke_key"):
-            operations[id] |= {"x-try-it-out": False, "description": _KEYS_ARE_FOR_GOOD}
+        _withhold([operations["create_key"], operations["revoke_key"]], _KEYS_ARE_FOR_GOOD)
+    if not has_mail_model:
+        _withhold([operations["learn_spam"], operations["learn_ham"]], _NO_MAIL_MODEL)
     return found
+
+
+def _withhold(operations: list[Operation], why: str) -> None:
+    for each in operations:
+        each |= {"x-try-it-out": False, "description": f"{each['description']}\n\n{why}"}
 
 
 def _fill_in(operation: Operation, given: dict[str, Any]) -> None:

@@ -64,7 +64,7 @@ class NewModel(SpecParts):
 
 
 class PolicyChange(Body):
-    model_config = examples({"closed_classes": True})
+    model_config = examples({"target_accuracy": 0.9})
 
     learning: bool | None = None
     closed_classes: bool | None = None

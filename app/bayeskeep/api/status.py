@@ -67,4 +67,7 @@ async def metrics(request: Request) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False, openapi_extra=needs("read", "own"))
 async def openapi(request: Request) -> Response:
-    return Json(document(request.app, context(request).service.keys.required))
+    shared = context(request)
+    mail = [name for name in [shared.config.mail_model] if caller(request).reaches(name)]
+    found = await shared.async_service.call(shared.service.catalog, mail)
+    return Json(document(request.app, shared.service.keys.required, bool(found["models"])))

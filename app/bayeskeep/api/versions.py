@@ -44,9 +44,11 @@ class Activating(Pointing):
 async def list_versions(name: str, request: Request) -> Response:
     shared = context(request)
     live = await shared.async_service.call(shared.service.live, name)
-    return Json(
-        {"versions": [version.model_dump() for version in live.versions.values()], "aliases": live.aliases}
-    )
+    versions = [
+        version.model_dump() | {"has_report": bool(live.catalog.rows[number].report)}
+        for number, version in live.versions.items()
+    ]
+    return Json({"versions": versions, "aliases": live.aliases})
 
 
 @router.post("/models/{name}/versions", status_code=201, response_model=answers.Version, openapi_extra=_ADMIN)

@@ -193,7 +193,20 @@ def _joiner(labels: Collection[Any], share: float) -> str | None:
 
 def likely_separator(labels: Iterable[Label]) -> str | None:
     """The mark between tags, if some classes look like lists of the others."""
-    return _joiner([*labels], 0.1)
+    classes = [*labels]
+    return _joiner(classes, 0.1) or next((mark for mark in _JOINERS if _is_crossed(classes, mark)), None)
+
+
+def _is_crossed(labels: Collection[Label], mark: str) -> bool:
+    """Whether all have the mark, and most later parts follow several first ones, as no path's would."""
+    cells = [label.split(mark) for label in labels if isinstance(label, str) and not tags.is_packed(label)]
+    firsts = defaultdict(set)
+    for first, *later in cells:
+        for part in later:
+            firsts[part.strip()].add(first.strip())
+    return all(each[1:] for each in cells) and 2 * sum(len(each) > 1 for each in firsts.values()) > len(
+        firsts
+    )
 
 
 def joined_tags(labels: Iterable[Label]) -> list[str]:

@@ -209,7 +209,7 @@ function intake(page, model, working) {
         file,
         query: { ...upload.query, tenant: model.tenant },
       });
-      const known = unchanged ? ` The model has had ${count(unchanged, "other")} already.` : "";
+      const known = unchanged ? ` The model had ${number(unchanged)} of the file's already.` : "";
       toast(`${count(waiting, "input waits", "inputs wait")} for a label.${known}`);
       await page.refresh();
     }

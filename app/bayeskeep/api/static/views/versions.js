@@ -44,7 +44,7 @@ export async function versionsView(page, model) {
   async function draw() {
     ({ versions } = await call({ path: modelPath(model.name, "versions"), signal: page.signal }));
     versions.sort((a, b) => b.version - a.version);
-    const waiting = versions.filter(({ version, frozen }) => version > model.based_on_version && !frozen);
+    const waiting = versions.filter((each) => each.has_report && each.version > model.based_on_version);
     await Promise.all(
       waiting
         .slice(0, EXPLAINED)
@@ -165,7 +165,7 @@ function versionRow(model, about, steps) {
       note && h("p.note", h("bdi", note)),
       hint(
         `${date(created)} · ${count(examples, "example")} · ${bytes(size)}`,
-        !about.frozen && [" · ", link("Report", pageOf(model, "versions", { report: version }))],
+        about.has_report && [" · ", link("Report", pageOf(model, "versions", { report: version }))],
       ),
       about.report && heldBack(about.report),
       erased && hint("It holds examples that were erased, so it cannot go live."),
