@@ -164,9 +164,7 @@ def measure(store: str, empty: str, asked: argparse.Namespace) -> None:
             f"| A model that is not in memory: processor, ms; wait, ms | {cost:.1f}; {1000 * median(waits):.1f} |"
         )
         neighbours(replica)
-        print(
-            f"| Memory with a budget of {asked.memory} MB, MB | {replica.process.memory_info().rss / 1e6:.0f} |"
-        )
+        print(f"| MB, with a budget of {asked.memory} | {replica.process.memory_info().rss / 1e6:.0f} |")
         replica.waits(map(question, range(1000)))
         url, rates = f"{replica.server.url}/predict", []
         for _ in range(3):

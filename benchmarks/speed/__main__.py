@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed: measure, then rewrite the figures in docs/performance.md."""
+"""python -m benchmarks.speed: measure, then rewrite the figures in docs/figures.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/performance.md."""
+"""The tables and the chart of docs/figures.md."""
 
 import os
 import platform
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from tests.datasets import ROOT
 
 Found = dict[str, list[float]]
-PAGE, CHART = ROOT / "docs" / "performance.md", ROOT / "docs" / "performance.svg"
+PAGE, CHART = ROOT / "docs" / "figures.md", ROOT / "docs" / "performance.svg"
 SERVERS = {
     "classic": "Bayeskeep, classic model",
     "tuned": "Bayeskeep, tuned model",

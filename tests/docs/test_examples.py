@@ -1,4 +1,4 @@
-"""The README's examples, the tutorial and the scripts in examples/ run as they are written."""
+"""The README's examples, the tutorial, the guides and the scripts in examples/ run as they are written."""
 
 import os
 import re
@@ -33,11 +33,13 @@ def blocks(server, language, page="README.md"):
     return re.findall(rf"```{language}\n(.*?)```", readme, re.S)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "tickets", "customers", "retraining"))]
+)
 def test_the_commands_print_what_the_page_shows(server, page, monkeypatch):
     monkeypatch.chdir(ROOT)
     steps = re.findall(r"^\$ (.*(?:\n .*)*)\n(.*)", "".join(blocks(server, "console", page)), re.M)
-    assert len(steps) >= 7
+    assert len(steps) >= 3
     for command, shown in steps:
         program, *arguments = shlex.split(command)
         ours = program == "bayeskeep"

@@ -1,46 +1,27 @@
 """The manual names everything that the code offers, and its links lead somewhere."""
 
 import re
+import runpy
 
-import click
 import pytest
 
-from bayeskeep import cli, config
-from bayeskeep.api import create_app
+from bayeskeep import config, limits
 from tests.datasets import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("*.md"), ROOT / "models" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
 
 
-def routes_in(text):
-    """The routes that are written `GET /path`, or `GET /path`, `PUT` where methods share a path."""
-    method = "GET|POST|PUT|PATCH|DELETE"
-    found = re.findall(rf"`({method}) (/[^`? ]*)[^`]*`((?:, `(?:{method})`)*)", text)
-    return {(each, path) for first, path, more in found for each in (first, *re.findall(method, more))}
+def test_the_reference_is_what_the_code_says():
+    assert page("reference") == runpy.run_path(ROOT / "scripts" / "reference.py")["page"]()
 
 
-def test_every_route_is_in_the_manual():
-    paths = create_app(config.Config()).openapi()["paths"]
-    offered = {
-        (method.upper(), path) for path in paths for method in paths[path] if not path.startswith("/v2")
-    }
-    assert sorted(offered - routes_in("\n".join(path.read_text() for path in PAGES))) == []
-
-
-def test_a_longer_path_or_another_method_does_not_stand_for_a_route():
-    assert routes_in("`POST /predict_proba`, `GET /file?x=1`, `PUT` and `/predict`") == {
-        ("POST", "/predict_proba"), ("GET", "/file"), ("PUT", "/file")
-    }  # fmt: skip
-
-
-def test_every_command_is_in_the_manual():
-    context = click.Context(cli.main)
-    names = [name for group in (cli.main, cli.models, cli.examples) for name in group.list_commands(context)]
-    assert [name for name in names if not re.search(rf"[` ]{name}[` ]", page("cli"))] == []
+def test_every_limit_is_in_the_reference():
+    names = [name for name in vars(limits) if name.isupper()]
+    assert page("reference").partition("## Limits")[2].count("\n| ") - 4 == len(names)
 
 
 def test_every_setting_is_in_the_manual(monkeypatch):

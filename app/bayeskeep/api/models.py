@@ -121,7 +121,7 @@ async def list_models(
 
 @router.get("/encoders", response_model=EncoderList, openapi_extra=needs("read", "own"))
 async def list_encoders(request: Request) -> Response:
-    """Those that a new or rebuilt model can name. Only the command line adds one."""
+    """The encoders that a new or rebuilt model can name. Only the command line adds one."""
     shared = context(request)
     found = await shared.async_service.call(shared.service.encoders.all)
     return Json({"encoders": [encoder.model_dump() for encoder in found]})
@@ -148,7 +148,7 @@ async def create_model(body: NewModel, request: Request) -> Response:
 
 @router.get("/models/{name}", response_model=answers.ModelInfo, openapi_extra=needs("read", "path"))
 async def show_model(name: str, request: Request, tenant: Tenant = None) -> Response:
-    """With a `tenant`, the model as it answers that tenant, and the tenant's own quality."""
+    """Describe a model. With a `tenant`, it is as it answers that tenant, with the tenant's own quality."""
     return await described(request, name, tenant=tenant)
 
 

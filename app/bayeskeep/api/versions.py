@@ -42,6 +42,7 @@ class Activating(Pointing):
 
 @router.get("/models/{name}/versions", response_model=answers.Versions, openapi_extra=needs("read", "path"))
 async def list_versions(name: str, request: Request) -> Response:
+    """A model's versions and aliases."""
     shared = context(request)
     live = await shared.async_service.call(shared.service.live, name)
     versions = [
@@ -65,13 +66,14 @@ async def freeze(name: str, body: Freezing, request: Request) -> Response:
     "/models/{name}/versions/{version}", response_model=answers.Version, openapi_extra=needs("read", "path")
 )
 async def show_version(name: str, version: str, request: Request) -> Response:
+    """A version, with the report of the job that made it."""
     shared = context(request)
     return Json(await shared.async_service.call(shared.service.versions.describe, name, version))
 
 
 @router.delete("/models/{name}/versions/{version}", status_code=204, openapi_extra=_ADMIN)
 async def delete_version(name: str, version: str, request: Request) -> Response:
-    """Refused while an alias names it."""
+    """Delete a version, unless an alias names it."""
     shared = context(request)
     await shared.async_service.change(name, partial(shared.service.versions.delete, name, version))
     return Response(status_code=204)
@@ -79,6 +81,7 @@ async def delete_version(name: str, version: str, request: Request) -> Response:
 
 @router.put("/models/{name}/aliases/{alias}", response_model=answers.ModelInfo, openapi_extra=_ADMIN)
 async def set_alias(name: str, alias: str, body: Pointing, request: Request) -> Response:
+    """Point an alias at a version."""
     shared = context(request)
     await shared.async_service.call(shared.service.versions.alias, name, alias, body.version)
     return await described(request, name)
@@ -86,6 +89,7 @@ async def set_alias(name: str, alias: str, body: Pointing, request: Request) -> 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204, openapi_extra=_ADMIN)
 async def delete_alias(name: str, alias: str, request: Request) -> Response:
+    """Remove an alias."""
     shared = context(request)
     await shared.async_service.call(shared.service.versions.alias, name, alias, None)
     return Response(status_code=204)

@@ -38,17 +38,20 @@ async def v2_infer(name: str, request: Request) -> Response:
 
 @router.post("/v2/models/{name}/versions/{version}/infer", **_INFER)
 async def v2_infer_version(name: str, version: str, request: Request) -> Response:
+    """The same with a version."""
     return await _infer(request, name, version)
 
 
 @router.get("/v2", openapi_extra=needs("read", "own"))
 async def v2_server(request: Request) -> Response:
+    """The server's name and version."""
     extensions = ["binary_tensor_data"]  # not `model_repository`, which also has routes to load and unload
     return Json({"name": "bayeskeep", "version": request.app.version, "extensions": extensions})
 
 
 @router.get("/v2/health/live", openapi_extra=needs(None))
 async def v2_live() -> Response:
+    """Any answer means live."""
     return Json({"live": True})
 
 
@@ -66,6 +69,7 @@ async def v2_model(name: str, request: Request) -> Response:
 
 @router.get("/v2/models/{name}/versions/{version}", openapi_extra=_READ)
 async def v2_model_version(name: str, version: str, request: Request) -> Response:
+    """The same for a version."""
     return await _metadata(request, name, version)
 
 
@@ -77,6 +81,7 @@ async def v2_model_ready(name: str, request: Request) -> Response:
 
 @router.get("/v2/models/{name}/versions/{version}/ready", openapi_extra=_READ)
 async def v2_model_version_ready(name: str, version: str, request: Request) -> Response:
+    """The same for a version."""
     return _readiness(await context(request).async_service.target(name, version))
 
 
