@@ -160,9 +160,7 @@ def measure(store: str, empty: str, asked: argparse.Namespace) -> None:
         other = stack.enter_context(serve(store)) if asked.store == "postgres" else None
         before, waits = replica.processor(), replica.waits(map(question, range(asked.models)))
         cost = 1000 * (replica.processor() - before) / asked.models
-        print(
-            f"| A model that is not in memory: processor, ms; wait, ms | {cost:.1f}; {1000 * median(waits):.1f} |"
-        )
+        print(f"| A cold model: processor, ms; wait, ms | {cost:.1f}; {1000 * median(waits):.1f} |")
         neighbours(replica)
         print(f"| MB, with a budget of {asked.memory} | {replica.process.memory_info().rss / 1e6:.0f} |")
         replica.waits(map(question, range(1000)))

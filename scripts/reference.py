@@ -13,8 +13,9 @@ from bayeskeep.config import Config
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 _START = """# Reference
 
-`scripts/reference.py` writes this page from the code. A command's `--help` has its flags, and `/docs` on a running
-server has every field of every route. [HTTP](http.md) has the rules that the routes share."""
+`scripts/reference.py` writes this page from the code. A command's `--help` has its flags,
+and `/docs` on a running server has every field of every route.
+[HTTP](http.md) has the rules that the routes share."""
 
 
 def first_sentence(text: str) -> str:

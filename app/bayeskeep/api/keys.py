@@ -45,7 +45,7 @@ async def list_keys(
 
 @router.delete("/keys/{id}", status_code=204)
 async def revoke_key(id: str, request: Request) -> Response:
-    """It stops working on every replica within two seconds."""
+    """Revoke a key. It stops working on every replica within two seconds."""
     shared = context(request)
     await shared.async_service.call(shared.service.keys.revoke, id)
     return Response(status_code=204)

@@ -25,6 +25,7 @@ class Readiness(Health):
 
 @router.get("/healthz", response_model=Health, openapi_extra=needs(None))
 async def healthz() -> Response:
+    """Any answer means that the process is alive."""
     return Json({"status": "ok"})
 
 
