@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -122,12 +124,44 @@ def test_placeholders_are_rows_without_a_label():
         ("[0, 5]|[5, 9]", None),
         ("fare|flight|" * 20 + "flight#fare", None),
         ("a; b|a|b|c; a", [["a", "b"], ["a"], ["b"], ["a", "c"]]),
+        ("a;|b;c;|b;", [["a"], ["b", "c"], ["b"]]),
+        ("a|b|a, z|b, z", [["a"], ["b"], ["a", "z"], ["b", "z"]]),
+        ("bug|bug.|bug|tip|TBD|#NAME?", ["bug", "bug", "bug", "tip"]),
+        ("1|1.0|1|0|0.5", ["1", "1", "1", "0", "0.5"]),
         ("[1,2]|[1]|[]", [["1", "2"], ["1"], []]),
     ],
 )
 def test_what_labels_mean(source, written, meant):
     rows = "".join(f'some text {n},"{label}"\n' for n, label in enumerate(written.split("|")))
     assert labels(source(f"text,label\n{rows}")) == (meant or written.split("|"))
+
+
+def test_a_placeholder_that_may_be_meant_is_mentioned(source):
+    assert "1 placeholder, such as NA" in source("text,label\nNew York,NA\nRome,EU\n").notes[-1]
+
+
+def test_spaces_part_labels_only_in_a_column_of_tags(source):
+    rows = "it broke down,bug vip\nit is slow,bug\nadd a map,idea vip\nadd a list,idea\n"
+    assert labels(source(f"text,Tags\n{rows}"))[0] == ["bug", "vip"]
+    assert labels(source(f"text,label\n{rows}"))[0] == "bug vip"
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table", None])
+def test_every_json_that_pandas_writes_gives_the_frame(read, orient):
+    rows = [({"town": f"NaN{n % 2}", "size": n % 3 or None}, "ab"[n % 2]) for n in range(9)]
+    frame = pd.DataFrame([cells | {"label": label} for cells, label in rows])
+    saved = frame.to_json(orient=orient) if orient else json.dumps(frame.to_dict("records"))
+    assert read(saved) == rows
+
+
+def test_a_spreadsheets_error_among_amounts_is_a_missing_one(read):
+    rows = "".join(f"{n * 7 % 31}.5,{n % 3},{'ab'[n % 2]}\n" for n in range(30))
+    found = read(f"amount,items,label\n#DIV/0!,1,a\n{rows}")
+    assert [cells["amount"] for cells, _ in found[:3]] == [None, 0.5, 7.5]
+
+
+def test_a_text_that_is_null_is_empty_as_in_a_csv_file(read):
+    assert read('{"text": "hi", "label": "a"}\n{"text": null, "label": "b"}\n')[1] == ("", "b")
 
 
 def test_notes_quote_no_cell(source):

@@ -4,17 +4,23 @@ Of the dialects, the one is taken that reveals a header, or else gives most line
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
-from bayeskeep.datasets.files import MAX_EXAMPLE_BYTES, MAX_LINE_VALUES, File, oversized, too_many_values
+from bayeskeep.datasets.files import (
+    MAX_EXAMPLE_BYTES,
+    MAX_LINE_VALUES,
+    File,
+    line_ends,
+    oversized,
+    too_many_values,
+)
 from bayeskeep.datasets.grid import Line, find_table
 from bayeskeep.datasets.source import Progress, ReadOptions
 from bayeskeep.datasets.tables import Table
@@ -62,7 +68,7 @@ class Dialect(NamedTuple):
 
 def open_delimited(file: File, options: ReadOptions) -> Table:
     encoding = file.encoding(options.encoding)
-    start = _split(next(file.blocks(encoding, None, ""), (1, ""))[1])[:1000]
+    start = next((block.lines[:1000] for block in file.blocks(encoding, None)), [])
     separator = _given_separator(options.separator) if options.separator else _separator(start, options)
     dialect = _dialect(start, separator, options.quote)
     if not options.quote and separator in ("\t", ONE_COLUMN) and not _uses_quotes(file, encoding, dialect):
@@ -73,53 +79,59 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
     return replace(table, point=separator != ";", notes=[*guess, *table.notes])
 
 
-def _split(block: str) -> list[str]:
-    return io.StringIO(block, newline="").readlines()
-
-
 def _lines(
     file: File, encoding: str, dialect: Dialect, progress: Progress, lenient: bool = True
 ) -> Iterator[list[Line]]:
     """Each record that is not blank, with the line on which it starts."""
+    records: list[list[str]] = []  # those that have been read since the line `number`
     number, base, lines, guarded = 1, 1, [""], False
     size = fields = 0  # read since the last record, which quotes can draw out over any number of blocks
 
     def blocks() -> Iterator[list[str]]:
         nonlocal base, lines, guarded, size, fields
-        for start, block in file.blocks(encoding, progress, ""):
+        for base, block, lines in file.blocks(encoding, progress):  # noqa: B007
             fields += block.count(dialect.separator) if size else 0
             if (size := size + len(block)) > 2 * MAX_EXAMPLE_BYTES or fields > MAX_LINE_VALUES:
-                raise (too_many_values if fields > MAX_LINE_VALUES else oversized)(
-                    f"{file.name} line {number}"
-                )
-            base, lines = start, _split(block)
-            guarded = guarded or '="' in block or bool(_ANY_GUARD.search(block))
+                where = f"{file.name} line {_starts(records, number)[-1]}"
+                raise (too_many_values if fields > MAX_LINE_VALUES else oversized)(where)
+            guarded = guarded or ("=" in block and '="' in block)
+            guarded = guarded or ("'" in block and bool(_ANY_GUARD.search(block)))
             yield lines
 
     def mended(error: csv.Error) -> list[str]:
         """Something follows a closing quote. Within one line that cannot swallow a row, so it is text."""
-        alone = lenient and reader.line_num == number
-        if len(found := dialect.records([lines[number - base], "end"]) if alone else []) == 2:
+        alone = reader.line_num == (start := _starts(records, number)[-1]) and lenient
+        if len(found := dialect.records([lines[start - base], "end"]) if alone else []) == 2:
             return found[0]
         raise Invalid(
-            f"{file.name} line {number} has a quote that does not close at the end of its field ({error}): "
+            f"{file.name} line {start} has a quote that does not close at the end of its field ({error}): "
             'put the whole field in quotes, and write each quote inside it as ""'
         )
 
-    reader, batch = dialect.reader(chain.from_iterable(blocks())), list[Line]()
-    while True:
+    reader, batch, ended = dialect.reader(chain.from_iterable(blocks())), list[Line](), False
+    while not ended:
         try:
-            record = next(reader, None)
+            for record in reader:
+                records.append(record)
+                if size:  # a new block has begun
+                    break
+            else:
+                ended = True
         except csv.Error as error:
-            record = mended(error)
-        if batch and (size or record is None):
+            records.append(mended(error))
+        after = reader.line_num + 1
+        starts = range(number, after) if after - number == len(records) else _starts(records, number)
+        found = zip(starts, ([*map(_unguarded, x)] for x in records) if guarded else records, strict=False)
+        batch += [line for line in found if line[1] and (line[1][0].strip() or "".join(line[1]).strip())]
+        if batch and (size or ended):
             yield batch
             batch = []
-        if record is None:
-            return
-        if record and (record[0].strip() or any(map(str.strip, record))):
-            batch.append((number, [*map(_unguarded, record)] if guarded else record))
-        number, size, fields = reader.line_num + 1, 0, 0
+        records, number, size, fields = [], after, 0, 0
+
+
+def _starts(records: list[list[str]], first: int) -> list[int]:
+    """The line on which each record starts, and then the next one."""
+    return [*accumulate((1 + line_ends(",".join(record)) for record in records), initial=first)]
 
 
 def _unguarded(cell: str) -> str:
@@ -204,7 +216,7 @@ def _dialect(lines: list[str], separator: str, quote: str | None) -> Dialect:
 def _uses_quotes(file: File, encoding: str, dialect: Dialect) -> bool:
     """Spreadsheets quote TSV fields and scripts do not, so that a quote may be plain text."""
     separator = dialect.separator
-    if not any('"' in block for _, block in file.blocks(encoding, None, "")):
+    if not any('"' in block.text for block in file.blocks(encoding, None)):
         return False
     try:
         for _, record in chain.from_iterable(_lines(file, encoding, dialect, None, lenient=False)):

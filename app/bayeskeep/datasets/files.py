@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import chardet
 
@@ -31,6 +31,12 @@ MAX_LINE_VALUES = 6_000_000  # above the widest row of numbers that a model take
 GZIP_MAGIC = b"\x1f\x8b"
 _NOT_TEXT = {"image": "a picture", "audio": "a recording", "video": "a video", "font": "a font"}
 BLOCK = 1 << 18  # characters that are read at a time
+
+
+class Block(NamedTuple):
+    number: int  # of its first line
+    text: str
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -91,30 +97,36 @@ class File:
     def encoding(self, given: str | None) -> str:
         return encoding_of(self.head(4 * MIB), self.name, given)
 
-    def blocks(
-        self, encoding: str, progress: Progress, newline: str | None = None, longest: int | None = None
-    ) -> Iterator[tuple[int, str]]:
-        """The text in pieces of whole lines, each with the number of its first line."""
+    def blocks(self, encoding: str, progress: Progress, longest: int | None = None) -> Iterator[Block]:
+        """The text in pieces of whole lines."""
         number = 1
-        with self.open(progress) as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", newline) as text:
+        with self.open(progress) as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", "") as text:
             try:
                 while block := text.read(BLOCK):
                     block += (rest := text.readline((longest or MAX_EXAMPLE_BYTES) + 1))
                     if len(rest) > MIB and not longest:
-                        _check_long_line(rest, f"{self.name} line {number + _line_ends(block[:BLOCK])}")
+                        _check_long_line(rest, f"{self.name} line {number + line_ends(block[:BLOCK])}")
                     if not block.isascii():
                         block.encode()  # it fails where a byte could not be decoded
-                    yield number, block.removeprefix("\ufeff") if number == 1 else block
-                    number += _line_ends(block)
+                    block = block.removeprefix("\ufeff") if number == 1 else block
+                    yield Block(number, block, lines := _split(block))
+                    number += len(lines)
             except UnicodeEncodeError as error:
                 raise undecodable(
-                    f"{self.name} line {number + _line_ends(block[: error.start])}", encoding
+                    f"{self.name} line {number + line_ends(block[: error.start])}", encoding
                 ) from None
             except UnicodeError:
                 raise undecodable(self.name, encoding) from None
 
 
-def _line_ends(text: str) -> int:
+def _split(text: str) -> list[str]:
+    """`splitlines` is quick, but also splits at marks that end no line of a file."""
+    if any(mark in text for mark in "\v\f\x1c\x1d\x1e\x85\u2028\u2029"):
+        return io.StringIO(text, newline="").readlines()
+    return text.splitlines(keepends=True)
+
+
+def line_ends(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 

@@ -2,14 +2,15 @@
 
 The table is the run of lines that agree with each other: in the kinds of their cells, in which cells are
 filled, and in values that recur. Its header is the best line of names. What stands above that is a title,
-and the lines at either end that do not agree are further headings, totals or notes.
+and the lines that do not agree, at either end or without a label, are further headings, totals or notes.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
+from operator import itemgetter
 from statistics import median_low
 from typing import Any, Literal
 
@@ -29,6 +30,7 @@ Lines = Callable[[Progress], Iterator[list[Line]]]
 # sentence among its like, a kind that is rare there, or nothing where the other lines have something.
 Sign = Literal["familiar", "measure", "alike", "odd", "gap", ""]
 
+_NUMBER, _CELLS = itemgetter(0), itemgetter(1)  # of a line
 MAX_SUBHEADINGS, MAX_FOOTER = 5, 100
 _COMPARED = 40  # columns, besides the label's
 _MEASURES = ("number", "date")
@@ -37,6 +39,7 @@ _TOTAL = re.compile(
     r"|all|合计|总计|合計|總計|小计|平均|합계|итого|всего)(?: ?[:(].*| \S+|\.)?",
     re.IGNORECASE,
 )
+_RULE = re.compile(r"[-=+*_:|─]{3,}")
 _NOTE = re.compile(
     r"(?:(?:data )?sources?|(?:foot)?notes?|quelle|fuente|fonte|bron|источник"
     r"|(?:数据|资料)?来源|备?注|出典) ?[:：]"
@@ -90,7 +93,7 @@ class Shape:
         """None if it could be one, but the lines further in may show that it is not."""
         cells, signs = line[1], self.signs(line[1])
         texts = {place: text for place, cell in enumerate(cells) if (text := typed(cell)) not in NO_NUMBER}
-        if self._is_total(texts):
+        if self._is_total(texts) or (texts and all(map(_RULE.fullmatch, texts.values()))):
             return False
         label = None if self._label is None else _at(cells, self._label)
         if (label and self.values[self._label or 0][label] > 1) or (label is None and "familiar" in signs):
@@ -102,7 +105,7 @@ class Shape:
         if label is None:
             agrees = odd + gaps <= support + (not odd)
         elif not label:
-            agrees = odd + gaps < 2  # with nothing else amiss, it only lacks its label
+            agrees = bool(texts) and odd + gaps < 2  # with nothing else amiss, it only lacks its label
         else:  # the first of a class may have gaps, but hardly in its first cell
             lacking = signs[0] in ("odd", "gap") or (len(texts) == 1 and gaps > 1)
             agrees = odd + (gaps + bool(gaps) if lacking else 0) <= support
@@ -154,18 +157,28 @@ def find_table(file: File, lines: Lines, options: ReadOptions, unit: str = "line
     if not body:
         raise no_examples(file.name)
     written = [text or (_at(body[0][1], place) if extra else "") for place, text in enumerate(written)]
-    spelled = {column_key(text): text for text in reversed(written)}
-    names = [spelled[column_key(text)] or f"column {place}" for place, text in enumerate(written, 1)]
-    start = body[extra][0]
+    names, start = _names(written), body[extra][0]
     notes = [] if header else [f"{file.name}: no header, so the columns are numbered from 1"]
     if top:
         notes.append(f"{file.name}: skipped {counted(top, unit)} above {unit} {sample[top][0]}, as a title")
     if extra:
         notes.append(f"{file.name}: skipped {counted(extra, unit)} between the header and {unit} {start}")
     headings = [cells for number, cells in sample if number < start]
-    grid = Grid(lines, f"{file.name} {unit}", names, start, headings, label)
+    grid = Grid(lines, f"{file.name} {unit}", names, start, headings, label, shape)
     unnamed = frozenset(names) - set(written)
     return Table(file, grid.batches, list(dict.fromkeys(names)), unit, aside=unnamed, notes=notes)
+
+
+def _names(written: list[str]) -> list[str]:
+    """A heading that comes again beyond a column without one belongs to another table, at the side."""
+    names: list[str] = []
+    seen: dict[str, tuple[str, int]] = {}  # each heading's first spelling, and the gaps before it
+    gaps = 0
+    for place, text in enumerate(written, 1):
+        gaps += not text
+        spelled, gaps_before = seen.setdefault(column_key(text), (text, gaps))
+        names.append(spelled if text and gaps == gaps_before else f"column {place}")
+    return names
 
 
 def _header(wide: list[Line], usual: int, options: ReadOptions) -> Line | None:
@@ -204,31 +217,44 @@ class Grid:
     start: int  # the number of its first row
     headings: list[list[Any]]  # the lines above that, which files joined with `cat` repeat
     label: int | None
+    shape: Shape
 
     def batches(self, share: Share, progress: Progress) -> Iterator[Batch]:
         held: list[list[Line]] = []  # the footer is among the last two batches
         for batch in self.lines(progress):
             held.append(batch if batch[0][0] >= self.start else [x for x in batch if x[0] >= self.start])
             if len(held) > 2:
-                yield self._rows(share.of_batch(held.pop(0)))
+                yield self._rows(held.pop(0), share)
         last = [*chain(*held)]
         ending = last[: -min(MAX_FOOTER + 1, len(last)) : -1] if len(self.names) > 1 else []
         end = len(last) - Shape(last[-3 * MAX_FOOTER :], self.label).strays(ending)
-        yield [*self._rows(share.of_batch(last[:end])), *((number, None) for number, _ in last[end:])]
+        yield chain(self._rows(last[:end], share), ((number, None) for number, _ in last[end:]))
 
-    def _rows(self, lines: list[Line]) -> Batch:
+    def _rows(self, batch: list[Line], share: Share) -> Batch:
         """A short line has no values in its last columns."""
-        names, width, headings = self.names, len(self.names), self.headings
-        for number, cells in lines:
-            if len(cells) > width and not all(map(is_blank, cells[width:])) and cells not in headings:
+        lines, strays = share.of_batch(batch), self._strays(batch)
+        row: Callable[[Iterable[tuple[str, Any]]], Row] = dict
+        row = row if len({*self.names}) == len(self.names) else _gathered
+        rows = map(row, map(zip, repeat(self.names), map(_CELLS, lines)))
+        numbered = zip(map(_NUMBER, lines), rows, strict=True)
+        return ((n, None if n in strays else each) for n, each in numbered) if strays else numbered
+
+    def _strays(self, lines: list[Line]) -> set[int]:
+        """Repeated headings; and subtotals, page numbers and titles, which have no label and are few."""
+        width, place, headings = len(self.names), self.label or 0, self.headings
+        strays, unlabelled = set(), []
+        for number, cells in [x for x in lines if len(x[1]) != width or not x[1][place] or x[1] in headings]:
+            if cells in headings:
+                strays.add(number)
+            elif not all(map(is_blank, cells[width:])):
                 raise Invalid(
                     f"{self.where} {number} has {len(cells)} fields where the table has {width}: "
                     "put double quotes around any field that holds the separator"
                 )
-        row: Callable[[Iterable[tuple[str, Any]]], Row] = dict if len({*names}) == width else _gathered
-        return [
-            (n, None if cells in headings else row(zip(names, cells, strict=False))) for n, cells in lines
-        ]
+            elif self.label is not None and not _at(cells, place):
+                unlabelled.append((number, cells))
+        few = unlabelled if len(unlabelled) <= MAX_FOOTER else []
+        return strays | {line[0] for line in few if self.shape.is_row(line) is False}
 
 
 def _gathered(cells: Iterable[tuple[str, Any]]) -> Row:

@@ -19,13 +19,16 @@ from bayeskeep.datasets.tables import Places, Table
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.features.cell_reading import MISSING, category
 from bayeskeep.features.cell_values import NAMING_KEYS, typed
-from bayeskeep.spec import Label
+from bayeskeep.spec import Label, column_key
 
 _MAX_BYTES = 256 * MIB  # of the cells that differ
 _LONGEST_LIST = 100_000  # characters
 _JOINERS = "#;|,"  # doccano's first
 _JOINED_SHARE = 0.05  # of the rows. With fewer, the odd pair is a class and callers still get one label
-_PLACEHOLDERS = {*map(category, MISSING), "-", "--", "–", "—", "??", "???", "#value!", "#ref!", "(blank)"}
+_PLACEHOLDERS = {
+    *map(category, MISSING), "-", "--", "---", "–", "—", "??", "???", "(blank)", "(none)", "(empty)", "tbd",
+    "unlabeled", "unlabelled", "#value!", "#ref!", "#name?", "#div/0!", "#num!", "#null!", "#nv",
+}  # fmt: skip
 _LOOKS = (re.compile(r"[A-Z]{2}|EMEA|APAC"), re.compile(r"\W+"))  # NA beside EU, and - beside +, are meant
 
 
@@ -46,15 +49,15 @@ class LabelColumn:
     skipped: Places = field(default_factory=Places)
     size: int = 0
 
-    def add(self, cells: Iterable[tuple[int, Any]]) -> None:
-        found = defaultdict(list)
-        for number, cell in cells:
-            if (key := cell if type(cell) is str else key_of(cell)) not in self.cells:
-                self.cells[key], self.places[key] = cell, Places()
+    def add(self, numbers: list[int], cells: list[Any]) -> None:
+        keys, found = cells if {*map(type, cells)} == {str} else map(key_of, cells), defaultdict(list)
+        for place, key in enumerate(keys):
+            found[key].append(place)
+        for key, places in found.items():
+            if key not in self.cells:
+                self.cells[key], self.places[key] = cells[places[0]], Places()
                 self.size += len(repr(key)) + 500
-            found[key].append(number)
-        for key, numbers in found.items():
-            self.places[key].add(numbers)
+            self.places[key].add([numbers[place] for place in places[:20]], len(places))
         if self.size > _MAX_BYTES:
             raise self.table.undecided(
                 f"has too many different labels in {quoted([self.name])}", "label_column"
@@ -113,9 +116,10 @@ def decide_labels(columns: Sequence[LabelColumn], options: ReadOptions) -> tuple
     for column in columns:
         column.cells = {key: _parsed(cell, numbers) for key, cell in column.cells.items()}
     may_be_tags = options.multilabel or (options.multilabel is None and not (classes or options.kind))
-    if may_be_tags and not (separator or exact):
+    if columns and may_be_tags and not (separator or exact):
         rows = [(cell, each.places[key].count) for each in columns for key, cell in each.cells.items()]
-        mark = _joiner([*classes, *(cell for cell, _ in rows)], 0.5)
+        marks = _JOINERS + " " if column_key(columns[0].name) == "tags" else _JOINERS  # as Zendesk has them
+        mark = _joiner([*classes, *(cell for cell, _ in rows)], 0.5, marks)
         joined = sum(count for cell, count in rows if mark and type(cell) is str and mark in cell)
         common = options.multilabel or joined >= _JOINED_SHARE * sum(count for _, count in rows)
         separator = mark if common else None
@@ -134,7 +138,12 @@ def decide_labels(columns: Sequence[LabelColumn], options: ReadOptions) -> tuple
         column.decide(labelled, tagged, options.given_or_remembered("skip_unlabelled"))
     notes = [f"label: tags, with {quoted([separator])} between them"] if separator else []
     if merged := sum(label is not None for label in meant.values()):
-        notes.append(f"label: merged {counted(merged, 'spelling')} with others, by case and spaces")
+        notes.append(
+            f"label: merged {counted(merged, 'spelling')} with others, by case, spaces or a full stop"
+        )
+    kept = {meant.get(label, label) for label in counts} - {None, *classes}
+    if doubtful := sum(category(str(label)) in _PLACEHOLDERS for label in kept if not exact):
+        notes.append(f"label: took {counted(doubtful, 'placeholder')}, such as NA or -, for a real class")
     return separator, notes
 
 
@@ -174,19 +183,25 @@ def _meanings(counts: Counter[Label], classes: Sequence[Label]) -> dict[Label, L
 
 
 def _spelling(label: str) -> str:
-    """A single letter may be a class in each case."""
-    return label.strip() if len(label.strip()) == 1 else category(label).replace(" ", "")
+    """A single letter may be a class in each case. pandas writes 1.0 for 1 if some label is missing."""
+    label = re.sub(r"(?<=.)\.$|^(-?\d+)\.0$", r"\1", label.strip())
+    return label if len(label) == 1 else category(label).replace(" ", "")
 
 
-def _joiner(labels: Collection[Any], share: float) -> str | None:
-    """The mark that joins tags. In a path such as `Travel|Air`, a later part never stands first or alone."""
+def _joiner(labels: Collection[Any], share: float, marks: str = _JOINERS) -> str | None:
+    """The mark that joins tags. In a path such as `Travel|Air`, a later part mostly has just one parent."""
     texts = {category(label) for label in labels if isinstance(label, str) and not tags.is_packed(label)}
-    for mark in _JOINERS:
+    for mark in marks:
         cells = [[*map(str.strip, text.split(mark))] for text in texts]
         joined, firsts = [each for each in cells if each[1:] and all(each)], {each[0] for each in cells}
-        free = sum(not firsts.isdisjoint(parts[1:]) for parts in joined)
+        followers = Counter(later for later, _ in {(parts[-1], parts[0]) for parts in joined})
+        free = sum(
+            not firsts.isdisjoint(parts[1:]) or (parts[0] in texts and followers[parts[-1]] > 1)
+            for parts in joined
+        )
         by_doccano = mark == "#" and any(parts[0] in texts and not parts[1].isdigit() for parts in joined)
-        if by_doccano or (free and free >= share * len(joined)):
+        by_forms = all(not each[-1] for each in cells) and any(each[2:] for each in cells)  # as in a;b;
+        if by_doccano or by_forms or (free and free >= share * len(joined)):
             return mark
     return None
 

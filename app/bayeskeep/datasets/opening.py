@@ -32,7 +32,8 @@ UNREAD_FORMATS = (  # how each starts, its name, and the way forward
         "LIBSVM data",
         "load it with scikit-learn's load_svmlight_file, and fit bayeskeep.NaiveBayes on that",
     ),
-    (rb"(?i)\s*+<(?:\?xml|!doctype html)", "XML or HTML", _AS_CSV),
+    (rb"(?i)\s*+<(?:\?xml|!doctype html|(?:html|table)[ >])", "XML or HTML", _AS_CSV),
+    (rb"\s*+(?:OFXHEADER:|!Type:)", "an OFX or QIF statement", "download it as CSV"),
     (rb"%PDF-", "a PDF document", "give the data that it was made from"),
     (rb"SQLite format 3\0", "a SQLite database", "export the table as CSV"),
     (rb"ARROW1", "Arrow or Feather", "save it as Parquet"),
@@ -101,7 +102,9 @@ def open_path(path: Path | File, options: ReadOptions) -> Table | Source:
     found = _locate(path, options.encoding)
     if isinstance(found, File):
         opened = _open_file(found, options)
-        return annotated(opened.started(), options) if isinstance(opened, Table) else opened
+        if isinstance(opened, Source):
+            return opened
+        return annotated(records.with_columns(opened.started(), options), options)
     source = tree_source(found, replace(options, input="text") if options.main_column else options)
     if isinstance(found, Archive) and found.names not in ("utf-8", options.encoding):
         source.notes.append(f"{found.name}: read its folders' names as {found.names}")

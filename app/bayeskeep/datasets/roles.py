@@ -7,6 +7,7 @@ from bayeskeep.datasets.names import LABEL_NAMES, MAIL_COLUMN, SPARE_LABEL, TEXT
 from bayeskeep.datasets.source import ReadOptions
 from bayeskeep.datasets.tables import Table, find_column, no_examples, shallowest
 from bayeskeep.errors import Invalid
+from bayeskeep.features.cell_values import is_blank
 from bayeskeep.features.column_types import Profile
 from bayeskeep.spec import Input, column_key
 from bayeskeep.traits import TRAITS
@@ -185,4 +186,5 @@ def _could_help(table: Table, column: str, label: str) -> bool:
     """Whether a column beside a text varies, and is not the label under other names."""
     pairs = {(str(row.get(column)), str(row.get(label))) for row in table.sample}
     cells, labels = ({*each} for each in zip(*pairs, strict=True))
-    return len(cells) > 1 and not len(pairs) == len(cells) == len(labels) < len(table.sample)
+    filled = sum(not is_blank(row.get(column)) for row in table.sample) >= min(2, len(table.sample) // 2)
+    return filled and len(cells) > 1 and not len(pairs) == len(cells) == len(labels) < len(table.sample)

@@ -82,7 +82,8 @@ class Rows:
                 if cells is None or (row := view(cells) if view else cells) is None:
                     continue
                 try:
-                    if labels and (label := labels[key_of(row.get(label_column))]) is None:
+                    cell = row.get(label_column)
+                    if labels and (label := labels[cell if type(cell) is str else key_of(cell)]) is None:
                         continue
                     input = cell if text and type(cell := row.get(text)) is str else read(row)
                     id = self._id(row.get(id_column)) if id_column else None
@@ -108,6 +109,8 @@ class Rows:
             return [field.number(each, bare=True) for each in cell]
         if input == "mail" and isinstance(cell, bytes):
             return cell
+        if input == "text" and cell is None and (column in row or not self.table.typed):
+            return ""
         if input == "numbers" or cell is None or isinstance(cell, dict | bytes):
             raise Invalid(f"has no {input} in {quoted([column])}: add it, or remove the row")
         text = cell if isinstance(cell, str) else typed(cell)

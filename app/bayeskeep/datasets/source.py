@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -145,8 +145,7 @@ class Source:
         return sum(part.size // share.of if part.seekable else part.size for part, share in self.pieces)
 
     def examples(self, progress: Progress = None) -> Iterator[Example]:
-        for part, share in self.pieces:
-            yield from part.examples(share, progress)
+        return chain.from_iterable(part.examples(share, progress) for part, share in self.pieces)
 
     def shards(self, n: int) -> list["Source"]:
         """At most `n` sources that together hold every example once."""

@@ -33,25 +33,27 @@ class Survey:
         self.comma, self.day_first = map(first_known, zip(given, shown, remembered, strict=True))
         earlier = {column_key(n): (_IS_COMMA[c.decimal], c.day_first) for n, c in memory.columns.items()}
         for name, profile in self.profiles.items():
-            own, before = (
-                [shown_convention([profile], dates) for dates in (False, True)],
-                earlier.get(column_key(name)),
-            )
-            usual = False if table.point and profile.doubtful_marks == {"."} else None, None
-            sources = given, own, shown, before or remembered, remembered, usual
+            own = [shown_convention([profile], dates) for dates in (False, True)]
+            before, likely = earlier.get(column_key(name), remembered), (_likely_comma(table, profile), None)
+            sources = given, own, shown, before, remembered, likely
             profile.settle(first_known(each[profile.holds_dates] for each in sources))
 
     def _add(self, batch: Batch) -> None:
-        self._strays.add([number for number, row in batch if row is None])
-        if view := self.table.view:
-            batch = [(number, view(row)) for number, row in batch if row is not None]
-            self._unanswered.add([number for number, row in batch if row is None])
-        rows = [row for _, row in batch if row is not None]
-        self.rows += len(rows)
-        if labels := self.labels:
-            labels.add([(number, row.get(labels.name)) for number, row in batch if row is not None])
+        view, label, whole = self.table.view, self.roles.label or "", self.roles.whole
+        numbers, labels, rows = [], [], []
+        for number, given in batch:
+            if given is None or (row := view(given) if view else given) is None:
+                (self._strays if given is None else self._unanswered).add([number])
+                continue
+            numbers.append(number)
+            labels.append(row.get(label))
+            if not whole:
+                rows.append(row)
+        self.rows += len(numbers)
+        if self.labels:
+            self.labels.add(numbers, labels)
         columns: defaultdict[str, list[Any]] = defaultdict(list)
-        for row in () if self.roles.whole else rows:
+        for row in rows:
             for name, cell in row.items():
                 columns[name].append(cell)
         for name in filter(self.roles.takes, columns):
@@ -81,6 +83,13 @@ class Survey:
             parts.append(f"left out: {quoted(unused)}")
         said.append("; ".join([f"read {counted(self.rows - unlabelled.count, 'row')}", *parts]))
         return [*table.notes, *(f"{table.file.name}: {each}" for each in said)]
+
+
+def _likely_comma(table: Table, profile: Profile) -> bool | None:
+    """Whether a column has decimal commas, where no cell proves it."""
+    if table.point and profile.doubtful_marks == {"."}:
+        return False
+    return profile.doubtful_marks == {"."} if profile.groups_thousands else None
 
 
 def given_types(surveys: Sequence[Survey], options: ReadOptions) -> dict[str, str]:

@@ -14,7 +14,7 @@ from bayeskeep.spec import column_key
 
 Row = dict[str, Any]
 # Some rows with their numbers, of a bounded size. None stands for a line that is no part of the table.
-Batch = Sequence[tuple[int, Row | None]]
+Batch = Iterable[tuple[int, Row | None]]
 T = TypeVar("T")
 
 SAMPLE_ROWS, SAMPLE_BYTES = 1000, 16 * MIB

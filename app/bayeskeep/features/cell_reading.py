@@ -118,7 +118,9 @@ def readings(text: str, version: int = NEWEST) -> Readings | None:
             return found._replace(text=spelled_date(found.usual))
     if found and found.unit == DATE and re.match(r"\d\d?\.", text):  # no country has 12.31.2026
         return found._replace(seems_other=True)
-    if found and found.unit.endswith(("$", "£")) and "," in text:  # $1,234 has no decimals
+    if (
+        found and found.unit.endswith(("$", "£", "¥", "₩", "₹", "円", "元", "원")) and "," in text
+    ):  # $1,234 has no decimals
         return found._replace(seems_other=False)
     return found
 

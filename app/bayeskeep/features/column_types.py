@@ -19,6 +19,7 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3
 _TOKEN = re.compile(r"(?=\D*\d)\S+")  # such as T-1001, a UUID or an address on the web
 _ID_NAME = re.compile(r"(?:.*[\W_])?(?:id|uuid|guid|key|ref|no|nr|index|idx)\.?|.*#")
 _FEWEST_IDS, _FEWEST_IN_STEP = 20, 8  # among fewer rows, measurements can look like ids by chance
+_FEWEST_GROUPED = 5
 _PLACEHOLDER = re.compile(r"\D{1,40}|#DIV/0!")
 
 # How a number is written: its unit; its form; and whether it needs the other convention (a decimal comma, or
@@ -123,6 +124,14 @@ class Profile:
         return {need for _, _, need in self.notations if isinstance(need, str)}
 
     @property
+    def groups_thousands(self) -> bool:
+        """Whether it has cells such as 950 beside many such as 1,234. Decimals would not always be three."""
+        needs = Counter[type]()
+        for (_, form, need), count in self.notations.items():
+            needs[type(need)] += count * (form != "typed")
+        return needs[str] >= _FEWEST_GROUPED and needs[type(None)] > 0 and len(self.doubtful_marks) == 1
+
+    @property
     def mean_words(self) -> float:
         total = sum(word_count(text) * count for text, count in self.words.items())
         return total / self.words.total() * self.others / self.filled if self.words else 0
@@ -151,7 +160,8 @@ class Profile:
         if self.filled < _FEWEST_IN_STEP or self.values.total() > len(self.values) or any(self.units):
             return False
         if self.others:
-            return self.filled >= _FEWEST_IDS and all(map(_TOKEN.fullmatch, self.words))
+            tokens = self.others > self.numbers and all(map(_TOKEN.fullmatch, self.words))
+            return tokens and self.filled >= _FEWEST_IDS
         numbers = [found.value(False) or 0.0 for found in filter(None, map(readings_of, self.values))]
         ordered, span = sorted(numbers) in (numbers, numbers[::-1]), max(numbers) - min(numbers) + 1
         likely = self.filled >= _FEWEST_IDS and (
