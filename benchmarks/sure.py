@@ -6,7 +6,6 @@ files alone and takes other seeds, for choosing settings. A model tunes itself a
 
 import argparse
 import json
-import os
 import pickle
 import random
 import subprocess
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from tests.accuracy.served import STEP, Served, rows_in
-from tests.servers import BAYESKEEP, Server, environment
+from tests.servers import Server, bayeskeep_after, environment
 from tests.service.conftest import service_on
 
 from bayeskeep.datasets import Example
@@ -218,18 +217,20 @@ def _processor_time(server: Server) -> int:
 
 
 def memory(trials: Trials) -> None:
-    """The peak of `bayeskeep rebuild`, for 20,000 short examples."""
-    rows = [row for name in (*INTENTS, "atis") for row in trials.split(name, 0)[0]][:20_000]
-    with trials.served() as served:
-        served.create().teach(rows)
-        settings = environment(served.service.config.store, starters="off")
-    with subprocess.Popen(
-        [*BAYESKEEP, "rebuild", "m", "--json"], env=settings, stdout=subprocess.PIPE
-    ) as run:
-        report, peak = json.load(run.stdout), os.wait4(run.pid, 0)[2].ru_maxrss * 1024 / 1e6
-    print(
-        f"Rebuilding {report['examples']:,} examples of {len(report['classes'])} classes takes {peak:.0f} MB."
-    )
+    """The peak of `bayeskeep rebuild`. A child inherits its parent's `ru_maxrss`, so it reports its own."""
+    sets = {name: trials.split(name, 0)[0] for name in (*INTENTS, "atis", "thucnews", "goemotions-single")}
+    intents = [*sets["banking77"], *sets["hwu64"], *sets["atis"]]
+    parted = [(text, f"{label} {len(text) % 4}") for text, label in intents]
+    report = "import atexit, sys\natexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))"
+    show("Examples", "Classes", "Chosen", "MB")
+    for rows in (sets["thucnews"], sets["goemotions-single"], intents, parted):
+        with trials.served() as served:
+            served.create().teach(rows[:20_000])
+            settings = environment(served.service.config.store, starters="off")
+        command = [*bayeskeep_after(report), "rebuild", "m", "--json"]
+        done = subprocess.run(command, env=settings, capture_output=True, text=True, check=True)
+        built, peak = json.loads(done.stdout), int(done.stderr.partition("VmHWM:")[2].split()[0])
+        show(built["examples"], len(built["classes"]), built["kind"], round(peak * 1024 / 1e6))
 
 
 def main() -> None:

@@ -94,6 +94,14 @@ def test_a_column_that_follows_the_order_of_the_file_is_not_read(served, input):
     assert report["expected_accuracy"] < 0.97  # its timestamps would give that much
 
 
+@pytest.mark.parametrize("sort", ["table", "table with text"])
+@pytest.mark.parametrize("clock", [lambda n: 1_772_000_000 + 37 * n, lambda n: 500 + 3 * n])
+def test_a_number_that_only_counts_on_is_not_read_whatever_its_name(served, tmp_path, sort, clock):
+    rows = sorted(examples(sort, 300, noise=1), key=lambda row: row[1])
+    timed = [(row | {"score": clock(place)}, label) for place, (row, label) in enumerate(rows)]
+    assert served.train(tmp_path / "rows.jsonl", timed)["expected_accuracy"] < NEAR_CHANCE
+
+
 def test_a_model_is_no_worse_than_guessing_and_says_so(served):
     report = served.train(CASES / "below-baseline.csv")
     assert report["baseline_accuracy"] == pytest.approx(0.61, abs=0.015)

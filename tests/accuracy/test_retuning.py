@@ -20,7 +20,7 @@ from tests.service.conftest import service_on
 @pytest.fixture
 def grown(served, monkeypatch):
     """It has never been tuned, and any candidate will replace it."""
-    monkeypatch.setattr(rules, "is_no_worse", lambda *_: True)
+    monkeypatch.setattr(rules, "compare", lambda *_: (True, None))
     served.create().teach(examples("text", 200), ids=[*map(str, range(200))])
     return served
 
@@ -33,7 +33,7 @@ def counted_afresh(model, rows):
 
 def meanwhile(monkeypatch, act):
     """Do something while a candidate is being judged."""
-    monkeypatch.setattr(rules, "is_no_worse", lambda *_: act() or True)
+    monkeypatch.setattr(rules, "compare", lambda *_: act() or (True, None))
 
 
 @pytest.mark.parametrize("sort", SORTS)
@@ -95,7 +95,7 @@ def test_a_named_kind_is_never_tuned(served):
 
 
 def test_a_named_setting_is_kept(served, tmp_path, monkeypatch):
-    monkeypatch.setattr(rules, "is_no_worse", lambda *_: True)
+    monkeypatch.setattr(rules, "compare", lambda *_: (True, None))
     served.train(tmp_path / "rows.jsonl", examples("text", 100), settings={"alpha": 0.7})
     assert served.retune() is None
     served.teach(examples("text", 100, seed=1))

@@ -68,6 +68,12 @@ def test_moderation_asks_less_as_it_learns(server):
     assert asked[-1] < asked[0] and printed.count(", 0 of them wrongly") == len(asked)
 
 
+def test_a_costly_labeller_is_spared_most_calls(server):
+    printed = output(server, sys.executable, "examples/costly_labeller.py", server.url)
+    alone, right = re.search(r"answered ([\d,]+) of 3,000 .* ([\d.]+)% were right", printed).groups()
+    assert int(alone.replace(",", "")) > 2000 and float(right) >= 95
+
+
 @pytest.mark.slow
 def test_newsgroups(server):
     parts = (dataset(f"20newsgroups/{part}.jsonl.gz") for part in ("train", "test"))

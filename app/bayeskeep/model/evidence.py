@@ -56,6 +56,15 @@ def rows_of(dtype: np.dtype[np.void], signals: NDArray[Any], lengths: NDArray[An
     return rows
 
 
+def scaled(rows: Rows, by: float) -> Rows:
+    """With their margins and gaps multiplied."""
+    rows = rows.copy()
+    for name in {"margin", "gaps"}.intersection(rows.dtype.names or ()):
+        values = rows[name].astype(float)
+        rows[name] = np.where(np.isfinite(values), np.minimum(values * by, WIDEST), values)
+    return rows
+
+
 def held_out_scores(readings: Rows) -> HeldOutScores:
     """Those that calibration can learn from: the model had the class and a rival, and knew something."""
     gaps, lengths = readings["gaps"].astype(float), readings["length"].astype(np.int64)

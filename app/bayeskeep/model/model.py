@@ -298,9 +298,9 @@ class Model:
         """Its settings were chosen for the examples that it has now."""
         self.tuned_on, self.tuned_classes = self.counts.total_examples, self.classes_known
 
-    def follow_on_from(self, before: "Model") -> None:
-        """Take over the running accuracy of a model whose margins were on another scale."""
-        self.quality, self._info = Quality(before.quality.succeeded_by(self.quality.stored())), None
+    def follow_on_from(self, before: "Model", scale: float | None = None) -> None:
+        """Take over the running accuracy of the model that it replaces. See `Quality.succeeded_by`."""
+        self.quality, self._info = Quality(before.quality.succeeded_by(self.quality, scale)), None
 
     def parts(
         self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None

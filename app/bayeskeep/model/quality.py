@@ -13,7 +13,16 @@ from pydantic import model_validator
 
 from bayeskeep import tags
 from bayeskeep.model.calibration import Calibration
-from bayeskeep.model.evidence import INPUT, READING, Origin, StoredInputs, StoredReadings, as_text, from_text
+from bayeskeep.model.evidence import (
+    INPUT,
+    READING,
+    Origin,
+    StoredInputs,
+    StoredReadings,
+    as_text,
+    from_text,
+    scaled,
+)
 from bayeskeep.model.sure import Gauge
 from bayeskeep.model.traffic import Noted, Traffic
 from bayeskeep.spec import Frozen, Label
@@ -25,6 +34,7 @@ _STRETCHES = 100  # the history has at most this many, of equal length
 _SHOWN_SETS = 200
 _NO_MARK = -1
 _UNSETTLED = 32  # the most outcomes that wait for the gauge, which takes as long to fit as several lessons
+_CARRIED = 600  # lessons whose readings outlast a tuning
 _OUTGROWN = 500  # a tenant with so many readings borrows none
 _CONTRADICTED = 0.8  # what stays of the borrowed readings after each mistake
 
@@ -41,6 +51,11 @@ class Outcome(NamedTuple):
     def is_counted(self) -> bool:
         """In the running accuracy."""
         return not self.reading or self.reading[0] == Origin.LESSON
+
+    @property
+    def is_held_out(self) -> bool:
+        """It was scored in bulk, against examples that came after it too."""
+        return bool(self.reading) and self.reading[0] >= Origin.TUNING
 
 
 class StoredQuality(Frozen):
@@ -120,7 +135,7 @@ class Quality:
     def record(self, outcomes: Sequence[Outcome], traffic: bytes = b"", tuned_on: int = 0) -> None:
         if outcomes and tuned_on != self._tuned_on:
             self._tuned_on, self.gauge = tuned_on, Gauge((), self.gauge.traffic.outdated())
-            self._settle(self._without_readings())
+            self._settle([each._replace(reading=b"") for each in self.recent if each.is_counted])
         history = self.history
         for label, predicted, *_ in (each for each in outcomes if each.is_counted):
             self.confusion[label, predicted] += 1
@@ -179,17 +194,29 @@ class Quality:
         self.gauge = Gauge((), self.gauge.traffic.renamed(dict.fromkeys(labels)))
         self._settle([outcome for outcome in self.recent if stays(*outcome[:2])])
 
-    def start_from(self, held_out: list[Outcome], traffic: Traffic) -> None:
+    def start_from(self, outcomes: list[Outcome], traffic: Traffic) -> None:
         self.gauge = Gauge((), traffic)
-        self._settle(held_out)
+        self._settle(outcomes)
 
-    def succeeded_by(self, tuned: StoredQuality) -> StoredQuality:
-        """For a model that was tuned again: this running accuracy, with the evidence of that tuning."""
-        other = Quality(tuned)
+    def succeeded_by(self, tuned: "Quality", scale: float | None) -> StoredQuality:
+        """For a model that was tuned again: this running accuracy, with the evidence of that tuning.
+
+        With a `scale`, its margins are about so many times as wide, and otherwise alike. The latest lessons
+        then stay as evidence, since they show the traffic as it is now.
+        """
+        other, traffic = Quality(), self.gauge.traffic.plus(self.noted.inputs(), taught=False)
         other.confusion, other.history = self.confusion, self.history
-        if len(self.gauge.traffic.usual):
-            other.gauge = Gauge((), self.gauge.traffic.plus(self.noted.inputs(), taught=False).outdated())
-        other._settle([*self._without_readings(), *(each for each in other.recent if not each.is_counted)])
+        traffic = Traffic(*(scaled(rows, scale) for rows in traffic)) if scale else traffic.outdated()
+        lessons = [each for each in self.recent if not each.is_held_out]
+        cut = max(len(lessons) - _CARRIED, 0) if scale else len(lessons)
+        outcomes = [each._replace(reading=b"") for each in lessons[:cut] if each.is_counted]
+        outcomes += [each for each in tuned.recent if each.is_held_out]
+        for each in lessons[cut:]:
+            reading = scaled(np.frombuffer(each.reading, READING), scale or 1)
+            outcomes.append(each._replace(reading=reading.tobytes()))
+        other.start_from(
+            outcomes, traffic if len(traffic.usual) else traffic._replace(usual=tuned.gauge.traffic.usual)
+        )
         return other.stored()
 
     def stored(self, names: Mapping[Label, Label] | None = None) -> StoredQuality:
@@ -220,9 +247,6 @@ class Quality:
             "recent": _report(Counter(recent).items()),
             "history": [{"scored": scored, "right": right} for scored, right in self.history],
         }
-
-    def _without_readings(self) -> list[Outcome]:
-        return [each._replace(reading=b"") for each in self.recent if each.is_counted]
 
     def _settle(self, outcomes: list[Outcome]) -> None:
         """Keep the latest readings and the latest counted outcomes, and give the gauge those readings."""

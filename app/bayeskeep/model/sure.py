@@ -22,15 +22,14 @@ from bayeskeep.model.evidence import READING, SIGNALS, Origin, Rows, is_fair
 from bayeskeep.model.traffic import SAMPLE, Traffic
 
 TARGET = 0.95  # the default
-AUDITED = 0.03  # of the answers that would be sure
+AUDITED = 0.025  # of the answers that would be sure
 
 Doubt = Literal["close", "unfamiliar", "too_few_examples", "audit"]
 _DOUBTS: tuple[Doubt | None, ...] = (None, "close", "too_few_examples", "unfamiliar")
 _SURE, _CLOSE, _TOO_FEW, _UNFAMILIAR = range(4)
 
 _FEWEST, _ENOUGH = 25, 100  # readings: before any answer is sure, and before they say what is familiar
-_ERRORS = 1.3  # standard errors by which the estimate must beat the target
-_STRANGEST = 0.03  # the share of the right answers that are unfamiliar all the same
+_STRANGEST = 0.02  # the share of the right answers that are unfamiliar all the same
 _LEAST, _YOUNG, _MOST = 0.1, 0.5, 0.75  # the familiarity that an input needs: its bounds, and at first
 _GENERAL = np.array(
     [0.0, 1.0, 0.0, 2.0, 0.0, 0.0]
@@ -159,7 +158,8 @@ class Gauge:
         variance = ((2 * earlier + 1) * self._curve.variance[steps]).cumsum() / sizes**2
         variance += np.maximum((chances**2).cumsum() / sizes - accuracy**2, 0) / sizes
         ends = np.diff(ranks, append=-np.inf) < 0
-        return _Choices(ranks[ends], accuracy[ends], _ERRORS * np.sqrt(variance[ends]), chances[ends])
+        errors = 1 + _ENOUGH / len(self.fair)  # a variance is itself only a guess while the readings are few
+        return _Choices(ranks[ends], accuracy[ends], errors * np.sqrt(variance[ends]), chances[ends])
 
     @staticmethod
     def _population(traffic: Rows, examples: Rows) -> F64x2:

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayeskeep.arrays.compiled import I64, F64x2
 from bayeskeep.bayes.signals import WINNER
@@ -16,7 +17,7 @@ SAMPLE = 1000  # inputs: enough to know a share to about a point
 NO_INPUTS = np.empty(0, INPUT)
 _GATHERED = 128  # batches that wait to be made into rows
 _FEWEST = 200  # inputs on each side, before two samples are compared
-_RARE = 0.15  # the least familiar share of the usual inputs. New topics mostly fall among them
+_RARE = 0.15  # the least familiar, or closest, share of the usual inputs. New topics mostly fall among them
 _FAMILIAR = 0.9  # an input that is more familiar than this is never among them
 _CLEAR = 3.7  # standard errors. The samples are compared many times, so luck must be rare
 _MOVED = 0.15  # the least distance between two mixes that matters: two even classes go to 70% and 30%
@@ -48,31 +49,47 @@ class Traffic(NamedTuple):
 
     def outdated(self) -> "Traffic":
         """For a model that was tuned again: its margins are on another scale."""
-        recent = self.recent.copy()
-        recent["margin"] = np.nan
-        return Traffic(recent, self.usual)
+        recent, usual = self.recent.copy(), self.usual.copy()
+        recent["margin"] = usual["margin"] = np.nan
+        return Traffic(recent, usual)
 
     def warnings(self, classes: Sequence[Label]) -> list[str]:
         """The latest inputs show a sudden change first, and all the recent ones a slight one."""
         for recent in (self.recent, self.recent[-SAMPLE // 2 :]):
-            found = _less_familiar(recent, self.usual), _other_mix(recent, self.usual, classes)
+            harder = _less_familiar(recent, self.usual) or _closer(recent, self.usual)
+            found = harder, _other_mix(recent, self.usual, classes)
             if any(found):
                 return [f"The traffic has drifted: {each}" for each in found if each]
         return []
 
 
 def _less_familiar(recent: Rows, usual: Rows) -> str | None:
+    shares = _more_low(recent["familiarity"], usual["familiarity"], _FAMILIAR)
+    return shares and f"{shares[0]:.0%} of the recent inputs are unfamiliar or nearly so, {_since(shares[1])}"
+
+
+def _closer(recent: Rows, usual: Rows) -> str | None:
+    """A young model's margins say little, and its answers name no class."""
+    margins = (
+        rows["margin"][(rows["answer"] != NO_CLASS) & ~np.isnan(rows["margin"])] for rows in (recent, usual)
+    )
+    shares = _more_low(next(margins), next(margins), np.inf)
+    return shares and f"{shares[0]:.0%} of the recent answers are close or nearly so, {_since(shares[1])}"
+
+
+def _since(before: float) -> str:
+    return f"where {before:.0%} used to be. There may be new topics: teach some of the inputs that were not sure."
+
+
+def _more_low(recent: NDArray[Any], usual: NDArray[Any], highest: float) -> tuple[float, float] | None:
+    """The shares of low values now and before, if that has clearly risen."""
     if min(len(recent), len(usual)) < _FEWEST:
         return None
-    edge = min(np.quantile(usual["familiarity"].astype(float), _RARE), _FAMILIAR)
-    now, before = (float(np.mean(rows["familiarity"] < edge)) for rows in (recent, usual))
+    edge = min(np.quantile(usual.astype(float), _RARE), highest)
+    now, before = (float(np.mean(values < edge)) for values in (recent, usual))
     both = (now + before) / 2
-    if now - before <= _CLEAR * np.sqrt(both * (1 - both) * (1 / len(recent) + 1 / len(usual))):
-        return None
-    return (
-        f"{now:.0%} of the recent inputs are unfamiliar or nearly so, where {before:.0%} used to be. "
-        "There may be new topics: teach some of the inputs that were not sure."
-    )
+    luck = np.sqrt(both * (1 - both) * (1 / len(recent) + 1 / len(usual)))
+    return (now, before) if now - before > _CLEAR * luck else None
 
 
 def _other_mix(recent: Rows, usual: Rows, classes: Sequence[Label]) -> str | None:

@@ -102,12 +102,12 @@ def activate(
     return Activation(number, True, previous, left, kept)
 
 
-def replace_live(change: ModelTransaction, model: Model) -> None:
+def replace_live(change: ModelTransaction, model: Model, scale: float | None) -> None:
     """With a model that was rebuilt from it, and that is no version. The running accuracy goes on."""
     model = _prepared(change, model, keep_lessons=True, rebuilt=True)[0]
     live = change.live.model
     carrying.take_queue(live.holdings, model.holdings)
-    model.follow_on_from(live)
+    model.follow_on_from(live, scale)
     change.replace_model(model)
 
 

@@ -125,7 +125,7 @@ def retune(service: "Service", job: Job, name: str) -> dict[str, Any]:
     with service.registry.lock(name):
         without = live.copy()
     build = rebuilding.build_for(service, job, old, live, {})
-    model, notes = job.compute(lambda: _candidate(service.store, name, old, without, build))
+    model, scale, notes = job.compute(lambda: _candidate(service.store, name, old, without, build))
     with changing(service.registry, name) as change:
         head = change.head
         if head.versions.activated != old.activated or not _is_allowed(change.live):
@@ -133,7 +133,7 @@ def retune(service: "Service", job: Job, name: str) -> dict[str, Any]:
         job.commit(change)
         head.maintenance.retuned_at = old.holdings.count(is_kept) * (model is None)
         if model:
-            activation.replace_live(change, model)
+            activation.replace_live(change, model, scale)
             head.maintenance.retuned_time = int(time.time())
     service.maintenance.after_change(name)
     return {"model": name, "replaced": bool(model), "examples": old.holdings.count(is_kept), "notes": notes}
@@ -141,8 +141,11 @@ def retune(service: "Service", job: Job, name: str) -> dict[str, Any]:
 
 def _candidate(
     store: Database, name: str, old: Recovered, live: Model, build: Build
-) -> tuple[Model | None, list[str]]:
-    """A model of all the examples, or None if it would be worse. `live` is a copy, and is used up."""
+) -> tuple[Model | None, float | None, list[str]]:
+    """A model of all the examples, or None if it would be worse; its margins' scale; and notes.
+
+    `live` is a copy, and is used up.
+    """
     keys = _held_back(old, live)
     rest = old.holdings.copy()
     rest.release(keys.tolist())
@@ -153,15 +156,16 @@ def _candidate(
         unseen = HeldEntries(tx, name, live.holdings).at(keys)
     live.apply(entries.removal(live, unseen))
     examples = [*rebuilding.Kept(store, name, old.holdings, keys).examples()]
-    if not retuning.is_no_worse(model, live, examples):
-        return None, ["the live model stays: it did better on examples that neither had learned"]
+    no_worse, scale = retuning.compare(model, live, examples)
+    if not no_worse:
+        return None, None, ["the live model stays: it did better on examples that neither had learned"]
     model.lender = build.vectors
     with store.copying() as tx:
         source = carrying.Source(old.spec, old.holdings, keys, 0, (), ())
         model = carrying.carry(tx, name, source, model, rebuilt=True, afresh=True)
     model.lender = None
     model.note_tuning()
-    return model, choice.notes
+    return model, scale, choice.notes
 
 
 def _held_back(old: Recovered, live: Model) -> I64:

@@ -161,8 +161,8 @@ class _Run:
             return Choice(spec, counts=counts)
         held_out = HeldOut(folds(counts, self.sample[: text.most_examples(counts)]))
         tuned = text.tune(counts, self.sample, held_out, self.recipe.settings)
-        # Where only some quarters have weights of their own, the estimate needs more of each.
-        partly = 0 < len(tuned.without) < QUARTERS
+        # An estimate needs more than a search of many classes, or if only some quarters can be scored.
+        partly = 0 < len(tuned.without) < QUARTERS or len(held_out.labels) < min(ENOUGH, len(self.sample))
         return self._choice(tuned, counts, self._folds(tuned, counts) if partly else held_out.folds)
 
     def _folds(self, tuned: Tuned, counts: Counts) -> Any:

@@ -13,7 +13,7 @@ from bayeskeep.training.tuning.stacking import Sample, Stacking
 from bayeskeep.training.tuning.trial import Trial
 from bayeskeep.traits import TRAITS
 
-_SCORES = 2_000_000  # examples · classes
+_SCORES, _CHEAP_SCORES = 750_000, 120_000  # examples · classes
 _MIXED_SCORES = 500_000
 _TEXTBOOK: Mapping[Kind, Sequence[float]] = {
     "multinomial": (0.003, 0.03),
@@ -31,8 +31,9 @@ _MOVES = (  # each multiplies settings, and is repeated while it helps
 
 
 def most_examples(counts: Counts) -> int:
-    """That a search scores. Only a mix's residuals gain from more."""
-    return min(ENOUGH, _SCORES // len(counts.labels))
+    """That a search scores. More make it steadier, and are cheap where the classes are few."""
+    classes = len(counts.labels)
+    return min(2 * ENOUGH, max(_CHEAP_SCORES // classes, min(ENOUGH, _SCORES // classes)))
 
 
 def tune(counts: Counts, sample: Sequence[Group], held_out: HeldOut, given: Collection[str]) -> Tuned:

@@ -151,7 +151,7 @@ class Stack:
                 loss,
                 self._held_out(fit._replace(pull=pull), quarters, inputs),
             )
-            if after < 0.98 * before - WORTH and now_right > right:
+            if after < 0.98 * before - WORTH and now_right >= right:
                 loss, right, without = after, now_right, richer
             if loss > 0.9 * before:
                 break
