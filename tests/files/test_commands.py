@@ -37,7 +37,7 @@ def test_blank_labels_are_skipped_on_a_server_and_predictions_follow_the_mark(se
 # A later file shows neither convention, and has a column that would be taken for the label.
 HEADER = "key;day;amount;zip;kind;category\n"
 FIRST = HEADER + "".join(
-    f"P{n};{13 + n % 9}/0{1 + n % 4}/2026;{['1' + str(n % 7) + ',50', f'2.{n:03},25'][n % 2]};{10115 + n % 3};"
+    f"P{n};{13 + n % 9}/0{1 + n % 4}/2026;{f'2.{n:03}' if n % 2 else n % 7},25;{10115 + n % 3};"
     f"{['food', 'rent'][n % 2]};x{n % 5}\n"
     for n in range(40)
 )
@@ -53,7 +53,7 @@ def test_every_command_reads_a_file_as_the_first_was_read(server, name, tmp_path
     (later := tmp_path / "later.csv").write_text(LATER)
     command("train", name, first, "--label-column=kind", "--id-column=key", "--column-type=zip=category")
     report = json.loads(command("evaluate", name, later, "--json"))
-    assert [(each["examples"], each["accuracy"]) for each in report["reports"]] == [(1, 1)]
+    assert [(each["examples"], each["accuracy"]) for each in report["results"]] == [(1, 1)]
     assert ",x1,rent" in command("predict", name, "-f", later)
     command("train", name, later, "--add")
     assert server.get(f"/models/{name}/example?id=L1")["input"] == ROW
@@ -74,6 +74,7 @@ def test_requests_previews_and_exports_follow_the_first_file(server, name, tmp_p
         exact, as_typed = client.predict_proba(name, [ROW, typed])["probabilities"]
         assert exact == as_typed
         client.partial_fit(name, [typed], ["rent"], ids=["L1"])
+        assert server.get(f"/models/{name}/example?id=L1")["input"] == ROW
         for afresh in ("false", "true"):
             shown = server.http.post(f"/preview?model={name}&afresh={afresh}", content=LATER).json()
             assert (shown["label_column"], shown["uses"]["key"], shown["problem"]) == ("kind", "id", None)
@@ -89,17 +90,18 @@ def test_requests_previews_and_exports_follow_the_first_file(server, name, tmp_p
         client.train(f"{name}-again", saved, id_column="id", column_type=["zip=category"])
         assert server.get(f"/models/{name}-again/example?id=L1")["input"] == ROW
         assert client.train(name, saved)["examples"] == 41
+        assert len({*map(tuple, client.predict_proba(name, [ROW, typed])["probabilities"])}) == 1
 
 
 def test_tags_keep_their_separator_and_text(server, name, tmp_path):
     (data := tmp_path / "data.csv").write_text(TICKETS)
     with Client(server.url) as client:
         client.train(name, data, **CHOSEN)
-        data.write_text("key,subject,body,teams,category\nN1,word1,a longer text,billing & access,x1\n")
-        assert client.evaluate_file(name, data)["reports"][0]["examples"] == 1
+        data.write_text("key,subject,body,teams,category\nN1,word7,a longer text,billing & access,x1\n")
+        assert client.evaluate_file(name, data)["results"][0]["examples"] == 1
         client.train(name, data, mode="add")
     taught = server.get(f"/models/{name}/example?id=N1")
-    assert (taught["input"], taught["label"]) == ("word1", ["access", "billing"])
+    assert (taught["input"], taught["label"]) == ("word7", ["access", "billing"])
 
 
 def test_a_preview_gives_its_problem_types_and_hint_as_fields(server):
@@ -124,5 +126,5 @@ def test_the_client_takes_a_frame_for_a_file_or_a_list(server, name, make):
     with Client(server.url) as client:
         assert client.train(name, frame, label_column="team")["examples"] == 3
         assert client.predict(name, frame[["Body"]])["predictions"][:2] == ["pay", "login"]
-        assert client.evaluate_file(name, frame, include_learned=True)["reports"][0]["examples"] == 3
-        assert client.partial_fit(name, frame, frame["team"])["examples"] == 6
+        assert client.evaluate_file(name, frame, include_learned=True)["results"][0]["examples"] == 3
+        assert client.partial_fit(name, frame, frame["team"])["learned"] == 3

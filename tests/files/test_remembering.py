@@ -15,6 +15,7 @@ from bayeskeep.client import frames
 from bayeskeep.datasets import ReadOptions, open_source
 from bayeskeep.datasets.exporting import exported
 from bayeskeep.errors import BadExample
+from bayeskeep.features.table import TableVectorizer
 from bayeskeep.model import file
 from bayeskeep.model.model import Model
 from bayeskeep.spec import resolve
@@ -33,7 +34,9 @@ PAYMENTS = "day;zip;amount;kind\n13/01/2026;10115;1.200,50;rent\n14/01/2026;8033
 
 def read_cell(model, column, cell):
     """The number that a request's cell counts as."""
-    return model.reader.vectorizer.tidied([{column: cell}], model.counts.columns)[0][column]
+    read = {name: each.as_read for name, each in model.spec.columns.items()}  # also those with no weight
+    vectorizer = TableVectorizer(model.spec.replace(columns=read))
+    return vectorizer.tidied([{column: cell}], model.counts.columns)[0][column]
 
 
 def stored(source, **recipe):

@@ -47,9 +47,8 @@ def _label_studio(labelled: bool, task: Row) -> Row | None:
             for each in (done[-1]["result"] if done else ())
             if each.get("type") in ("choices", "rating")
         }
-        return (
-            flattened({"id": task.get("id"), **task["data"]}) | answers if answers or not labelled else None
-        )
+        row = flattened({"id": task.get("id"), **task["data"]}) | answers
+        return row if answers or not labelled else None
     except (AttributeError, LookupError, TypeError):  # it only has the same two keys
         return flattened(task)
 

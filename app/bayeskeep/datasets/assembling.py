@@ -22,10 +22,8 @@ Verdicts = dict[str, Verdict]  # by the model's names for the columns
 def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
     first = Survey(tables[0], options)
     alike = options if first.roles.main else replace(options, input=first.roles.input)
-    surveys, main = (
-        [first, *(Survey(table, alike) for table in tables[1:])],
-        column_key(first.roles.main or ""),
-    )
+    surveys = [first, *(Survey(table, alike) for table in tables[1:])]
+    main = column_key(first.roles.main or "")
     if main and any(column_key(each.roles.main or "") != main for each in surveys):
         return table_source(tables, replace(options, input="text"))  # each has its own name for the text
     if any((each.roles.whole is None) != (first.roles.whole is None) for each in surveys):
@@ -42,12 +40,8 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
         fault = f"{tables[0].file.name} has {len(verdicts):,} columns, and a table takes {limits.COLUMNS:,}"
         raise TooLarge(f"{fault}: only numbers can be more", options={"input": "numbers"})
     elif verdicts:
-        count = sum(numeric.values())
-        notes += [
-            f"column {quoted([key])} is a {v.column.type}: {v.why}"
-            for key, v in verdicts.items()
-            if v.surprising
-        ]
+        count, odd = sum(numeric.values()), {key: each for key, each in verdicts.items() if each.surprising}
+        notes += [f"column {quoted([key])} is a {each.column.type}: {each.why}" for key, each in odd.items()]
         notes.append(f"{first.roles.input}: {count} numeric and {len(verdicts) - count} other columns")
     elif not first.roles.whole:
         raise Invalid(f"{tables[0].file.name} has nothing to learn from: {'; '.join(notes)}")
@@ -58,17 +52,11 @@ def table_source(tables: Sequence[Table], options: ReadOptions) -> Source:
         needs_ids = options.labelled or options.id_column is not None
         pieces.append((Rows(replace(each.table, start=()), each.roles, fields, labels, needs_ids), Share()))
     declared = {key: each.column for key, each in verdicts.items() if each.named or each.column.is_written}
-    return Source(
-        first.roles.input,
-        list(dict.fromkeys(name for table in tables for name in table.columns)),
-        list(dict.fromkeys([*(note for each in surveys for note in each.notes()), *said, *notes])),
-        pieces,
-        numeric,
-        Hints(
-            declared, main or None, decimal="," if first.comma and first.roles.input == "numbers" else None
-        ),
-        _headings(surveys, verdicts, separator, options),
-    )
+    input, headings = first.roles.input, _headings(surveys, verdicts, separator, options)
+    hints = Hints(declared, main or None, decimal="," if first.comma and input == "numbers" else None)
+    columns = list(dict.fromkeys(name for table in tables for name in table.columns))
+    notes = list(dict.fromkeys([*(note for each in surveys for note in each.notes()), *said, *notes]))
+    return Source(input, columns, notes, pieces, numeric, hints, headings)
 
 
 def _verdicts(surveys: list[Survey], options: ReadOptions) -> tuple[Verdicts, list[str]]:
@@ -81,9 +69,8 @@ def _verdicts(surveys: list[Survey], options: ReadOptions) -> tuple[Verdicts, li
         return column_verdicts(surveys, options)
     verdicts = {name: Verdict(column, "the model has it so") for name, column in memory.columns.items()}
     if options.kind and TRAITS[options.kind].only_categories:  # it was taught 1.50 as the number 1.5
-        found, _ = column_verdicts(
-            surveys, replace(options, remembered={"column_types": memory.column_types})
-        )
+        afresh = replace(options, remembered={"column_types": memory.column_types})
+        found, _ = column_verdicts(surveys, afresh)
         verdicts |= {name: found[name] for name in verdicts.keys() & found.keys()}
     return verdicts, []
 
@@ -107,14 +94,12 @@ def _fields(survey: Survey, verdicts: Verdicts, options: ReadOptions, notes: lis
     fields = []
     for name, column in columns.items():
         profile, verdict = survey.profiles[column], verdicts[name]
-        lenient = verdict.named or (
-            fixed and (name in options.memory.column_types or profile.has_placeholders)
-        )
-        fields.append(Field(name, column, verdict, profile.convention, bool(lenient)))
+        has_gaps = name in options.memory.column_types or profile.has_placeholders
+        lenient = verdict.named or (fixed and has_gaps)
+        fields.append(Field(name, column, verdict, profile.convention, lenient))
         if verdict.column.type == "number" and profile.others and (lenient or verdict.column.missing):
-            notes.append(
-                f"{file}: took the words in {counted(profile.others, 'cell')} of {quoted([name])} as missing"
-            )
+            cells = counted(profile.others, "cell")
+            notes.append(f"{file}: took the words in {cells} of {quoted([name])} as missing")
     if survey.comma and any(each.column.type == "number" for each in verdicts.values()):
         notes.append(f"{file}: numbers have decimal commas")
     return fields

@@ -200,10 +200,9 @@ def _dialect(lines: list[str], separator: str, quote: str | None) -> Dialect:
         return single if quote == "single" else Dialect(separator, QUOTES[quote])
     if separator in ("\t", ONE_COLUMN):
         return usual
-    if '\\"' in text and len(usual._replace(escape="\\").records(lines, True)) > len(
-        usual.records(lines, True)
-    ):
-        return usual._replace(escape="\\")
+    escaped = Dialect(separator, escape="\\")
+    if '\\"' in text and len(escaped.records(lines, strict=True)) > len(usual.records(lines, strict=True)):
+        return escaped
     mark = re.escape(separator)
     field = re.compile(rf"(?:^|{mark}) ?'(?:[^'\\]|\\.|'')*+'(?:{mark}|\s*$)")
     if not (quoted := sum(bool(field.search(line)) for line in lines if "'" in line)):

@@ -13,8 +13,7 @@ import orjson
 
 from bayeskeep.datasets.delimited import FORMULA
 from bayeskeep.datasets.names import MAIL_COLUMN
-from bayeskeep.features.cell_reading import DATE
-from bayeskeep.features.cell_values import flattened, natural_number, portable, readings_of, typed
+from bayeskeep.features.cell_values import flattened, natural_number, readings_of, respelled, typed
 from bayeskeep.spec import Column, Spec, column_key
 
 Format = Literal["jsonl", "csv"]
@@ -43,12 +42,10 @@ def exported(
         if column:
             return [value]
         if input == "numbers":
-            return [_unmistakable(cell, number, format) for cell in value]
+            return [_written(cell, number, format) for cell in value]
         row = {spec.main_column or names[0]: value} if isinstance(value, str) else flattened(value)
         keyed = {column_key(name): cell for name, cell in row.items()}
-        return [
-            _unmistakable(keyed.get(k), declared.get(n), format) for n, k in zip(names, taken, strict=True)
-        ]
+        return [_written(keyed.get(k), declared.get(n), format) for n, k in zip(names, taken, strict=True)]
 
     heading, piece = [*id, *names, label], bytearray()
     lines = ([*(each[key] for key in id), *cells(each["input"]), each["label"]] for each in examples)
@@ -61,17 +58,13 @@ def exported(
     yield bytes(piece)
 
 
-def _unmistakable(cell: Any, column: Column | None, format: Format) -> Any:
-    """A number as the model read it, written so that no convention reads it otherwise."""
-    if column is None or column.type != "number":
-        return cell
-    if isinstance(cell, str) and (found := readings_of(cell.strip())):
-        value = found.value(column.day_first if found.unit == DATE else column.decimal == ",")
-        cell = cell if value is None else portable(found, value, column, column.day_first)
-    elif isinstance(cell, str):
-        cell = natural_number(cell.strip(), 0, "", column, 1)
+def _written(cell: Any, column: Column | None, format: Format) -> Any:
+    """A number as the model read it, in a form that no convention reads otherwise."""
+    if column and column.type == "number" and isinstance(cell, str):
+        found = readings_of(cell := cell.strip())
+        cell = respelled(cell, column) if found else natural_number(cell, 0, "", column, 1)
     could_be_thousands = format == "csv" and isinstance(cell, float) and repr(cell)[-4:-3] == "."
-    return f"{cell}0" if could_be_thousands else cell
+    return f"{cell}0" if could_be_thousands and column and column.type == "number" else cell
 
 
 def json_line(value: Any) -> bytes:

@@ -112,9 +112,8 @@ class File:
                     yield Block(number, block, lines := _split(block))
                     number += len(lines)
             except UnicodeEncodeError as error:
-                raise undecodable(
-                    f"{self.name} line {number + line_ends(block[: error.start])}", encoding
-                ) from None
+                number += line_ends(block[: error.start])
+                raise undecodable(f"{self.name} line {number}", encoding) from None
             except UnicodeError:
                 raise undecodable(self.name, encoding) from None
 

@@ -59,9 +59,7 @@ class LabelColumn:
                 self.size += len(repr(key)) + 500
             self.places[key].add([numbers[place] for place in places[:20]], len(places))
         if self.size > _MAX_BYTES:
-            raise self.table.undecided(
-                f"has too many different labels in {quoted([self.name])}", "label_column"
-            )
+            raise self.table.undecided(f"has too many labels in {quoted([self.name])}", "label_column")
 
     def parts(self, key: Hashable, separator: str | None) -> list[Label]:
         """The labels in a cell, as they are written."""
@@ -105,13 +103,9 @@ def decide_labels(columns: Sequence[LabelColumn], options: ReadOptions) -> tuple
     classes, exact = options.memory.classes, options.given_or_remembered("exact_labels")
     if options.label_separator and options.multilabel is False:
         raise Invalid("this model learns one label for each example, so a label has no separator")
-    separator = (
-        options.given_or_remembered("label_separator") if options.multilabel else options.label_separator
-    )
+    separator = options.label_separator or (options.memory.label_separator if options.multilabel else None)
     # Unless tags are expected, [1, 2] names a range, and ranges all have two ends.
-    lists = [
-        cell for each in columns for cell in each.cells.values() if type(cell) is str and cell[:1] == "["
-    ]
+    lists = [x for each in columns for x in each.cells.values() if type(x) is str and x.startswith("[")]
     numbers = bool(options.multilabel or separator) or any(cell.count(",") != 1 for cell in lists)
     for column in columns:
         column.cells = {key: _parsed(cell, numbers) for key, cell in column.cells.items()}
@@ -130,10 +124,8 @@ def decide_labels(columns: Sequence[LabelColumn], options: ReadOptions) -> tuple
             counts.update(dict.fromkeys(labels, column.places[key].count))
     meant = {} if exact else _meanings(counts, classes)
     found = [{key: [meant.get(x, x) for x in labels] for key, labels in each.items()} for each in written]
-    several = bool(separator) or any(
-        len({*labels} - {None}) > 1 for each in found for labels in each.values()
-    )
-    tagged = several if options.multilabel is None else options.multilabel
+    several = any(len({*labels} - {None}) > 1 for each in found for labels in each.values())
+    tagged = (several or bool(separator)) if options.multilabel is None else options.multilabel
     for column, labelled in zip(columns, found, strict=True):
         column.decide(labelled, tagged, options.given_or_remembered("skip_unlabelled"))
     notes = [f"label: tags, with {quoted([separator])} between them"] if separator else []

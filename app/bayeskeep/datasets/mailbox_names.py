@@ -13,9 +13,8 @@ from bayeskeep.datasets.names import quoted
 
 Box = tuple[str, ...]
 
-_ENDING = re.compile(
-    r"(?i)\.(?:mbox|mbx|sbd)(?:\.(?:gz|zst|bz2|xz))?$"
-)  # .sbd holds Thunderbird's subfolders
+# A folder that ends in .sbd holds Thunderbird's subfolders.
+_ENDING = re.compile(r"(?i)\.(?:mbox|mbx|sbd)(?:\.(?:gz|zst|bz2|xz))?$")
 _CLASSES = ("ham", "spam")
 _NAMES = {
     "ham": ("ham", "inbox", "archive", "archives", "good", "not spam", "notspam", "non spam", "nonspam"),
@@ -75,13 +74,10 @@ def ham_and_spam(boxes: Collection[Box]) -> tuple[dict[Box, str], list[str]] | N
     labels = {box: role for box, role in roles.items() if role in _CLASSES}
     if None in roles.values() or not labels:
         return None
+    sayings = {"ham": "label: ham for", "spam": "label: spam for", None: "neither ham nor spam, so left out:"}
     notes = [
         f"{said} {quoted(names, 5)}"
-        for label, said in (
-            ("ham", "label: ham for"),
-            ("spam", "label: spam for"),
-            (None, "neither ham nor spam, so left out:"),
-        )
+        for label, said in sayings.items()
         if (names := sorted({"/".join(inner[box]) for box in inner if labels.get(box) == label}))
     ]
     return labels, notes

@@ -40,9 +40,8 @@ _DELETED_BITS = {
 # Dovecot's and mutt's flag for a deleted message, and the stand-in in which IMAP servers keep their counters.
 _DELETED_FIELD = re.compile(rb"(?m)^(?:X-Status: *[AFT]*D[AFT]*\s*$|X-IMAP: \d+ \d+)")
 
-_PACKED = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<bzip2>BZh\d1AY&SY)|(?P<xz>\xfd7zXZ)"
-)
+_PACKED = re.compile(rb"(\x1f\x8b)|(\x28\xb5\x2f\xfd)|(BZh\d1AY&SY)|(\xfd7zXZ)")
+_PACKERS: dict[int | None, Any] = {1: gzip, 2: zstd, 3: bz2, 4: lzma}  # by the group that matches
 _UNREADABLE = {
     b"Dovecot-LZ4": "is in Dovecot's LZ4 format: copy the mail out with `doveadm backup`",
     b"CRYPTED\x03\x07": "was encrypted by Dovecot: copy the mail out with `doveadm backup`",
@@ -73,14 +72,8 @@ def unpacked(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     if not packed:
         yield stream
         return
-    openers: dict[str | None, Any] = {
-        "gzip": gzip.open,
-        "zstd": zstd.open,
-        "bzip2": bz2.open,
-        "xz": lzma.open,
-    }
     try:
-        with io.BufferedReader(openers[packed.lastgroup](stream)) as content:
+        with io.BufferedReader(_PACKERS[packed.lastindex].open(stream)) as content:
             yield content
     except (OSError, EOFError, lzma.LZMAError, zstd.ZstdError) as error:
         raise Invalid(f"{name} is damaged or cut short ({error}): restore it, or move it out") from None

@@ -53,20 +53,16 @@ def open_source(paths: Sequence[Path | File], options: ReadOptions) -> Source:
 
 
 def source_of(opened: Sequence[Table | Source], options: ReadOptions) -> Source:
-    tables, sources = (
-        [x for x in opened if isinstance(x, Table)],
-        [x for x in opened if isinstance(x, Source)],
-    )
+    tables = [each for each in opened if isinstance(each, Table)]
+    sources = [each for each in opened if isinstance(each, Source)]
     for table in tables:
         if options.labelled and len(table.columns) == 1 and not table.typed:
             fault = "seems to have one column, and an example needs a label and an input"
-            raise Invalid(
-                f"{table.file.name} {fault}: put a comma or a tab between them", options={"separator": None}
-            )
+            remedy = "put a comma or a tab between them"
+            raise Invalid(f"{table.file.name} {fault}: {remedy}", options={"separator": None})
     if tables:  # the others hold nothing but a text or a message
-        sources.insert(
-            0, table_source(tables, replace(options, input=sources[0].input) if sources else options)
-        )
+        alike = replace(options, input=sources[0].input) if sources else options
+        sources.insert(0, table_source(tables, alike))
     if len(inputs := sorted({source.input for source in sources})) > 1:
         raise Invalid(f"the paths hold both {' and '.join(inputs)}: choose one", options={"input": None})
     return replace(
@@ -79,12 +75,8 @@ def source_of(opened: Sequence[Table | Source], options: ReadOptions) -> Source:
 
 def open_mail(ham: Sequence[Path], spam: Sequence[Path]) -> Source:
     parts = [_mail(Path(path), label) for label, paths in (("ham", ham), ("spam", spam)) for path in paths]
-    return Source(
-        "mail",
-        ["file"],
-        [note for _, notes in parts for note in notes],
-        [(part, Share()) for part, _ in parts],
-    )
+    notes = [note for _, said in parts for note in said]
+    return Source("mail", ["file"], notes, [(part, Share()) for part, _ in parts])
 
 
 def _mail(path: Path, label: str) -> tuple[Origin, list[str]]:

@@ -47,9 +47,8 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     }
     free = {n: Profile.of([row.get(n) for row in table.sample]) for n in table.names if n not in left_out}
     label = _label(table, free, texts if memory.retraining else [*texts, *known], options)
-    roles = Roles(
-        label[0] if label and options.labelled else None, [*ids, None][0], frozenset([*left_out, *label])
-    )
+    learned = label[0] if label and options.labelled else None
+    roles = Roles(learned, next(iter(ids), None), frozenset([*left_out, *label]))
     free = {name: profile for name, profile in free.items() if roles.takes(name)}
     if not free and not texts:
         raise table.undecided("has no column left for the input", "text_column")
@@ -67,9 +66,8 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     if roles.whole and roles.label and all(row.get(roles.whole) in (None, "") for row in table.sample):
         raise table.undecided(f"has nothing in the column {quoted([roles.whole])}", "text_column")
     beside = free.keys() - {roles.main, *known, *typed} if roles.main and roles.label else ()
-    return replace(
-        roles, left_out=roles.left_out | {n for n in beside if not _could_help(table, n, label[0])}
-    )
+    useless = {name for name in beside if not _could_help(table, name, label[0])}
+    return replace(roles, left_out=roles.left_out | useless)
 
 
 def _given(table: Table, option: str, *names: str | None, required: bool = True) -> list[str]:
@@ -115,9 +113,8 @@ def _label(table: Table, free: Profiles, inputs: list[str], options: ReadOptions
         return _given(table, "label_column", options.label_column, required=options.labelled)
     free = {name: profile for name, profile in free.items() if name not in inputs}
     own = _present(table, options.memory.label, SPARE_LABEL, table.label) if len(table.names) > 1 else []
-    if (found := [name for name in own if name not in inputs][:1] or _named(table, free, LABEL_NAMES)) or (
-        not options.labelled
-    ):
+    found = [name for name in own if name not in inputs][:1] or _named(table, free, LABEL_NAMES)
+    if found or not options.labelled:
         return found
     used = [name for name, profile in free.items() if profile.filled or profile.vectors]
     if inputs and len(used) == 1:
@@ -165,15 +162,11 @@ def _input(table: Table, free: Profiles, roles: Roles, wanted: Input | None, opt
 
 def _text(table: Table, free: Profiles, wanted: bool) -> tuple[str | None, bool]:
     """The column that would be the text, and whether no other could be."""
-    used = [
-        name for name, profile in free.items() if profile.filled or (not profile.vectors and len(free) == 1)
-    ]
+    used = [name for name, each in free.items() if each.filled or (not each.vectors and len(free) == 1)]
     words = {n: free[n].mean_words * free[n].filled / len(table.sample) for n in used if free[n].is_prose}
     for name in _named(table, used, TEXT_NAMES):
-        likely = (
-            column_key(name).endswith("text") or name in words or len(used) == 1 or (wanted and not words)
-        )
-        if likely and (free[name].others or wanted or len(used) == 1):  # numbers count the word "text"
+        likely = column_key(name).endswith("text") or name in words or (wanted and not words)
+        if len(used) == 1 or (likely and (free[name].others or wanted)):  # numbers count the word "text"
             return name, True
     if len(used) == 1:
         return used[0] if wanted or free[used[0]].is_varied else None, True

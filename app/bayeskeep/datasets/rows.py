@@ -41,9 +41,8 @@ class Field(NamedTuple):
         found, column = readings_of(cell.strip() if type(cell) is str else cell), self.verdict.column
         if found and (value := found.value(self.convention)) is not None:
             return value if bare else portable(found, value, column, self.convention)
-        if found is None and (
-            self.lenient or typed(cell) in NO_NUMBER or category(typed(cell)) in column.missing
-        ):
+        is_gap = self.lenient or typed(cell) in NO_NUMBER or category(typed(cell)) in column.missing
+        if found is None and is_gap:
             return None
         options: dict[str, Any]
         if found is None:

@@ -59,9 +59,7 @@ class ReadOptions(FileOptions):
         types = dict.fromkeys(self.category_columns, "category")
         for name, _, type_ in (each.rpartition("=") for each in self.column_type):
             if not name or type_.strip() not in COLUMN_TYPES:
-                raise Invalid(
-                    f"give a column's type as in amount=number, with one of {', '.join(COLUMN_TYPES)}"
-                )
+                raise Invalid(f"give a column's type as in amount=number: one of {', '.join(COLUMN_TYPES)}")
             types[name] = type_.strip()
         return types
 
@@ -70,10 +68,8 @@ class ReadOptions(FileOptions):
         """The keys that a header may have, with how much each says that a line is one."""
         memory = self.memory
         given = (*self.text_columns, self.label_column, self.id_column, memory.label, memory.id)
-        own = {column_key(name): 2 for name in (*given, *memory.inputs, *memory.columns) if name}
-        return dict.fromkeys((*LABEL_NAMES, *TEXT_NAMES), 1) | {
-            k: n for k, n in own.items() if not k.isdigit()
-        }
+        own = [column_key(name) for name in (*given, *memory.inputs, *memory.columns) if name]
+        return dict.fromkeys((*LABEL_NAMES, *TEXT_NAMES), 1) | {key: 2 for key in own if not key.isdigit()}
 
 
 @dataclass(frozen=True)

@@ -68,16 +68,9 @@ class Survey:
             "as not accepted by an annotator": self._unanswered,
             "for an empty label or a placeholder": unlabelled,
         }
-        said = [
-            f"skipped {places.shown(table.unit)}, {why}" for why, places in skipped.items() if places.count
-        ]
-        taken = {
-            "text": roles.main,
-            roles.input: roles.whole or roles.main,
-            "label": roles.label,
-            "id": roles.id,
-        }
-        taken.pop("table", None)
+        said = [f"skipped {lines.shown(table.unit)}, {why}" for why, lines in skipped.items() if lines.count]
+        input = "text" if roles.main else roles.input
+        taken = {input: roles.whole or roles.main, "label": roles.label, "id": roles.id}
         parts = [f"{role}: column {quoted([name])}" for role, name in taken.items() if name]
         if unused := [name for name in table.names if not roles.takes(name) and name not in taken.values()]:
             parts.append(f"left out: {quoted(unused)}")
@@ -115,30 +108,31 @@ def column_verdicts(surveys: Sequence[Survey], options: ReadOptions) -> tuple[di
     ids = {key for key in profiles.keys() - unfit - {*types} if not options.kind and profiles[key].is_id(key)}
     ids = ids if len(ids) < len(profiles) - len(unfit) else set()
     left_out = {"are empty or hold lists of numbers": unfit, "number or name the rows": ids}
-    notes = [
-        f"left out the columns that {why}: {quoted(sorted(keys))}" for why, keys in left_out.items() if keys
-    ]
+    notes = [f"left out the columns that {why}: {quoted(sorted(x))}" for why, x in left_out.items() if x]
     earlier = {column_key(name): column for name, column in options.memory.columns.items()}
     verdicts = {}
-    for key, profile in (
-        (key, each) for key, each in profiles.items() if key not in unfit and key not in ids
-    ):
-        found = profile.verdict(types.get(key))
+    for key in (key for key in profiles if key not in unfit and key not in ids):
+        found = (profile := profiles[key]).verdict(types.get(key))
         if key in types and found.column.type == "number" and not profile.numbers:
-            raise Invalid(
-                f"column {quoted([key])} cannot have the type {types[key]}: none of its cells holds one"
-            )
+            raise Invalid(f"column {quoted([key])} cannot be a {types[key]}: none of its cells holds one")
+        before, plain = earlier.get(key), profile.units == {""} and not profile.others
         if key in types:
             pass
-        elif (
-            key in earlier and earlier[key].type != "number" and profile.units == {""} and not profile.others
-        ):
-            found = Verdict(Column(type=earlier[key].type), "the model has it so", named=True)
+        elif before and before.type != "number" and plain:
+            found = Verdict(Column(type=before.type), "the model has it so", named=True)
         elif options.kind and TRAITS[options.kind].only_categories and any(profile.units):
             found = Verdict(Column(type="category"), "its kind takes amounts and dates as categories")
-        elif (
-            found.has_slips and not roles.main
-        ):  # they are refused. Beside a text, nobody asked for the column
+        elif found.has_slips and not roles.main:  # refused later. Beside a text, nobody asked for the column
             found = Verdict(profile.as_numbers().replace(missing=()), "it holds numbers")
+        if before and found.column.type == "number" and (profile.holds_dates or not options.decimal):
+            found = found._replace(column=_as_before(found.column, before, profile))
         verdicts[key] = found
     return verdicts, notes
+
+
+def _as_before(column: Column, before: Column, profile: Profile) -> Column:
+    """Cells such as 2026-03-04 and 11.5, as programs write them, do not change how requests are read."""
+    if profile.holds_dates:
+        return column.replace(day_first=first_known([column.day_first, before.day_first]))
+    has_commas = any("," in str(cell) for cell in profile.values)
+    return column if has_commas else column.replace(decimal=column.decimal or before.decimal)

@@ -50,10 +50,8 @@ class TextTree(_Tree):
         for entry in self.container.entries(share, progress):
             if self.depth is not None and len(entry.parts) <= self.depth + 1:
                 continue
-            name, label = (
-                self._name(entry.parts),
-                None if self.depth is None else _label(entry.parts[self.depth]),
-            )
+            name = self._name(entry.parts)
+            label = None if self.depth is None else _label(entry.parts[self.depth])
             with reading(name), entry.open() as stream:
                 yield Example(self._text(bounded_read(stream, name), name), label, None, name, {"file": name})
 
@@ -103,9 +101,8 @@ def tree_source(container: Container, options: ReadOptions) -> Source:
     else:
         depth, notes = _classes(container, folders) if options.labelled else (None, [])
         tree = TextTree(container, depth, options.encoding)
-    return Source(
-        input_type, ["file"], [f"{input_type}: the files of {container.name}", *notes], [(tree, Share())]
-    )
+    notes.insert(0, f"{input_type}: the files of {container.name}")
+    return Source(input_type, ["file"], notes, [(tree, Share())])
 
 
 def mail_of_class(container: Container, label: str) -> tuple[MailTree, list[str]]:
@@ -183,9 +180,8 @@ def _classes(container: Container, folders: Counter[Box]) -> tuple[int, list[str
 
 def _notes(container: Container, folders: Counter[Box], depth: int) -> list[str]:
     classes = sorted({folder[depth] for folder in folders if len(folder) > depth})
-    if SPLITS & {name.lower().rpartition("-")[2] for name in classes} and any(
-        len(f) > depth + 1 for f in folders
-    ):
+    is_nested = any(len(folder) > depth + 1 for folder in folders)
+    if is_nested and SPLITS & {name.lower().rpartition("-")[2] for name in classes}:
         raise Invalid(f"{container.name} holds {quoted(classes)}, which are splits and not classes: give one")
     return [f"label: the names of {counted(len(classes), 'folder')}", *_loose(container, folders, depth)]
 

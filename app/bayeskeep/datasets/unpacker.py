@@ -7,7 +7,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from multiprocessing.connection import Connection
 from typing import Any
 from uuid import UUID
@@ -23,12 +23,7 @@ class Unreadable(Exception):
 
 
 def serve(
-    read: Callable[..., Iterator[Any]],
-    path: str,
-    gzipped: bool,
-    memory: int,
-    arguments: Any,
-    parent: Connection,
+    read: Callable[..., Any], path: str, gzipped: bool, memory: int, arguments: Any, parent: Connection
 ) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Rust says there why it stops
     with suppress(ValueError, OSError):  # a lower limit may be set
@@ -94,9 +89,7 @@ def number_formats(stream: Any, name: str) -> Iterator[Mapping[int, str]]:
         reader.shared_strings, reader.read_strings = defaultdict(str), lambda: None  # they take most time
         reader.read()
         reader.wb[name].reset_dimensions()
-        for cell in islice(
-            (cell for row in reader.wb[name].iter_rows(max_row=1000) for cell in row), 200_000
-        ):
+        for cell in islice(chain.from_iterable(reader.wb[name].iter_rows(max_row=1000)), 200_000):
             if type(cell.value) in (int, float):
                 seen[cell.column - 1][cell.number_format] += 1
     yield {place: formats.most_common(1)[0][0] for place, formats in seen.items()}

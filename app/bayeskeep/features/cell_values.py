@@ -76,6 +76,13 @@ def portable(found: Readings, value: float, column: Column, day_first: bool | No
     return found.text if value == found.usual else found.text.translate(_OTHER_MARKS)
 
 
+def respelled(cell: str, column: Column) -> str | float:
+    """A request's cell as it would be if it came from a file."""
+    found = readings_of(cell)
+    value = found and found.value(column.day_first if found.unit == DATE else column.decimal == ",")
+    return cell if found is None or value is None else portable(found, value, column, column.day_first)
+
+
 def text_form(value: Any, row: int, column: str) -> str:
     """Categories compare by this, so 2, 2.0 and "2" are one, as are true and "true"."""
     if isinstance(value, str):

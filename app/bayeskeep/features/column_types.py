@@ -164,12 +164,9 @@ class Profile:
             return tokens and self.filled >= _FEWEST_IDS
         numbers = [found.value(False) or 0.0 for found in filter(None, map(readings_of, self.values))]
         ordered, span = sorted(numbers) in (numbers, numbers[::-1]), max(numbers) - min(numbers) + 1
-        likely = self.filled >= _FEWEST_IDS and (
-            ordered or span <= 2 * self.filled or _ID_NAME.fullmatch(name)
-        )
-        return all(each.is_integer() for each in numbers) and bool(
-            likely or (ordered and span == len(numbers))
-        )
+        seems_id = ordered or span <= 2 * self.filled or _ID_NAME.fullmatch(name) is not None
+        likely = (seems_id and self.filled >= _FEWEST_IDS) or (ordered and span == len(numbers))
+        return likely and all(each.is_integer() for each in numbers)
 
     def _mostly(self, texts: Iterable[str]) -> bool:
         return self.others > self.numbers and 2 * sum(map(self.words.__getitem__, texts)) > self.words.total()

@@ -136,6 +136,9 @@ class TableReader(Reader):
     def extended(self, inputs: Inputs, known: Columns) -> Columns:
         return self.vectorizer.extended(inputs, known)
 
+    def as_taught(self, inputs: Inputs) -> Inputs:
+        return self.vectorizer.unmistakable(inputs) if self.spec.input == "table" else inputs
+
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
         return self.vectorizer(inputs, columns)
 

@@ -70,6 +70,19 @@ class TableVectorizer:
             for index, row in enumerate(rows)
         ]
 
+    def unmistakable(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        """The inputs with cells such as 2.500 and 03/04/2026 respelled, for any version to read alike."""
+        columns = {column_key(name): self._spec.columns[name] for name in self._written}
+
+        def cell(name: str, value: Any) -> Any:
+            found = cell_values.readings_of(value.strip()) if isinstance(value, str) else None
+            column = columns.get(column_key(name)) if found and found.is_ambiguous else None
+            return cell_values.respelled(value.strip(), column) if column else value
+
+        if not columns:
+            return inputs
+        return [{k: cell(k, v) for k, v in row.items()} if isinstance(row, dict) else row for row in inputs]
+
     def categories_in(self, rows: Sequence[Row], known: Columns) -> dict[str, Any]:
         """The feature for each category in these rows, and a cell that spells it."""
         names = [name for name, type_ in known.items() if type_ == "category" and name not in self._unread]

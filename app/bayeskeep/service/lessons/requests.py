@@ -50,7 +50,7 @@ class Request:
         """Before the model is locked; and again only if it reads differently by then."""
         if self._read is None or self._read[0] is not model.spec or self._read[1] is not model.counts.columns:
             spec, columns = model.spec, model.counts.columns
-            self.labels = taught_as(spec, self.labels)
+            self.inputs, self.labels = model.reader.as_taught(self.inputs), taught_as(spec, self.labels)
             self._read = spec, columns, self._read_by(model)
         return self._read[2]
 
