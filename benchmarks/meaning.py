@@ -56,6 +56,7 @@ class Bench:
         self.bundle, self.dimensions = fetch(source)
         self.encoder = Encoder(name="encoder", checksum=self.bundle.checksum, dimensions=self.dimensions)
         self.runtime = loading.started(self.bundle)
+        self.memory = self.runtime.memory
         self.cache = Path(f"{cache}-{self.encoder.checksum:.12}") if cache else folder / "vectors"
         self.vectors = pickle.loads(self.cache.read_bytes()) if self.cache.exists() else {}
         loading.loaded[self.encoder.checksum] = self

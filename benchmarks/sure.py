@@ -187,6 +187,28 @@ def estimates(trials: Trials) -> None:
         show(name, *summary(found, [max, min, max, max, min, min]))
 
 
+def mistakes(trials: Trials) -> None:
+    """A model of both sets' classes is trained on a fifth of the rows, and taught its mistakes on the rest."""
+    found = []
+    for seed in trials.seeds:
+        rows, test = ([*a, *b] for a, b in zip(*(trials.split(name, seed) for name in INTENTS), strict=True))
+        random.Random(seed).shuffle(rows)
+        with trials.served() as served:
+            trials.train(served, rows[: (known := len(rows) // 5)])
+            for start in range(known, len(rows), STEP):
+                some = rows[start : start + STEP]
+                if wrong := [
+                    row for row, right in zip(some, served.answer(some)[1], strict=True) if not right
+                ]:
+                    served.teach(wrong)
+                    served.retune()
+            (report,) = evaluate([served.model], [Example(*row, None, "") for row in test])
+            sure, right = served.answer(test)
+        found.append([report["accuracy"], report["calibration_error"], sure.mean(), accuracy(sure, right)])
+    show("Accuracy", "Calibration error", "Sure", "Right")
+    show(*summary(found, [min, max, min, min]))
+
+
 def cost(trials: Trials) -> None:
     """A server's processor time, beside a copy of the model that has no `sure`. The least of many turns."""
     show("Set", "Inputs in a request", "Microseconds a request", "With sure", "More")
@@ -221,7 +243,8 @@ def memory(trials: Trials) -> None:
     sets = {name: trials.split(name, 0)[0] for name in (*INTENTS, "atis", "thucnews", "goemotions-single")}
     intents = [*sets["banking77"], *sets["hwu64"], *sets["atis"]]
     parted = [(text, f"{label} {len(text) % 4}") for text, label in intents]
-    report = "import atexit, sys\natexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))"
+    status = "print(open('/proc/self/status').read(), file=sys.stderr)"
+    report = f"import atexit, sys\natexit.register(lambda: {status})"
     show("Examples", "Classes", "Chosen", "MB")
     for rows in (sets["thucnews"], sets["goemotions-single"], intents, parted):
         with trials.served() as served:
@@ -234,7 +257,9 @@ def memory(trials: Trials) -> None:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (streams, trained, drift, retuning, estimates, cost, memory)}
+    measures = {
+        each.__name__: each for each in (streams, trained, drift, retuning, estimates, mistakes, cost, memory)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures))
     parser.add_argument("--validate", action="store_true")

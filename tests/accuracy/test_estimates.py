@@ -3,18 +3,21 @@
 The files in `cases` are model-written and model-labelled.
 """
 
+import random
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from bayeskeep import NaiveBayes
 from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Relabelling
 from bayeskeep.traits import kinds_for
-from tests.accuracy.made_up import SORTS, empty, examples
+from tests.accuracy.made_up import SORTS, empty, examples, word
 from tests.accuracy.served import rows_in
 
 CASES = Path(__file__).parent / "cases"
@@ -107,6 +110,24 @@ def test_a_model_is_no_worse_than_guessing_and_says_so(served):
     assert report["baseline_accuracy"] == pytest.approx(0.61, abs=0.015)
     assert report["expected_accuracy"] >= report["baseline_accuracy"]
     assert any("no better than always guessing" in note for note in report["notes"])
+
+
+def test_questions_whose_first_words_decide_are_learned_nearly_as_well_as_by_an_svm():
+    openings = {
+        "person": ["who", "who was", "what author", "which actor", "what company"],
+        "place": ["where", "where is", "what city", "in what state", "which river"],
+        "number": ["how many", "when", "what year", "how long", "how far"],
+        "reason": ["why", "how do", "how does", "what is", "what causes"],
+    }
+    chance = random.Random(0)
+    labels = chance.choices([*openings], k=1500)
+    rest = [" ".join(word("any", int(3000 ** chance.random())) for _ in range(8)) for _ in labels]
+    texts = [f"{chance.choice(openings[label])} {words}" for label, words in zip(labels, rest, strict=True)]
+    svm = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC())
+    ours, theirs = (
+        x.fit(texts[:500], labels[:500]).score(texts[500:], labels[500:]) for x in (NaiveBayes(), svm)
+    )
+    assert ours >= theirs - 0.01
 
 
 def test_two_examples_give_a_modest_probability(served):

@@ -34,7 +34,7 @@ def test_about_the_stated_share_of_fresh_ham_is_flagged(share, centre):
 
 def test_it_starts_at_the_fixed_threshold_and_comes_down_as_scores_gather():
     cuts = [threshold(having(ham(count, centre=-20))) for count in (0, 130, 540, 1040, 2040, 9000)]
-    assert cuts == pytest.approx([CAREFUL, CAREFUL, 3.825, 3.15, 1.8, 1.8])
+    assert cuts == pytest.approx([CAREFUL, CAREFUL, 3.2667, 2.0333, 0.8, 0.8], abs=1e-4)
 
 
 def test_a_smaller_share_gives_a_higher_threshold():

@@ -18,6 +18,7 @@ from bayeskeep.spec import Vectorizer
 
 _SPACE = Strings.of([" "])
 _EDGE_WORTH, _PIECE_WORTH = 0.75, 0.5  # of the first and last word, and of a run of characters
+_OPENING = 3  # words
 
 
 class TextVectorizer:
@@ -33,12 +34,13 @@ class TextVectorizer:
 
     def __call__(self, texts: Sequence[str]) -> Bags:
         options, words = self.options, self._words(texts)
-        if options.ngram_range[1] == 1 and not options.fragments:
+        if options.ngram_range[1] == 1 and not options.fragments and options.opening_weight == 1:
             bags = collect(words.strings, words.bounds, once=options.binary)
         else:
             pieces = fragments(words)[:2] if options.fragments else None
             bags = collect(
-                *_tokens(words, *options.ngram_range, options.pair_weight, pieces), once=options.binary
+                *_tokens(words, *options.ngram_range, options.pair_weight, pieces, options.opening_weight),
+                once=options.binary,
             )
         if self._tfidf:
             bags = self._tfidf(bags)
@@ -91,7 +93,12 @@ def readable(feature: str) -> str:
 
 
 def _tokens(
-    words: Words, shortest: int, longest: int, pair_weight: float, pieces: tuple[Strings, I64] | None
+    words: Words,
+    shortest: int,
+    longest: int,
+    pair_weight: float,
+    pieces: tuple[Strings, I64] | None,
+    opening_weight: float = 1.0,
 ) -> tuple[Strings, I64, F64]:
     """Each text's runs of words and then its fragments, with the worth of each."""
     extra, extra_bounds = pieces or (words.strings.take(slice(0)), np.zeros_like(words.bounds))
@@ -99,7 +106,7 @@ def _tokens(
     starts, ends, worths = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
     bounds = np.empty_like(words.bounds)
     count = _list_tokens(
-        *words.strings[1:], words.bounds, shortest, longest, pair_weight, *extra[1:], extra_bounds,
+        *words.strings[1:], words.bounds, shortest, longest, pair_weight, opening_weight, *extra[1:], extra_bounds,
         starts, ends, worths, bounds,
     )  # fmt: skip
     return Strings(extra.data, starts[:count], ends[:count]), bounds, worths[:count]
@@ -107,7 +114,7 @@ def _tokens(
 
 @kernel
 def _list_tokens(
-    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int, pair_weight: float,
+    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int, pair_weight: float, opening_weight: float,
     extra_starts: U32, extra_ends: U32, extra_bounds: I64,
     out_starts: U32, out_ends: U32, worths: F64, out_bounds: I64,
 ) -> int:  # fmt: skip
@@ -117,6 +124,8 @@ def _list_tokens(
             for word in range(bounds[text], bounds[text + 1] - length + 1):
                 out_starts[count], out_ends[count] = starts[word], ends[word + length - 1]
                 worths[count] = 1.0 if length == 1 else pair_weight
+                if word + length <= bounds[text] + _OPENING:
+                    worths[count] *= opening_weight
                 count += 1
         for piece in range(extra_bounds[text], extra_bounds[text + 1]):
             out_starts[count], out_ends[count] = extra_starts[piece], extra_ends[piece]

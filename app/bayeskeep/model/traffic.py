@@ -78,7 +78,7 @@ def _closer(recent: Rows, usual: Rows) -> str | None:
 
 
 def _since(before: float) -> str:
-    return f"where {before:.0%} used to be. There may be new topics: teach some of the inputs that were not sure."
+    return f"where {before:.0%} used to be. There may be new topics: teach the inputs that were not sure."
 
 
 def _more_low(recent: NDArray[Any], usual: NDArray[Any], highest: float) -> tuple[float, float] | None:

@@ -66,8 +66,8 @@ _FILTER = Thresholds(
 MAIL_HAM_FLAGGED = 0.001  # a new mail model's `max_ham_flagged`: the fixed thresholds are safe for this share
 # How far below the careful threshold a model may go, in log odds. Further down, in trials in time order,
 # lay good mail of kinds that the model had not met.
-_LEEWAY = 2.7
-_SIGHTINGS = 2  # the scores are trusted in full once they should hold this many of those that may be flagged
+_LEEWAY = 3.7
+_SIGHTINGS = 1.5  # the scores are trusted in full once they should hold so many that may be flagged
 
 
 def thresholds_for(spec: Spec, chosen: Thresholds, seen: HamScores | None = None) -> Thresholds:

@@ -44,6 +44,7 @@ class Vectorizer(Frozen):
     fragments: bool = Field(
         False, description="Also count pieces of the first words, which helps short texts."
     )
+    opening_weight: float = unless(1.0, "Multiplies the value of the first words.", ge=0.01, le=100)
     tfidf: TfIdf | None = Field(None, exclude_if=lambda tfidf: tfidf is None)
 
     @property
@@ -78,8 +79,8 @@ class Vectorizer(Frozen):
     def _check(self) -> Self:
         if self.ngram_range[0] > self.ngram_range[1]:
             raise ValueError("ngram_range must give the shortest first, as in [1, 2]")
-        if self.tfidf and (self.fragments or self.pair_weight != 1):
-            raise ValueError("tfidf weighs plain counts, so it goes with neither fragments nor pair_weight")
+        if self.tfidf and (self.fragments or self.pair_weight != 1 or self.opening_weight != 1):
+            raise ValueError("tfidf weighs plain counts, so it goes with neither fragments nor other weights")
         return self
 
 

@@ -35,6 +35,8 @@ _TEXTS, _ROWS, _CELLS = 16_000, 40_000, 600_000  # in a sample
 _TAGGED_CHARACTERS = 8_000_000  # a rare tag needs a larger sample than a class does
 _WIDEST = 300  # columns
 _EVIDENCE = 30_000_000  # rows · columns · classes
+_OPENING = 3.0  # the weight of a text's first words, where they decide, as in questions
+_WORTH_A_CHANGE = 0.002  # of accuracy
 _FAINT = 0.01  # the weight of what does not help: it only breaks ties
 
 
@@ -156,6 +158,26 @@ class _Run:
         spec = self._texts(spec, CHARACTERS)
         if len(self.sample) < FEWEST or spec.settings.class_prior:
             return Choice(spec, [TOO_FEW] if len(self.sample) < FEWEST else [])
+        assert spec.vectorizer
+        choice, tuned = self._for_words(spec), self.tuned
+        fixed = self.recipe.features_from or "opening_weight" in (self.recipe.vectorizer or {})
+        if fixed or not spec.vectorizer.fragments or not self._openings_tell(choice):
+            return choice
+        other = self._for_words(spec.replace(vectorizer=spec.vectorizer.replace(opening_weight=_OPENING)))
+        if (other.expected_accuracy or 0) >= (choice.expected_accuracy or 0) + _WORTH_A_CHANGE:
+            other.notes.insert(1, "the first words of a text count for more, since they tell the most")
+            return other
+        self.tuned = tuned
+        return choice
+
+    def _openings_tell(self, choice: Choice) -> bool:
+        """Whether the first word alone gives a good part of what the model gains over guessing."""
+        if choice.expected_accuracy is None or choice.baseline_accuracy is None:
+            return False
+        gain = text.first_word_accuracy(sampling.firsts(self.sample[:ENOUGH])) - choice.baseline_accuracy
+        return gain > max((choice.expected_accuracy - choice.baseline_accuracy) / 3, 0.1)
+
+    def _for_words(self, spec: Spec) -> Choice:
         counts = self.count(spec)
         if len(counts.labels) < 2 or not counts.cells.features:
             return Choice(spec, counts=counts)

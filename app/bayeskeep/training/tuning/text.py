@@ -1,14 +1,17 @@
 """Tuning a model of words or counts: its kind and settings, which all score the same table."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from bayeskeep.bayes.counts import Counts
+from bayeskeep.datasets import Example
 from bayeskeep.spec import Kind, Mix, Spec
 from bayeskeep.training.tuning.estimate import ENOUGH, Tuned
 from bayeskeep.training.tuning.folds import QUARTERS, HeldOut, folds
-from bayeskeep.training.tuning.sampling import Group
+from bayeskeep.training.tuning.sampling import Group, by_text
 from bayeskeep.training.tuning.stacking import Sample, Stacking
 from bayeskeep.training.tuning.trial import Trial
 from bayeskeep.traits import TRAITS
@@ -43,6 +46,16 @@ def tune(counts: Counts, sample: Sequence[Group], held_out: HeldOut, given: Coll
     best = _against(held_out, weighted, start, _TEXTBOOK, given)
     mix = start.settings.fit_prior and _mixed(counts, sample, held_out, weighted.spec, best)
     return mix.finished() if mix else Tuned(best.spec)
+
+
+def first_word_accuracy(examples: Sequence[Example]) -> float:
+    """Of giving each text the label that has been most common so far after its first word."""
+    seen, right = defaultdict[str, Counter[Any]](Counter), 0
+    for example in examples:
+        labels = seen[by_text(example.input).partition(" ")[0]]
+        right += bool(labels) and labels.most_common(1)[0][0] == example.label
+        labels[example.label] += 1
+    return right / len(examples)
 
 
 def tune_counts(spec: Spec, held_out: HeldOut, given: Collection[str]) -> Tuned:
