@@ -136,6 +136,12 @@ def test_what_labels_mean(source, written, meant):
     assert labels(source(f"text,label\n{rows}")) == (meant or written.split("|"))
 
 
+def test_an_empty_cell_has_no_tags_unless_such_rows_are_skipped(source):
+    content = "text,label\nall of it,a;b\nthe first,a\nthe second,b\nnot looked at,\nneither one,[]\n"
+    assert labels(source(content))[3:] == [[], []]
+    assert labels(source(content, skip_unlabelled=True))[3:] == [[]]
+
+
 def test_a_placeholder_that_may_be_meant_is_mentioned(source):
     assert "1 placeholder, such as NA" in source("text,label\nNew York,NA\nRome,EU\n").notes[-1]
 

@@ -103,9 +103,10 @@ class File:
         with self.open(progress) as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", "") as text:
             try:
                 while block := text.read(BLOCK):
-                    block += (rest := text.readline((longest or MAX_EXAMPLE_BYTES) + 1))
+                    rest = text.readline((longest or MAX_EXAMPLE_BYTES) + 1)
                     if len(rest) > MIB and not longest:
-                        _check_long_line(rest, f"{self.name} line {number + line_ends(block[:BLOCK])}")
+                        _check_long_line(rest, f"{self.name} line {number + line_ends(block)}")
+                    block, rest = block + rest, ""
                     if not block.isascii():
                         block.encode()  # it fails where a byte could not be decoded
                     block = block.removeprefix("\ufeff") if number == 1 else block

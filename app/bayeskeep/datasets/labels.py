@@ -18,7 +18,7 @@ from bayeskeep.datasets.source import ReadOptions
 from bayeskeep.datasets.tables import Places, Table
 from bayeskeep.errors import Invalid, TooLarge
 from bayeskeep.features.cell_reading import MISSING, category
-from bayeskeep.features.cell_values import NAMING_KEYS, typed
+from bayeskeep.features.cell_values import NAMING_KEYS, is_blank, typed
 from bayeskeep.spec import Label, column_key
 
 _MAX_BYTES = 256 * MIB  # of the cells that differ
@@ -83,7 +83,7 @@ class LabelColumn:
                 fault = f"has several labels, {quoted(named)}, and this model learns one for each example"
                 raise self.fault(key, f"{fault}: to learn tags, train a new model")
             try:
-                is_set = tagged and (named or not listed)
+                is_set = tagged and (named or not (listed or (skip_empty and is_blank(self.cells[key]))))
                 self.labels[key] = tags.pack(named) if is_set else next(iter(named), None)
             except (Invalid, TooLarge) as error:
                 raise self.fault(key, f"cannot be read: {error}") from None
