@@ -2,6 +2,7 @@
 
 import gc
 import json
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from bayeskeep.encoders import loading
+from bayeskeep.encoders import loading, repositories
 from bayeskeep.encoders.bundle import Bundle
 from bayeskeep.encoders.fetching import fetch
 from bayeskeep.errors import Damaged, Invalid
@@ -102,6 +103,18 @@ def test_a_copy_on_the_hub_is_used_as_its_original_says(hub):
         usage = fetch("copier/copy", network)[0].usage
         assert (usage.max_tokens, usage.prefix) == (300, "query: ")
     assert fetch("copier/copy", usage={"prefix": ""})[0].usage.prefix == ""
+
+
+def test_a_silent_hub_is_given_up(monkeypatch):
+    monkeypatch.setattr(repositories, "_TIMEOUT", 0.2)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        api = huggingface_hub.HfApi(f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setattr(huggingface_hub, "model_info", api.model_info)
+        with pytest.raises(Invalid, match="timed out") as caught:
+            fetch("maker/unheard-of")
+    assert caught.value.code == "hub_unreachable"
 
 
 def test_the_recommended_encoder_reads_its_own_length_also_offline(downloaded, monkeypatch):

@@ -109,7 +109,7 @@ def test_an_encoder_needs_kept_examples_and_a_store_that_has_it(service, spec, t
 def test_check_finds_a_damaged_encoder_and_adding_it_again_mends_it(service, downloaded):
     with service.store.write() as tx:
         tx.run("UPDATE blobs SET data = ? WHERE model = ? AND part = 3", b"spoiled bytes", encoders.OWNER)
-    assert ["encoders add" in finding.remedy for finding in checking.check(service.store)] == [True]
+    assert [[*finding.actions] for finding in checking.check(service.store)] == [["add_encoder"]]
     add_to(service, downloaded)
     assert (checking.check(service.store), len(service.encoders.all())) == ([], 1)
 
@@ -132,7 +132,7 @@ def test_the_command_line_trains_from_a_folder_and_a_backup_has_the_encoder(tmp_
     shutil.rmtree(folder)
     monkeypatch.setattr(loading, "loaded", {})
     run(store := tmp_path / "restored", "restore", tmp_path / "backup")
-    assert run(store, "evaluate", "m", rows, "--min-accuracy", 0.9).returncode == 0
+    assert run(store, "evaluate", "m", rows, "--min-accuracy", 0.9, "--include-learned").returncode == 0
     assert "weather" in run(store, "predict", "m", "thunderstorm forecast").stdout
     assert "like travel  a train to Rome" in run(store, "explain", "m", "a railway to Italy").stdout
     run(store, "models", "delete", "m", input="y\n")
@@ -175,7 +175,8 @@ def test_neighbours_are_shown_to_keys_that_may_read_them(http):
     assert (similar["id"], similar["similarity"]) == (nearest["id"], nearest["similarity"])
     read = http.post("/explain", json=asked, headers={"Authorization": "Bearer r"}).json()
     assert {key for each in read["explanations"][0]["neighbours"] for key in each} == {"label", "similarity"}
-    assert http.post("/predict", json=asked | {"tenant": "ann"}).json()["code"] == "tenants_not_offered"
+    as_tenant = http.post("/explain", json=asked | {"tenant": "ann"}).json()["explanations"][0]["neighbours"]
+    assert as_tenant and not any("input" in each for each in as_tenant)
     new = {"name": "new", "input": "text"}
     assert http.post("/models", json=new | {"encoder": "some/other"}).json()["code"] == "encoder_not_found"
     assert http.post("/models", json=new | {"encoder": ENCODER}).json()["encoder"]["dimensions"] == 384

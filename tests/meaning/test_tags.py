@@ -66,7 +66,7 @@ def test_neighbours_show_each_example_once_and_explanations_add_up(service):
     assert (similar[0]["id"], similar[0]["label"], len({each["id"] for each in similar})) == ("a", BOTH[1], 5)
     _, (why,) = explain(service.live("m").model, ["supper on a sleeper train"], 1000)
     assert "(meaning)" in [part["feature"] for part in why["for"]]
-    assert service.neighbours("m", why["neighbours"], True)[0]["input"] == BOTH[0]
+    assert service.neighbours(service.target("m"), why["neighbours"], True)[0]["input"] == BOTH[0]
 
 
 @pytest.mark.parametrize("labels", [[[]], [["a"]], [["a"], []]])
@@ -88,7 +88,8 @@ def test_training_and_rebuilding_fit_its_weights_and_beat_words_alone(tmp_path, 
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, some)))
 
     def f1():
-        return json.loads(run(store, "evaluate", "m", tmp_path / "check.jsonl", "--json").stdout)["micro_f1"]
+        answer = json.loads(run(store, "evaluate", "m", tmp_path / "check.jsonl", "--json").stdout)
+        return answer["results"][0]["micro_f1"]
 
     run(store := str(tmp_path / "store"), "train", "m", tmp_path / "train.jsonl")
     alone = f1()
