@@ -59,7 +59,6 @@ class Bench:
         self.memory = self.runtime.memory
         self.cache = Path(f"{cache}-{self.encoder.checksum:.12}") if cache else folder / "vectors"
         self.vectors = pickle.loads(self.cache.read_bytes()) if self.cache.exists() else {}
-        self.memory = self.runtime.memory
         loading.loaded[self.encoder.checksum] = self
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
