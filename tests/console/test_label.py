@@ -138,3 +138,32 @@ def test_two_people_get_other_inputs_and_neither_undoes_the_others_work(page, ot
     with page.expect_response("**/claim"):
         tab(page, "Quality")
     assert len(second.post(f"/models/{name}/claim", holder="a third")["examples"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("input", "learned", "waiting"),
+    [
+        ("mail", ["Subject: a\n\nlunch", "Subject: b\n\ncheap"], "Subject: Zorblatt\n\nhello"),
+        ("table", [{"town": "Oslo", "age": 30}, {"town": "Rome", "age": 60}], {"town": "Zorblatt", "age": 5}),
+    ],
+)
+def test_a_message_or_a_row_is_labelled_taken_back_and_erased(page, server, name, input, learned, waiting):
+    page.refusals.append(404)
+    server.post("/models", name=name, input=input, keep_examples=True)
+    server.post("/partial_fit", model=name, inputs=learned, labels=["ham", "spam"])
+    server.post(f"/models/{name}/examples", inputs=[waiting])
+    page.goto(f"{server.url}/#/models/{name}/label")
+    for step, outcome in (("spam", "3 examples"), ("Discard", "The last one was discarded")):
+        expect(page.locator(".specimen")).to_contain_text("Zorblatt")
+        press(page, step)
+        says(page, outcome)
+        press(page, "Undo")
+        says(page, "1 waiting")
+    tab(page, "Erase")
+    page.get_by_label("A name").fill("zorb")
+    press(page, "Search")
+    expect(page.locator(".examples li")).to_contain_text(["Waits for a label"])
+    press(page, "Erase 1 example")
+    confirm(page, "Erase for good")
+    says(page, "Erased 1 example.")
+    assert server.get(f"/models/{name}/examples?state=all")["total"] == 2

@@ -35,7 +35,10 @@ def test_an_answer_says_why_it_is_not_sure_and_the_target_is_set_on_the_curve(pa
         text.fill("zebras graze beside quiet volcanoes")
         says(page, "unlike everything that the model was taught")
 
+        server.post("/predict", model="m", inputs=[f"zebra{n} volcano{n} graze{n}" for n in range(600)])
+        drift = wait_until(lambda: server.get("/models/m")["quality"]["sure"]["drift"])
         tab(page, "Quality")
+        says(page, drift[0])
         says(page, "Guessing the largest class")
         says(page, "It last tuned itself on")
         check_accessible(page)

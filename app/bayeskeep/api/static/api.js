@@ -98,6 +98,7 @@ async function send(request) {
       ...(request.once && idempotencyKey(request)),
     },
     body: request.file ?? JSON.stringify(request.json),
+    cache: "no-store", // or a browser could keep an example after it was erased
     keepalive: request.keepalive,
     signal: request.signal,
   }).catch((cause) => {

@@ -28,14 +28,17 @@ export function answerView(
     h(
       "div.row.spread",
       h("p.winner", label(winner)),
-      verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]]),
-      !verdicts && sure && (sure[0] ? h("span.chip.live", "✓ Sure") : h("span.chip.unsure", "? Not sure")),
+      h(
+        "div.chips",
+        verdicts && h(`span.chip.${verdicts[0]}`, VERDICTS[verdicts[0]]),
+        sure && (sure[0] ? h("span.chip.live", "✓ Sure") : h("span.chip.unsure", "? Not sure")),
+      ),
     ),
-    !verdicts &&
-      sure &&
+
+    sure &&
       hint(
         sure[0]
-          ? `Of the answers that it is sure of, at least ${percent(model.target_accuracy)} are right.`
+          ? `It expects at least ${percent(model.target_accuracy)} of its sure answers to be right.`
           : DOUBTS[doubts[0]],
       ),
     h("ol.bars", { "aria-label": "Probabilities" }, ranked.map(bar)),

@@ -127,6 +127,8 @@ export function filePreview(
   }
 
   function draw(found) {
+    // Most files need their label column chosen, which is a question and no fault.
+    const asksLabel = wanted(found).includes("label_column") && !query.label_column;
     const named = (names) => names.map((name) => [name, name]);
     const [columns, input] = [named(found.columns), found.input ?? query.input ?? model?.input];
     const tabular = found.columns.length > 0 && (found.problem || Object.keys(found.uses).length > 0);
@@ -148,12 +150,17 @@ export function filePreview(
       h(
         "div.fields",
         found.sheets.length > 1 && choice("sheet", named(found.sheets)),
-        (!model || afresh) && (tabular || query.input) && choice("input", Object.entries(INPUTS), input),
+        (!model || afresh) &&
+          ((tabular && !asksLabel) || query.input) &&
+          choice("input", Object.entries(INPUTS), input),
         labelled && (tabular || query.label_column) && choice("label_column", columns, found.label_column),
-        (query.text_column || (tabular && !["table", "numbers"].includes(input))) &&
+        (query.text_column || (tabular && !asksLabel && !["table", "numbers"].includes(input))) &&
           choice("text_column", columns, found.text_column),
       ),
-      found.problem && notice("error", found.problem),
+      found.problem &&
+        (asksLabel
+          ? notice("info", "Choose the column that holds the labels.")
+          : notice("error", found.problem)),
       warnings(found.warnings),
       found.likely_label_separator &&
         (!model || afresh) &&
@@ -176,7 +183,7 @@ export function filePreview(
 
   async function settled() {
     const { problem } = await latest;
-    if (problem) throw new Error("The file cannot be used yet: see the error above.");
+    if (problem) throw new Error("The file cannot be used yet: see above.");
   }
 
   load();

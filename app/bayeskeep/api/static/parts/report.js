@@ -32,9 +32,11 @@ export const CLASS_SEARCH = { nameOf: (each) => each.label, search: "Find a clas
 export const newClasses = (classes) =>
   `${count(classes.length, "new class", "new classes")}: ${clip(classes.join(", "), 300)}`;
 
-/** A share of a handful of lessons would mislead. */
+/** A share of fewer examples than this would mislead. */
+export const FEW = 20;
+
 export const recentAccuracy = ({ scored, right, accuracy }) =>
-  scored && scored < 20 ? `${right} of ${scored}` : percent(accuracy);
+  scored && scored < FEW ? `${right} of ${scored}` : percent(accuracy);
 
 /** What the job that made a version reported, if the model still has that version. */
 export const reportOf = async ({ signal }, model, version) =>

@@ -3,7 +3,7 @@
 import { may, modelPath, perform } from "../api.js";
 import { fill, h, svg } from "../dom.js";
 import { percent } from "../format.js";
-import { card, facts, field, form, toast } from "./widgets.js";
+import { card, facts, field, form, hint, toast } from "./widgets.js";
 
 export function sureCard(page, model) {
   const { target, share, accuracy, unfamiliar, curve } = model.quality.sure;
@@ -50,7 +50,7 @@ export function sureCard(page, model) {
       accuracy !== null && ["Right when sure", percent(accuracy)],
       unfamiliar !== null && ["Unfamiliar inputs", percent(unfamiliar)],
     ]),
-    chart && chart.element,
+    chart && [hint("The fewer inputs it answers, the more of those it gets right."), chart.element],
     outlook,
     sets &&
       form(save, h("div.row.bottom", field("Target accuracy, in %", box), h("button", "Set the target"))),
@@ -91,7 +91,7 @@ function sureChart(curve, choose) {
       guides,
       dot,
     ),
-    h("div.x", h("span", "0%"), h("span", "Accuracy, by the share answered"), h("span", "100%")),
+    h("div.x", h("span", "0%"), h("span", "Share answered"), h("span", "100%")),
   );
   function mark(point) {
     const [x, y] = point ? place(point) : [];

@@ -40,7 +40,7 @@ export function tenantChoice(model, tab) {
     tenant && h("span.chip.tenant", "For the tenant ", label(tenant)),
     !session.caller.tenant &&
       button(tenant ? "Change tenant" : "For everyone", change, {
-        class: "small quiet",
+        class: "small quiet menu",
         title: "Work with one tenant",
       }),
   ];

@@ -192,7 +192,7 @@ function growthView(model) {
       ["Examples learned", number((model.own ?? model).examples)],
     ]),
     history.length > 1 && accuracyChart(history),
-    hint("You are shown the inputs that it is least sure of, so it does better than this on the rest."),
+    hint("The inputs that it is least sure of come first, which pulls this figure down."),
   ];
 }
 

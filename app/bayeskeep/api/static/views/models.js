@@ -52,7 +52,7 @@ export async function modelsView(page) {
   const finder = {
     value: prefix,
     maxlength: 64,
-    placeholder: "The start of a name",
+    placeholder: "Find by a name's start",
     "aria-label": "Find a model",
   };
   return [

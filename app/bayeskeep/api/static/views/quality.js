@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { count, date, feature, number, percent } from "../format.js";
 import { accuracyChart } from "../parts/charts.js";
 import { measuring } from "../parts/evaluating.js";
-import { CLASS_SEARCH, breakdown, recentAccuracy, reportOf } from "../parts/report.js";
+import { CLASS_SEARCH, FEW, breakdown, recentAccuracy, reportOf } from "../parts/report.js";
 import { sureCard } from "../parts/sure.js";
 import {
   browser,
@@ -45,7 +45,7 @@ export async function qualityView(page, model) {
 function accuracyCard(model, report) {
   const { all_time: allTime, recent, history } = model.quality;
   const trained = report?.held_out?.accuracy ?? report?.expected_accuracy;
-  const guessing = recent.scored ? recent.baseline_accuracy : (report?.held_out ?? report)?.baseline_accuracy;
+  const guessing = (recent.scored >= FEW ? recent : (report?.held_out ?? report))?.baseline_accuracy;
   const tuned =
     model.retuned &&
     `It last tuned itself on ${date(model.retuned)}, on ${count(model.tuned_on, "example")}.`;
@@ -58,12 +58,9 @@ function accuracyCard(model, report) {
       guessing != null && ["Guessing the largest class", percent(guessing)],
     ]),
     history.length > 1 && accuracyChart(history),
-    hint(
-      allTime.scored ? "Each example was" : "From now on, each example is",
-      " predicted just before it ",
-      allTime.scored ? "was learned." : "is learned.",
-      " Corrections are no fair sample, so they are left out.",
-    ),
+    allTime.scored > 0 &&
+      hint("Each example was predicted just before it was learned. Corrections are left out."),
+    trained == null && !allTime.scored && hint("A figure appears once it has been taught more examples."),
     !model.tenant && hint(tuned || (model.quality.sure && model.retune && "It has not tuned itself yet.")),
     report &&
       h(
@@ -90,7 +87,7 @@ function mistakes(page, model, report) {
   const examplesOf = ({ label, predicted }) => pageOf(model, "examples", { label, predicted });
   const query = { tenant: model.tenant, order: "suspect", limit: 1 };
   const about = (total) =>
-    `Each of ${count(total, "example")}, as the model would answer it without that example.`;
+    `How it would answer each example had it not learned that one, for ${count(total, "example")}.`;
   call({ path: modelPath(model.name, "examples"), query, signal: page.signal }).then(
     ({ confusion, total }) =>
       fill(element, confusion.length > 0 && breakdown(confusion, about(total), examplesOf)),

@@ -17,8 +17,11 @@ export async function tryView(page, model) {
   const spoken = h("p.unseen", { role: "status" });
   let timer, asking;
 
-  /** `through` is `call` after a lesson, whose own request should stay on show as code. */
-  async function predict(through) {
+  /**
+   * `through` is `call` after a lesson, whose own request should stay on show as code.
+   * Its `revision` keeps a replica that is behind from giving the old answer.
+   */
+  async function predict(through, revision) {
     timer = clearTimeout(timer);
     asking?.abort();
     asking = new AbortController();
@@ -26,7 +29,11 @@ export async function tryView(page, model) {
     try {
       const example = editor.read();
       if (!example) return draw(emptyState(editor.prompt));
-      const request = example.request("explain", { top_k: CLASSES_SHOWN, top: FEATURES_MARKED });
+      const request = example.request("explain", {
+        top_k: CLASSES_SHOWN,
+        top: FEATURES_MARKED,
+        min_revision: revision,
+      });
       const result = await through({ ...request, signal });
       draw([answerView(result, model), warnings(result.warnings)], result);
     } catch (error) {
@@ -48,7 +55,7 @@ export async function tryView(page, model) {
     clearTimeout(timer);
     timer = setTimeout(predict, PAUSE, perform);
   });
-  const taught = () => page.reload().then(() => predict(call));
+  const taught = () => page.reload().then(() => predict(call, model.revision));
   const teaching = may("teach") && model.learning ? await teacher(page, model, editor, taught) : null;
   const refusal = model.learning
     ? "This key can only read. Correcting the model needs a teach key."
