@@ -45,7 +45,9 @@ def test_an_answer_says_why_it_is_not_sure_and_the_target_is_set_on_the_curve(pa
         curve = page.get_by_role("img", name="It can answer")
         curve.click(position={"x": curve.bounding_box()["width"] - 2, "y": 20})
         chosen = float(page.get_by_label("Target accuracy").input_value())
-        assert chosen < 95
+        points = server.get("/models/m")["quality"]["sure"]["curve"]
+        widest = max(points, key=lambda point: (point["share"], point["target"]))
+        assert chosen == round(100 * widest["target"], 1) != 95
         press(page, "Set the target")
         expect(page.locator(".facts div").filter(has_text="Target")).to_contain_text(f"{chosen:.1f}%")
         assert server.get("/models/m")["target_accuracy"] == round(chosen / 100, 3)
