@@ -21,6 +21,7 @@ from tests.service.conftest import service_on
 
 from bayeskeep.datasets import Example
 from bayeskeep.model.labels import taught_as
+from bayeskeep.model.model import Metadata, Model
 from bayeskeep.service.versions.activation import NewVersion
 from bayeskeep.training.evaluation import evaluate
 from benchmarks.accuracy import ROWS, TABLES, TEXTS, part
@@ -188,7 +189,7 @@ def estimates(trials: Trials) -> None:
 
 
 def mistakes(trials: Trials) -> None:
-    """A model of both sets' classes is trained on a fifth of the rows, and taught its mistakes on the rest."""
+    """A model of both sets is trained on a fifth of the rows, and taught its mistakes on the rest."""
     found = []
     for seed in trials.seeds:
         rows, test = ([*a, *b] for a, b in zip(*(trials.split(name, seed) for name in INTENTS), strict=True))
@@ -217,7 +218,8 @@ def cost(trials: Trials) -> None:
         with trials.served() as served:
             trials.train(served, rows[:5000])
             model, store = served.model, served.service.config.store
-            plain = type(model)(model.spec.replace(calibrated=False), model.counts.tally())
+            spec, metadata = model.spec.replace(calibrated=False), Metadata(calibration=model.calibration)
+            plain = Model(spec, model.counts.tally(), metadata)
             served.service.versions.publish("plain", NewVersion(plain))
         with Server(store, starters="off") as server:
             for size, requests in ((1, 1000), (100, 50)):

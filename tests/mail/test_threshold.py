@@ -28,7 +28,7 @@ def threshold(seen, share=0.001, **more):
 @pytest.mark.parametrize(("share", "centre"), [(0.001, -9), (0.01, -7)])
 def test_about_the_stated_share_of_fresh_ham_is_flagged(share, centre):
     fresh = ham(200_000, 99, centre)
-    cuts = [threshold(having(ham(4000, seed, centre)), share) for seed in range(10)]
+    cuts = [threshold(having(ham(4000, seed, centre)), share) for seed in range(40)]
     assert np.mean([(fresh > cut).mean() for cut in cuts]) == pytest.approx(share, rel=0.3)
 
 

@@ -106,16 +106,16 @@ def _tokens(
     starts, ends, worths = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
     bounds = np.empty_like(words.bounds)
     count = _list_tokens(
-        *words.strings[1:], words.bounds, shortest, longest, pair_weight, opening_weight, *extra[1:], extra_bounds,
-        starts, ends, worths, bounds,
+        *words.strings[1:], words.bounds, shortest, longest, pair_weight, opening_weight,
+        *extra[1:], extra_bounds, starts, ends, worths, bounds,
     )  # fmt: skip
     return Strings(extra.data, starts[:count], ends[:count]), bounds, worths[:count]
 
 
 @kernel
 def _list_tokens(
-    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int, pair_weight: float, opening_weight: float,
-    extra_starts: U32, extra_ends: U32, extra_bounds: I64,
+    starts: U32, ends: U32, bounds: I64, shortest: int, longest: int, pair_weight: float,
+    opening_weight: float, extra_starts: U32, extra_ends: U32, extra_bounds: I64,
     out_starts: U32, out_ends: U32, worths: F64, out_bounds: I64,
 ) -> int:  # fmt: skip
     count = out_bounds[0] = 0
