@@ -89,7 +89,10 @@ def every_request(site, model):
 
 
 def state(site, model, tenant=""):
-    return site.get(f"/models/{model}?{tenant}"), site.get(f"/models/{model}/examples?state=all&{tenant}")
+    """Without its quality, which follows any traffic that it answers."""
+    return site.get(f"/models/{model}?{tenant}") | {"quality": None}, site.get(
+        f"/models/{model}/examples?state=all&{tenant}"
+    )
 
 
 def test_no_route_lets_a_scoped_key_reach_or_learn_of_another_model(site):

@@ -46,7 +46,7 @@ def test_an_upload_retrains_or_adds_and_a_bad_one_changes_nothing(server, name):
     assert (result["version"], result["examples"], result["held_out"]["accuracy"]) == (1, 30, 1)
     assert finished(server, upload(CSV, mode="add"))["result"]["learned"] == 10
     for mode in ("add", "retrain"):
-        assert "a.csv line 42" in finished(server, upload(CSV + "no label here;\n", mode=mode))["error"]
+        assert "line 42" in finished(server, upload(CSV + "no label here;\n", mode=mode))["error"]
     model = server.get(f"/models/{name}")
     assert (model["examples"], model["versions"]) == (40, [1])
     compared = server.http.post(
@@ -65,7 +65,7 @@ def test_a_preview_shows_the_rows_even_when_the_columns_are_unclear(server):
         None,
     )
     seen = server.http.post("/preview", content="p,q,r\n1,x,y\n2,y,x\n3,x,x\n").json()
-    assert seen["columns"] == ["p", "q", "r"] and "--label-column" in seen["problem"]
+    assert seen["columns"] == ["p", "q", "r"] and seen["fields"]["options"] == {"label_column": None}
 
 
 def test_evaluating_learns_nothing(server):

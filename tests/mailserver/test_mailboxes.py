@@ -148,7 +148,7 @@ def test_mailboxes_whose_names_say_so_are_ham_and_spam(plant, files, packing):
 @pytest.mark.parametrize("root", ["", "Maildir/", "home/ann/Maildir/"])
 def test_one_maildir_is_refused_with_what_to_do(plant, root, packing):
     files = {f"{root}cur/1": HAM, f"{root}new/2": FIFTY[0], f"{root}.Junk/cur/3": SPAM}
-    with pytest.raises(Invalid, match=r"--ham Maildir --spam Maildir/\.Junk"):
+    with pytest.raises(Invalid, match=r"name the mailboxes of ham and of spam"):
         open_source([plant(files, packing)], ReadOptions())
 
 

@@ -72,3 +72,10 @@ def test_a_user_who_can_only_read_a_store_can_back_it_up(running):
         run(f"{folder}/restored", "restore", f"{folder}/backup")
         with service_on(f"{folder}/restored") as restored:
             assert held(restored) == fresh(("apple", "fruit"))
+
+
+def test_no_lock_file_stays_for_a_model(tmp_path):
+    """One that root had left would keep a server's own user from teaching that model."""
+    run(tmp_path, "models", "create", "tickets")
+    run(tmp_path, "teach", "tickets", "apple", "--label", "fruit", "--tenant", "ann")
+    assert list(tmp_path.glob("*tickets*")) == []

@@ -4,22 +4,23 @@ import signal
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
 
 from bayeskeep.store import schema
 from tests.release.answers import replay
-from tests.release.stores import pinned_json, postgres_copy, sqlite_copy
-from tests.servers import Server, bayeskeep_after, environment, run, wait_until
+from tests.release.stores import FIRST, postgres_copy, readings, sqlite_copy
+from tests.servers import BAYESKEEP, Server, bayeskeep_after, environment, run, wait_until
 from tests.service.conftest import service_on
 
 pytestmark = pytest.mark.slow
 
 # By now the old tables are renamed and the new ones are nearly full.
 DIES = """import os
-from bayeskeep.store import jobs
-jobs.save = lambda *row: os.kill(os.getpid(), 9)
+from bayeskeep.store import heads
+heads.recount = lambda tx: os.kill(os.getpid(), 9)
 """
 
 
@@ -35,7 +36,7 @@ def test_a_migration_that_is_killed_changes_nothing_and_works_the_next_time(stor
     assert killed.returncode == -signal.SIGKILL
     assert contents(store) == before
     with Server(store, starters="off") as server:
-        assert replay(server, pinned_json("answers")["reading"]) == []
+        assert replay(server, readings(FIRST)) == []
     assert run(store, "check").stdout == "No damage found.\n"
 
 
@@ -68,3 +69,18 @@ def test_a_job_that_is_killed_changes_nothing_and_its_rows_are_tidied(store, vic
         assert service.jobs.status(job["job"])["code"] == "interrupted"
         assert (service.describe("m")["examples"], service.live("m").versions) == (1, {})
     assert run(store, "check").stdout == "No damage found.\n"
+
+
+def test_ctrl_c_cancels_a_job_on_a_server(tmp_path):
+    with Server(tmp_path, starters="off") as server:
+        server.post("/models", name="m", input="text")
+        texts = [f"word{n % 999} other{n % 997} n{n}" for n in range(20_000)]
+        server.post("/partial_fit", model="m", inputs=texts, labels=[n % 30 for n in range(20_000)])
+        command = [*BAYESKEEP, "rebuild", "m", "--url", server.url]
+        interruptible = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+        with subprocess.Popen(command, env=environment(tmp_path), preexec_fn=interruptible) as process:
+            wait_until(lambda: [job for job in server.get("/jobs")["jobs"] if job["stage"]])
+            process.send_signal(signal.SIGINT)
+        assert server.get("/jobs")["jobs"][0]["code"] == "cancelled"
+        wait_until(lambda: not psutil.Process(server.process.pid).children())
+        assert server.get("/models/m")["versions"] == []

@@ -7,6 +7,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from bayeskeep import limits
 from bayeskeep.store.schema import open_store
 from tests.datasets import missing
 from tests.servers import PGBOUNCER, Server, pgbouncer, run, wait_until
@@ -117,3 +118,31 @@ def test_lessons_go_on_when_an_erasure_meets_pg_dump_and_the_traces_go_after_it(
     )
     assert b"quokka".hex() not in statistics
     assert b"quokka" not in stored_bytes(store, request)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://u:zyz/zyva@{}/postgres",
+        "postgresql://u:zyz@zyva@{}/postgres",
+        "host={} password=zyzzyva",
+    ],
+)
+def test_a_password_that_cannot_be_read_is_refused_and_never_shown(postgres, form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    refused = run(form.format(f"127.0.0.1:{postgres.port}"), "models", "list", check=False)
+    assert refused.returncode == 1
+    assert "zyz" not in refused.stderr and "zyva" not in refused.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_parameter_that_postgresql_does_not_know_is_named(postgres):
+    assert "pgbouncer" in run(postgres.url() + "?pgbouncer=true", "models", "list", check=False).stderr
+
+
+def test_a_burst_leaves_a_bounded_pool(postgres):
+    store = postgres.new_database()
+    with Server(store, starters="off") as server, ThreadPoolExecutor(40) as clients:
+        list(clients.map(lambda n: server.post("/models", name=f"m{n}", input="text"), range(80)))
+        sql = f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{store.rpartition('/')[2]}'"
+        wait_until(lambda: postgres.sql(sql) <= limits.IDLE_CONNECTIONS + 1, 20)

@@ -11,6 +11,7 @@ import pytest
 import bayeskeep
 from bayeskeep import AsyncClient, Client
 from bayeskeep.client import batching
+from bayeskeep.service.jobs import lease
 from tests.python.samples import LABELS, TEXTS
 from tests.servers import Server, free_port, run
 
@@ -265,3 +266,24 @@ def test_a_lesson_that_was_never_answered_says_that_it_may_have_counted():
     ):
         client.partial_fit("m", "a", "b")
     assert "may count" not in str(raised.value)
+
+
+@pytest.mark.parametrize("odd", ["..", ".", "../..", "a/../../b", "?x#y", "%2e%2e"])
+def test_no_tenant_id_or_alias_can_name_another_route(client, name, odd):
+    client.partial_fit(name, ["apple", "car"], ["fruit", odd], ids=[odd, "other"])
+    client.partial_fit(name, "rose", "plant", tenant=odd)
+    assert client.example(name, odd)["input"] == "apple"
+    assert client.erase_tenant(name, odd)["tenant"] == odd
+    for call in (client.delete_alias, client.delete_version):
+        with pytest.raises((bayeskeep.NotFound, bayeskeep.Invalid)):
+            call(name, odd)
+    assert client.drop_class(name, odd)["classes"] == ["fruit"]
+
+
+def test_a_job_that_lost_its_store_raises_unavailable(client, wire, name, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("text,label\napple,a\ncar,b\n")
+    status = {"job": "0" * 32, "model": name, "stage": None, "progress": 0.0, "status_url": "/jobs/0"}
+    failed = status | lease.failure(bayeskeep.Unavailable("the store is down", "store_unavailable"))
+    wire.mishaps += [httpx.Response(202, json=status | {"state": "queued"}), httpx.Response(200, json=failed)]
+    with pytest.raises(bayeskeep.Unavailable, match="the store is down"):
+        client.train(name, path)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import lzma
+import re
 import sqlite3
 import tempfile
 import time
@@ -23,6 +24,12 @@ def pinned(name, release=FIRST):
 
 def pinned_json(name, release=FIRST):
     return json.loads(pinned(f"{name}.json", release))
+
+
+def readings(release):
+    """Its answers that change nothing, less what has gone: whole models in lists, and format 1's jobs."""
+    gone = re.compile(r"/models|/jobs.*" if release == FIRST else "/models")
+    return [e for e in pinned_json("answers", release)["reading"] if not gone.fullmatch(e["request"]["path"])]
 
 
 def sqlite_copy(folder, release=FIRST):

@@ -1,13 +1,20 @@
 """A release's store gives the same answers today, and goes on working, however it arrives."""
 
-import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from tests.release.answers import replay
-from tests.release.stores import FIRST, RELEASES, backup_copy, pinned_json, postgres_copy, sqlite_copy
+from tests.release.stores import (
+    FIRST,
+    RELEASES,
+    backup_copy,
+    pinned_json,
+    postgres_copy,
+    readings,
+    sqlite_copy,
+)
 from tests.servers import Server, run
 
 
@@ -39,17 +46,7 @@ def opened(request, release, answers, tmp_path_factory):
     else:
         (sqlite_copy if on_sqlite else postgres_copy)(store, release)
     with Server(store, starters="off") as server:
-        yield server, replay(server, _still_promised(answers["reading"], release))
-
-
-def _still_promised(exchanges, release):
-    """Without what CHANGELOG.md says has gone: whole models in their list, and the jobs of format 1."""
-    gone = ("/models", *(["/jobs"] if release == FIRST else []))
-    return [
-        each
-        for each in exchanges
-        if not re.fullmatch(rf"({'|'.join(gone)})(/\w{{32}})?", each["request"]["path"])
-    ]
+        yield server, replay(server, readings(release))
 
 
 @pytest.fixture

@@ -63,7 +63,8 @@ def damage(service, what):
 def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(
     used, open_service, store, table, tmp_path
 ):
-    assert backups.check_store(store) == []
+    backups.back_up(store, tmp_path / "backup")
+    sound = (tmp_path / "backup").read_bytes()
     flip(used, table)
     assert backups.check_store(store)
     started = open_service()
@@ -71,10 +72,9 @@ def test_a_flipped_bit_in_any_table_is_reported_and_other_models_go_on(
     assert started.teach(Lesson("other", ["word"], ["a"])).learned == 1
     with suppress(Damaged):
         assert held(started) == fresh(APPLE, CAR, PEAR, BUS)
-    (tmp_path / "backup").write_bytes(b"the last sound one")
     with pytest.raises(Damaged, match=r"backup\.damaged"):
         backups.back_up(store, tmp_path / "backup")
-    assert (tmp_path / "backup").read_bytes() == b"the last sound one"
+    assert (tmp_path / "backup").read_bytes() == sound
     with pytest.raises(Damaged, match="damage"):
         backups.restore(tmp_path / "backup.damaged", str(tmp_path / "new"))
 

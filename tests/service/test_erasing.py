@@ -92,12 +92,13 @@ def test_a_person_is_found_in_every_state_and_erased(service, store, request):
 
 def test_a_failed_jobs_record_does_not_outlive_the_example_that_it_quotes(service, store, request):
     service.models.create("t", resolve("table"))
-    rows = [{"size": "zyzzyva"}, {"size": "small"}]
+    rows = [{"size": -7654321}, {"size": 3}]
     service.teach(Lesson("t", rows, ["a", "b"], ids=["person", "other"]))
-    with pytest.raises(Invalid):
-        rebuild(service, {"columns": {"size": {"type": "number"}}}, name="t")
+    with pytest.raises(Invalid, match="7654321|7.65432"):
+        rebuild(service, {"kind": "multinomial"}, name="t")
     service.erase("t", ["person"])
-    assert b"zyzzyva" not in stored_bytes(store, request)
+    assert service.jobs.listed("t", 10) == []
+    assert b"65432" not in stored_bytes(store, request)
 
 
 def test_deleting_a_model_scrubs_it_and_its_tenants(service, store, request):

@@ -9,6 +9,7 @@ from bayeskeep.errors import Conflict, Invalid, TooLarge
 from bayeskeep.service.examples.listing import Query
 from bayeskeep.service.lessons.requests import Lesson, Relabelling, Unlabelled
 from bayeskeep.spec import resolve
+from bayeskeep.store.ledger import Ledger
 from bayeskeep.store.receipts import IdempotencyKey
 from tests.servers import wait_until
 from tests.service.helpers import forget, fresh, held, listed, stored_bytes, teach, train, unlearn
@@ -196,7 +197,7 @@ def test_old_examples_are_forgotten_on_every_worker_and_before_a_rollback(servic
     service.versions.freeze("m")
     service.models.set_policy("m", {"forget_after_days": 30})
     assert ("apple", "fruit") not in held(service)["cells"]
-    wait_until(lambda: other.registry.loaded("m").model.counts.total_examples == 1, 20)
+    wait_until(lambda: other.live("m").model.counts.total_examples == 1, 20)
     service.versions.activate("m", 1)
     assert held(service) == held(other) == fresh(PEAR)
 
@@ -245,3 +246,17 @@ def test_a_new_class_that_is_spelled_like_another_is_warned_of_once(service):
     (warning,) = service.teach(Lesson("spelling", ["invoice"], ["Billing "])).warnings
     assert "differ only in case" in warning
     assert service.teach(Lesson("spelling", ["login"], ["access"])).warnings is None
+
+
+def test_similar_refuses_an_answer_that_would_quote_too_much(service, monkeypatch):
+    teach(service, *[(f"apple n{n} " + "word " * 200, "a") for n in range(50)])
+    monkeypatch.setattr(limits, "SHOWN_CHARACTERS", 100_000)
+    with pytest.raises(TooLarge, match="ask for fewer"):
+        service.similar("m", ["apple"] * 10, 50)
+
+
+def test_unlearning_a_text_that_was_never_taught_reads_no_examples(service, monkeypatch):
+    teach(service, *[APPLE] * 20)
+    monkeypatch.delattr(Ledger, "at")
+    with pytest.raises(Conflict):
+        unlearn(service, "zyzzyva", "fruit")

@@ -54,6 +54,11 @@ def test_a_tenant_of_a_textbook_kind_equals_scikit_learns_fit_on_both(tmp_path, 
         assert ours == pytest.approx(oracle.predict_proba(asked), abs=1e-7)
 
 
+@pytest.fixture
+def workers(open_service):
+    return [open_service(), open_service()]
+
+
 step = st.tuples(
     st.sampled_from([None, "ann", "bob"]),
     st.sampled_from(["i1", "i2", "i3", "i4"]),
@@ -65,9 +70,9 @@ step = st.tuples(
 @pytest.mark.parametrize("kind", ["default text", "mixed", "aode"])
 @settings(max_examples=3, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(steps=st.lists(step, min_size=20, max_size=30), keep=st.booleans())
-def test_any_history_leaves_each_tenant_a_fit_on_what_it_can_see(open_service, kind, steps, keep):
+def test_any_history_leaves_each_tenant_a_fit_on_what_it_can_see(workers, kind, steps, keep):
     """A label of None unlearns the id."""
-    case, name, workers, taught = CASES[kind], next(names), [open_service(), open_service()], {}
+    case, name, taught = CASES[kind], next(names), {}
     workers[0].models.create(name, case.spec, keep_examples=keep)
     for turn, (tenant, id, index, label) in enumerate(steps):
         if label is None:
