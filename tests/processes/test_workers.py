@@ -33,8 +33,10 @@ def test_every_worker_reflects_each_change_at_once(workers, name, tmp_path):
     assert everywhere(workers, **ask) == [["taught"]]
     (tmp_path / "rows.csv").write_text("text,label\napple pie,trained\n")
     assert (
-        "sets aside 1 lesson"
-        in run(workers.store, "train", name, tmp_path / "rows.csv", "--kind", "multinomial").stdout
+        "sets aside 1 example"
+        in run(
+            workers.store, "train", name, tmp_path / "rows.csv", "--kind", "multinomial", "--no-keep-lessons"
+        ).stdout
     )
     assert everywhere(workers, **ask) == [["trained"]]
     run(workers.store, "models", "alias", name, "old", 1)

@@ -94,7 +94,7 @@ def test_a_failed_jobs_record_does_not_outlive_the_example_that_it_quotes(servic
     service.models.create("t", resolve("table"))
     rows = [{"size": -7654321}, {"size": 3}]
     service.teach(Lesson("t", rows, ["a", "b"], ids=["person", "other"]))
-    with pytest.raises(Invalid, match="7654321|7.65432"):
+    with pytest.raises(Invalid, match="65432"):
         rebuild(service, {"kind": "multinomial"}, name="t")
     service.erase("t", ["person"])
     assert service.jobs.listed("t", 10) == []

@@ -4,7 +4,7 @@ import itertools
 import time
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
@@ -68,7 +68,13 @@ step = st.tuples(
 
 
 @pytest.mark.parametrize("kind", ["default text", "mixed", "aode"])
-@settings(max_examples=3, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=3,
+    deadline=None,
+    derandomize=True,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
 @given(steps=st.lists(step, min_size=20, max_size=30), keep=st.booleans())
 def test_any_history_leaves_each_tenant_a_fit_on_what_it_can_see(workers, kind, steps, keep):
     """A label of None unlearns the id."""
@@ -254,3 +260,12 @@ def test_a_damaged_tenant_does_not_stop_forgetting_for_the_others(service, open_
     other.models.set_policy("m", {"forget_after_days": 30})
     assert same(other, "ann", APPLE, CAR)
     assert same(other, "cat", APPLE, CAR)
+
+
+def test_a_tenant_reads_a_column_that_its_parent_has_just_gained(open_service):
+    service = open_service()
+    service.models.create("m", resolve("table", "categorical"))
+    teach(service, ({"shop": "x"}, "a"), ({"shop": "x"}, "a"), ({"shop": "x"}, "b"), tenant="ann")
+    tenant = service.target("m", tenant="ann").model
+    teach(service, *[({"town": "north"}, "a"), ({"town": "south"}, "b")] * 5)
+    assert tenant.score([{"town": "south"}]).predictions() == ["b"]

@@ -8,7 +8,7 @@ scores it as it would the whole sum.
 import json
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -18,7 +18,7 @@ from bayeskeep.arrays.strings import Strings
 from bayeskeep.bayes import guards
 from bayeskeep.bayes.tally import Tally
 from bayeskeep.errors import Unavailable
-from bayeskeep.features.inputs import width_of
+from bayeskeep.features.inputs import Inputs, width_of
 from bayeskeep.model.change import Change
 from bayeskeep.model.examples import LabelledBatch, features_in
 from bayeskeep.model.holdings import ClassChange
@@ -96,6 +96,17 @@ class TenantModel(Model):
     def memory(self) -> int:
         vectors = self.counts.vectors.rows.values.nbytes if self.counts.vectors else 0
         return self.own.memory + self.counts.cells.memory + vectors
+
+    def batches(self, inputs: Inputs) -> Iterator[Batch]:
+        """The parent may have gained columns, which decide how inputs are read."""
+        self.refresh()
+        return super().batches(inputs)
+
+    def parts(
+        self, inputs: Inputs, labels: Sequence[Label], weights: Sequence[float] | None
+    ) -> list[LabelledBatch]:
+        self.refresh()
+        return super().parts(inputs, labels, weights)
 
     def prepare_for(self, batches: Iterable[Batch]) -> None:
         self._borrow([features for batch in batches for features in features_in(self.spec, batch)])
