@@ -1,6 +1,7 @@
-"""Does a worker's memory stay flat under mixed load? python -m benchmarks.soak [--minutes 30]
+"""Does a worker's memory stay flat under mixed load? python -m benchmarks.soak [--minutes 60]
 
-The same posts come round again, so the model stops growing and any rise is the server's own.
+The same posts come round again, so the models stop growing and any rise is the server's own.
+The customers' models take several times the budget, so they are loaded and dropped all the time.
 """
 
 import argparse
@@ -17,9 +18,10 @@ from tests.datasets import dataset, texts_and_labels
 from tests.servers import Server, run
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--minutes", type=float, default=30)
+parser.add_argument("--minutes", type=float, default=60)
 minutes = parser.parse_args().minutes
 texts, labels = texts_and_labels("20newsgroups/train.jsonl.gz")
+CUSTOMERS, POSTS, BUDGET = 500, 20, 100  # the last in MB
 requests, own = itertools.count(), threading.local()
 
 
@@ -47,6 +49,12 @@ def use(seed: int) -> None:
         call("POST", "/partial_fit", **one, labels=labels[at])
         call("POST", "/unlearn", model="news", ids=at)
         call("POST", "/predict", 422, model="news", inputs=[at])
+        customer, post = divmod(at % (CUSTOMERS * POSTS), POSTS)
+        theirs = {"model": f"c{customer}", "inputs": texts[customer * POSTS + post]}
+        call("POST", "/partial_fit", **theirs, labels=chance.choice(labels), ids=post, tenant="ann")
+        call("POST", "/predict", **theirs, tenant="ann")
+        call("POST", "/predict", model=f"c{chance.randrange(CUSTOMERS)}", inputs=texts[at])
+        time.sleep(0.2)
 
 
 def manage() -> None:
@@ -72,9 +80,16 @@ with tempfile.TemporaryDirectory() as store:
         "--vectorizer",
         "classic",
     )
-    with Server(store, admin_key="key") as server, ThreadPoolExecutor(4, initializer=connect) as pool:
+    with (
+        Server(store, admin_key="key", model_memory=BUDGET) as server,
+        ThreadPoolExecutor(4, initializer=connect) as pool,
+    ):
         connect()
         call("PUT", "/models/news/aliases/stable", version=1)
+        for customer in range(CUSTOMERS):
+            posts = slice(customer * POSTS, (customer + 1) * POSTS)
+            call("POST", "/models", name=f"c{customer}", input="text")
+            call("POST", "/partial_fit", model=f"c{customer}", inputs=texts[posts], labels=labels[posts])
         deadline, worker = time.monotonic() + 60 * minutes, psutil.Process(server.process.pid)
         running = [pool.submit(manage), *(pool.submit(use, seed) for seed in range(3))]
         for tenth in range(1, 11):
