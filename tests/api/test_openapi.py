@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.api.test_management import finished
 from tests.servers import Server, wait_until
 
 # A revision that never comes is a wait and then a 503, by design.
@@ -18,8 +19,11 @@ checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "503"]
 """
 
 
-def run_examples(server):
-    """Every operation as /docs fills it in, from top to bottom. Gives those that are not offered."""
+def run_examples(server, patiently):
+    """Every operation as /docs fills it in, from top to bottom. Gives those that are not offered.
+
+    A person may go on at once, or wait `patiently` for each job.
+    """
     document, linked, passed_over = server.get("/openapi.json"), {}, []
     order = [tag["name"] for tag in document["tags"]]
     operations = [(path, *each) for path, methods in document["paths"].items() for each in methods.items()]
@@ -36,6 +40,8 @@ def run_examples(server):
         for link in operation["responses"][str(response.status_code)].get("links", {}).values():
             answer = {f"$response.body#/{name}": value for name, value in response.json().items()}
             linked[link["operationId"]] = {name: answer[each] for name, each in link["parameters"].items()}
+        if response.status_code == 202 and patiently:
+            assert finished(server, response)["state"] == "done"
         if id == "download":
             linked["file"] = response.content
     return passed_over
@@ -58,9 +64,9 @@ def test_the_examples_work_in_order_twice_and_change_only_the_mail_model(tmp_pat
     with Server(tmp_path, **keys) as server:
         before = server.get("/models")["models"]
         of_keys = [] if keys else ["create_key", "revoke_key"]
-        assert run_examples(server) == ["learn_spam", "learn_ham", *of_keys]
+        assert run_examples(server, patiently=False) == ["learn_spam", "learn_ham", *of_keys]
         server.post("/models", name="mail", input="mail")
-        assert run_examples(server) == of_keys
+        assert run_examples(server, patiently=bool(keys)) == of_keys
         wait_until(lambda: all(job["state"] in ("done", "failed") for job in server.get("/jobs")["jobs"]))
         assert [model for model in server.get("/models")["models"] if model["name"] != "mail"] == before
         assert server.get("/keys")["keys"] == []

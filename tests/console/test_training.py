@@ -1,4 +1,5 @@
 import io
+import re
 
 import openpyxl
 from playwright.sync_api import expect
@@ -75,6 +76,9 @@ def test_every_choice_about_a_file_has_a_control(page, server, tmp_path):
     says(page, "See “Decimal mark”")
     check_accessible(page)
     page.get_by_label("Decimal mark").select_option(".")
+    expect(page.get_by_label("Use of mass").locator("option")).to_contain_text(["A number", "Text"])
+    with page.expect_request(re.compile("column_type=town%3Dtext")):
+        page.get_by_label("Use of town").select_option(label="Text")
     page.get_by_label("Use of town").select_option("ignore")
     says(page, "1 numeric and 0 other columns")
 

@@ -45,6 +45,10 @@ _SAMPLES = {
         "From: someone@example.com\nMessage-ID: <sample@example.com>\nSubject: A sample\n\nJust a sample.\n"
     ),
 }
+# An evaluation leaves out the rows that the model has learned, so it needs others.
+_OTHER_SAMPLES = {
+    "evaluate_file": {"text/csv": "text,label\nRefund my order,billing\nI am locked out,login\n"}
+}
 _KEYS_ARE_FOR_GOOD = (
     "This server has no keys, and its first would make every request need one, for good. "
     "So it cannot be tried here: create the first key in the console."
@@ -62,7 +66,7 @@ def document(app: FastAPI, keys_required: bool, has_mail_model: bool) -> dict[st
     for id, tag in _MOVED.items():
         operations[id]["tags"] = [tag["name"]]
     for id, operation in operations.items():
-        _fill_in(operation, _PARAMETERS.get(id, {}))
+        _fill_in(operation, _PARAMETERS.get(id, {}), _OTHER_SAMPLES.get(id, _SAMPLES))
     for id, link in _LINKS.items():
         _link(operations[id], *link)
     if not keys_required:
@@ -77,7 +81,7 @@ def _withhold(operations: list[Operation], why: str) -> None:
         each |= {"x-try-it-out": False, "description": f"{each['description']}\n\n{why}"}
 
 
-def _fill_in(operation: Operation, given: dict[str, Any]) -> None:
+def _fill_in(operation: Operation, given: dict[str, Any], samples: dict[str, str]) -> None:
     """Give its parameters their examples, and its body one unless that is JSON, which has its own."""
     for parameter in operation.get("parameters", ()):
         examples = (_IN_PATHS if parameter["in"] == "path" else {}) | given
@@ -85,8 +89,8 @@ def _fill_in(operation: Operation, given: dict[str, Any]) -> None:
             parameter["example"] = examples[parameter["name"]]
     content = operation.get("requestBody", {}).get("content", {})
     if "application/json" not in content:
-        for media in content.keys() & _SAMPLES.keys():
-            content[media] = content[media] | {"example": _SAMPLES[media]}
+        for media in content.keys() & samples.keys():
+            content[media] = content[media] | {"example": samples[media]}
 
 
 def _link(operation: Operation, field: str, parameter: str, takers: list[str]) -> None:

@@ -153,7 +153,9 @@ export function filePreview(
         (!model || afresh) &&
           ((tabular && !asksLabel) || query.input) &&
           choice("input", Object.entries(INPUTS), input),
-        labelled && (tabular || query.label_column) && choice("label_column", columns, found.label_column),
+        labelled &&
+          (tabular || query.label_column) &&
+          choice("label_column", columns, found.label_column, asksLabel ? "Choose one" : undefined),
         (query.text_column || (tabular && !asksLabel && !["table", "numbers"].includes(input))) &&
           choice("text_column", columns, found.text_column),
       ),

@@ -44,7 +44,8 @@ export async function qualityView(page, model) {
 /** The running record where there is one, and what the training measured. */
 function accuracyCard(model, report) {
   const { all_time: allTime, recent, history } = model.quality;
-  const trained = report?.held_out?.accuracy ?? report?.expected_accuracy;
+  const expected = allTime.scored ? null : model.quality.sure?.overall_accuracy;
+  const trained = report?.held_out?.accuracy ?? report?.expected_accuracy ?? expected;
   const guessing = (recent.scored >= FEW ? recent : (report?.held_out ?? report))?.baseline_accuracy;
   const tuned =
     model.retuned &&
@@ -52,7 +53,7 @@ function accuracyCard(model, report) {
   return card(
     "Accuracy",
     facts([
-      trained != null && [report.held_out ? "On held-out rows" : "Expected", percent(trained)],
+      trained != null && [report?.held_out ? "On held-out rows" : "Expected", percent(trained)],
       recent.scored > 0 && [`Last ${number(recent.scored)} taught`, recentAccuracy(recent)],
       allTime.scored > recent.scored && [`All ${number(allTime.scored)} taught`, percent(allTime.accuracy)],
       guessing != null && ["Guessing the largest class", percent(guessing)],

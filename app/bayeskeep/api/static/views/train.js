@@ -34,7 +34,7 @@ async function rebuilding(page, model) {
   }
   return [
     hint(
-      "This tunes the model again on all its examples, as a new version. It goes on answering and learning meanwhile.",
+      "This tunes the model again on all its examples, and makes the result live as a new version. No lesson is lost meanwhile.",
     ),
     names.length > 0 && readsText && h("div.fields", field("Encoder", encoder, meaning)),
     h("div", button("Rebuild", start)),
