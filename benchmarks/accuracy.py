@@ -55,7 +55,9 @@ def ours(store: Path, name: str, train: Path, test: Path) -> dict:
     with subprocess.Popen(command, env=environment(store, starters="off"), stdout=subprocess.PIPE) as process:
         trained = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
-    report = json.loads(run(store, "evaluate", name, test, "--json").stdout)
+    report = json.loads(run(store, "evaluate", name, test, "--json", "--include-learned").stdout)["results"][
+        0
+    ]
     return (
         trained | report | {"seconds": usage.ru_utime + usage.ru_stime, "peak": usage.ru_maxrss * 1024 / 1e6}
     )

@@ -29,7 +29,10 @@ def ours(name: str) -> str:
         started = time.perf_counter()
         run(store, "train", "m", dataset(f"{name}/train.jsonl.gz"))
         seconds = time.perf_counter() - started
-        report = json.loads(run(store, "evaluate", "m", dataset(f"{name}/test.jsonl.gz"), "--json").stdout)
+        test = dataset(f"{name}/test.jsonl.gz")
+        report = json.loads(run(store, "evaluate", "m", test, "--json", "--include-learned").stdout)[
+            "results"
+        ][0]
     f1 = f"{report['micro_f1']:.3f} / {report['macro_f1']:.3f}"
     return f"{f1} | {report['calibration_error']:.3f} | {seconds:.1f}"
 

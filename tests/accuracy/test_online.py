@@ -13,7 +13,7 @@ def test_a_taught_model_calibrates_itself_alike_on_every_replica(server, name):
     server.post("/models", name=name, input="text")
     for at in range(0, len(texts), 50):
         server.post("/partial_fit", model=name, inputs=texts[at : at + 50], labels=labels[at : at + 50])
-    report = server.post(f"/models/{name}/evaluate", inputs=tests, labels=truth)
+    report = server.post(f"/models/{name}/evaluate", inputs=tests, labels=truth)["results"][0]
     assert report["calibration_error"] < 0.03
     described = server.get(f"/models/{name}")
     assert described["calibration"]["examples"] > 1000
