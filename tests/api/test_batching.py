@@ -24,6 +24,21 @@ def test_requests_that_arrive_together_get_their_own_answers_and_errors(server):
     assert "inputs[1]" in alone[7]["error"]
 
 
+def test_models_whose_texts_are_read_together_give_their_own_answers(server, name):
+    for n in range(4):
+        server.post("/models", name=f"{name}-{n}", input="text")
+        server.post("/partial_fit", model=f"{name}-{n}", inputs=[f"red w{n}", "blue car"], labels=[n, 9])
+    bodies = [{"model": f"{name}-{n % 4}", "inputs": [f"w{n % 3} car", ""][: 1 + n % 2]} for n in range(60)]
+    bodies[50]["inputs"] = [3]
+    alone = [server.http.post("/predict_proba", json=body).json() for body in bodies]
+
+    async def together():
+        async with httpx.AsyncClient(base_url=server.url, trust_env=False) as client:
+            return await asyncio.gather(*(client.post("/predict_proba", json=body) for body in bodies))
+
+    assert [response.json() for response in asyncio.run(together())] == alone
+
+
 def test_lessons_that_arrive_together_get_their_own_results_and_errors(server, name):
     server.post("/models", name=name, input="text")
     server.post("/partial_fit", model=name, inputs=["red apple", "blue car"], labels=["fruit", "thing"])

@@ -43,7 +43,9 @@ class Drift:
         self._lock = threading.Lock()
 
     def note(self, name: str, scores: Scores, doubts: Sequence[str | None]) -> None:
-        """Any thread may call it."""
+        """Any thread may call it. The models that share a label have no drift in common to show."""
+        if name == OTHER:
+            return
         if scores.likelihoods.size > _SMALL:
             self._count(name, scores)
             self._count_doubts(name, doubts)
@@ -91,8 +93,6 @@ class Drift:
             for bucket, count in _tally(np.searchsorted(_EDGES, confidence)):
                 self._confidence.labels(name, _BUCKETS[bucket]).inc(count)
             self._confidence.labels(name, "sum").inc(float(confidence.sum()))
-            if name == OTHER:  # the classes of so many models would be too many series
-                continue
             for winner, count in _tally(
                 part.tagged().nonzero()[1] if scores.info.spec.tagging else part.winners()
             ):

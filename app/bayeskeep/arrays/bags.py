@@ -40,6 +40,12 @@ class Bags(NamedTuple):
         which = (starts - bounds[:-1]).repeat(lengths) + np.arange(bounds[-1])
         return Bags(self.features.take(which), self.values[which], bounds)
 
+    def run(self, start: int, end: int) -> "Bags":
+        """The examples from `start` up to `end`, with no copying."""
+        bounds = self.bounds[start : end + 1]
+        which = slice(bounds[0], bounds[-1])
+        return Bags(self.features.take(which), self.values[which], bounds - which.start)
+
     @staticmethod
     def side_by_side(parts: Sequence["Bags"]) -> "Bags":
         """One bag per example from several; a feature that the parts share is then in it twice."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate, chain
 from operator import length_hint
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from bayeskeep.features.cell_reading import NEWEST
 from bayeskeep.features.cell_values import natural_number
 from bayeskeep.features.table import Columns, TableVectorizer
 from bayeskeep.features.text import TextVectorizer
-from bayeskeep.spec import Column, Spec
+from bayeskeep.spec import Column, Spec, Vectorizer
 
 CHUNK = 128  # examples at a time: few enough to stay in the cache, enough to spread the cost of a call
 CHUNK_BULK = 1_000_000  # characters or numbers at a time, each of which takes some 60 bytes to read
@@ -92,11 +93,18 @@ class Reader:
         raise NotImplementedError
 
 
+# Models that read alike share one, so that their inputs can be read together.
+_VECTORIZERS: WeakValueDictionary[Vectorizer, TextVectorizer] = WeakValueDictionary()
+
+
 class TextReader(Reader):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        assert spec.vectorizer is not None
-        self.vectorizer = TextVectorizer(spec.vectorizer)
+        options = spec.vectorizer
+        assert options is not None
+        self.vectorizer = _VECTORIZERS.get(options) or _VECTORIZERS.setdefault(
+            options, TextVectorizer(options)
+        )
 
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
         for index, text in enumerate(inputs):
