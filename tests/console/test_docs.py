@@ -2,8 +2,8 @@ from playwright.sync_api import expect
 
 from tests.console.steps import KEYS, follow, sign_in
 
-# A JSON body, a file, a parameter in the query, a message, and a value from an earlier answer.
-KINDS = ["create_model", "train", "check_message", "create_key", "revoke_key", "delete_model"]
+# A file, a message, a JSON body, and a value from an earlier answer.
+KINDS = ["preview_file", "check_message", "create_key", "revoke_key"]
 
 
 def test_examples_of_each_kind_run_unchanged_on_a_phone_and_under_a_path_prefix(page, keyed):

@@ -138,6 +138,8 @@ def test_two_people_get_other_inputs_and_neither_undoes_the_others_work(page, ot
     with page.expect_response("**/claim"):
         tab(page, "Quality")
     assert len(second.post(f"/models/{name}/claim", holder="a third")["examples"]) == 4
+    for each in (page, other):
+        each.goto("about:blank")  # before their servers stop
 
 
 @pytest.mark.parametrize(
