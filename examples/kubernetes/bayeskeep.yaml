@@ -21,7 +21,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: bayeskeep
-          image: bayeskeep:0.2.0
+          image: bayeskeep:0.3.0
           args: [serve, --host, 0.0.0.0, --port, "8000"]
           ports:
             - {name: http, containerPort: 8000}
