@@ -126,7 +126,7 @@ def in_time_order(folder):
             return followed(later, judge, partial(bayeskeep_teach, server, model), wanted)
 
         for teaching, wanted in LESSONS.items():
-            run(store, "models", "activate", "mail", 1)
+            run(store, "models", "activate", "mail", 1, "--no-keep-lessons")
             print(f"| {teaching} | Bayeskeep | {ours('mail', wanted)} |", flush=True)
             (words := folder / teaching).mkdir()
             bogofilter_teach(words, earlier)
