@@ -97,6 +97,7 @@ def test_a_row_of_numbers_may_be_typed_as_the_file_wrote_them(source, kind, mark
     rows = "".join(f"{n}{mark}5;{n * n}{mark}25;{'ab'[n % 2]}\n" for n in range(30))
     model = stored(source(f"x;y;label\n{rows}", input="numbers", kind=kind), kind=kind)
     assert np.array_equal(*model.score([typed, [2500, 1.5]]).joint)
+    assert model.reader.as_taught([typed]) == [[2500, 1.5] if mark == "," else typed]
     with pytest.raises(BadExample, match="holds numbers"):
         model.score([["many", 1]])
 

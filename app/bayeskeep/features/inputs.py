@@ -145,7 +145,7 @@ class TableReader(Reader):
         return self.vectorizer.extended(inputs, known)
 
     def as_taught(self, inputs: Inputs) -> Inputs:
-        return self.vectorizer.unmistakable(inputs) if self.spec.input == "table" else inputs
+        return self.vectorizer.unmistakable(inputs)
 
     def read(self, inputs: Inputs, columns: Columns) -> Batch:
         return self.vectorizer(inputs, columns)
@@ -192,6 +192,10 @@ class NumbersReader(TableReader):
         if (width or 0) > most:
             raise TooLarge(f"rows of {width:,} values are too long: {self.spec.kind} takes {most:,}")
         return width or 0
+
+    def as_taught(self, inputs: Inputs) -> Inputs:
+        are_rows = isinstance(inputs, list | tuple) and all(isinstance(row, list) for row in inputs)
+        return self._parsed(inputs) if self.spec.decimal and are_rows else inputs
 
     def _parsed(self, rows: Inputs) -> Inputs:
         """The rows, with each string that is a written number as that number."""
