@@ -8,7 +8,7 @@ and the lines that do not agree, at either end or without a label, are further h
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from operator import itemgetter
 from statistics import median_low
@@ -166,7 +166,8 @@ def find_table(file: File, lines: Lines, options: ReadOptions, unit: str = "line
     headings = [cells for number, cells in sample if number < start]
     grid = Grid(lines, f"{file.name} {unit}", names, start, headings, label, shape)
     unnamed = frozenset(names) - set(written)
-    return Table(file, grid.batches, list(dict.fromkeys(names)), unit, aside=unnamed, notes=notes)
+    columns = list(dict.fromkeys(names))
+    return Table(file, grid.batches, columns, unit, aside=unnamed, notes=notes, narrowed=grid.narrowed)
 
 
 def _names(written: list[str]) -> list[str]:
@@ -218,6 +219,11 @@ class Grid:
     headings: list[list[Any]]  # the lines above that, which files joined with `cat` repeat
     label: int | None
     shape: Shape
+    only: int | None = None  # the place of the one column that is wanted
+
+    def narrowed(self, name: str) -> Iterator[Batch]:
+        place = self.names.index(name) if self.names.count(name) == 1 else None
+        return replace(self, only=place).batches(Share(), None)
 
     def batches(self, share: Share, progress: Progress) -> Iterator[Batch]:
         held: list[list[Line]] = []  # the footer is among the last two batches
@@ -235,7 +241,10 @@ class Grid:
         lines, strays = share.of_batch(batch), self._strays(batch)
         row: Callable[[Iterable[tuple[str, Any]]], Row] = dict
         row = row if len({*self.names}) == len(self.names) else _gathered
-        rows = map(row, map(zip, repeat(self.names), map(_CELLS, lines)))
+        rows: Iterable[Row] = map(row, map(zip, repeat(self.names), map(_CELLS, lines)))
+        if (place := self.only) is not None:
+            name = self.names[place]
+            rows = ({name: cells[place]} if place < len(cells) else {} for _, cells in lines)
         numbered = zip(map(_NUMBER, lines), rows, strict=True)
         return ((n, None if n in strays else each) for n, each in numbered) if strays else numbered
 

@@ -23,7 +23,8 @@ class Survey:
         self.labels = LabelColumn(table, self.roles.label) if self.roles.label else None
         self.profiles = defaultdict(Profile, {n: Profile() for n in table.names if self.roles.takes(n)})
         self._strays, self._unanswered = Places(), Places()
-        for batch in table.batches(Share(), None):
+        narrowed = table.narrowed if self.roles.whole and not table.view else None  # labels are enough
+        for batch in narrowed(self.roles.label or "") if narrowed else table.batches(Share(), None):
             self._add(batch)
         # A convention is as the user says, a column shows, the file shows, or the model remembers.
         memory, profiles = options.memory, self.profiles.values()

@@ -34,6 +34,7 @@ class Table:
     label: str | None = None  # the column that the format itself has for labels
     sheets: Sequence[str] = ()  # of a workbook, the one that is read first
     notes: Sequence[str] = ()
+    narrowed: Callable[[str], Iterator[Batch]] | None = None  # the rows with just one column, quickly
     start: Sequence[Row] = ()  # the first rows, as the file has them
 
     def started(self) -> Self:
