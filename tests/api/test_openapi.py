@@ -11,9 +11,13 @@ from tests.servers import Server, wait_until
 
 # A revision that never comes is a wait and then a 503, by design.
 # Uploads come faster than jobs end, and a full queue answers 503. Any fault behind a 503 shows in the log.
+# Schemathesis cannot send an example that is a message. The test below does.
 SETTINGS = """[[operations]]
 include-operation-id = ["train", "rebuild"]
 checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "503"]
+[[operations]]
+include-path = ["/checkv2", "/learnham", "/learnspam", "/read_message"]
+phases.examples.enabled = false
 [parameters]
 "body.min_revision" = 0
 """
@@ -75,7 +79,7 @@ def test_the_examples_work_in_order_twice_and_change_only_the_mail_model(tmp_pat
 @pytest.mark.slow
 def test_schemathesis_finds_no_500(tmp_path):
     """One run with made-up names, and one against a real model, which it may not delete."""
-    with Server(tmp_path / "store") as server:
+    with Server(tmp_path / "store", admin_key="k") as server:
         (tmp_path / "any.toml").write_text(SETTINGS)
         (tmp_path / "real.toml").write_text(SETTINGS + '"path.name" = "spam"\n"body.model" = "spam"\n')
         for settings, more in (("real.toml", ["--exclude-operation-id", "delete_model"]), ("any.toml", [])):
@@ -88,10 +92,11 @@ def test_schemathesis_finds_no_500(tmp_path):
                         "not_a_server_error,response_schema_conformance",
                     ),
                     *("--phases", "examples,fuzzing", "--max-examples", "6", "--seed", "1", *more),
+                    *("--header", "Authorization: Bearer k"),
                 ],
                 cwd=tmp_path,
                 capture_output=True,
                 text=True,
             )
-            assert done.returncode == 0, done.stdout[-6000:]
+            assert done.returncode == 0 and "Authentication failed" not in done.stdout, done.stdout[-6000:]
         assert '"level":"error"' not in server.log

@@ -43,7 +43,8 @@ def test_a_test_size_holds_out_scikit_learns_rows(tmp_path):
 @pytest.mark.slow
 def test_standard_reads_chinese(tmp_path):
     run(tmp_path, "train", "m", dataset("thucnews/train.jsonl.gz"), "--kind", "multinomial")
-    assert as_json(tmp_path, "evaluate", "m", dataset("thucnews/test.jsonl.gz"))["accuracy"] >= 0.80
+    (report,) = as_json(tmp_path, "evaluate", "m", dataset("thucnews/test.jsonl.gz"))["results"]
+    assert report["accuracy"] >= 0.80
 
 
 def test_the_starters_predict_from_arguments_and_standard_input(tmp_path):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import httpx
 import pytest
@@ -119,12 +120,10 @@ def test_the_images_command_serves_once_it_has_a_key(site, tmp_path):
 @pytest.mark.parametrize("name", ["bayeskeep", "mail"])
 def test_a_compose_service_answers_to_its_name(site, tmp_path, name):
     service = COMPOSE["services"][name]
-    environment = {
-        key: re.sub(r"\$\{\w+:-(.*)\}", r"\1", value) for key, value in service["environment"].items()
-    }
-    with container(
-        site, tmp_path, service.get("command") or json.loads(instruction("CMD")), environment
-    ) as client:
+    defaults = partial(re.sub, r"\$\{\w+:-(.*)\}", r"\1")
+    environment = {key: defaults(value) for key, value in service["environment"].items()}
+    command = [*map(defaults, service.get("command") or json.loads(instruction("CMD")))]
+    with container(site, tmp_path, command, environment) as client:
         client.headers["Host"] = f"{name}:8000"
         if name == "mail":
             assert client.post("/checkv2", content=b"Subject: hi\n\nhello").json()["action"] == "no action"

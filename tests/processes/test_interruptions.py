@@ -59,8 +59,9 @@ def test_a_job_that_is_killed_changes_nothing_and_its_rows_are_tidied(store, vic
             process.kill()
             wait_until(lambda: server.get(job["status_url"]).get("code") == "interrupted")
             assert server.post("/predict", model="m", inputs="word1")["predictions"] == ["fruit"]
+            wait_until(lambda: rows() == 1, 30)
     wait_until(lambda: not process.is_running() or process.status() == "zombie")
-    assert rows() > 1
+    assert (rows() > 1) == (victim == "server")
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() + 130)  # by when nobody expects to hear from the job
     with service_on(store) as service:

@@ -48,7 +48,7 @@ def on_a_thread(server):
 @pytest.fixture
 def nginx():
     """Debian 12's is too old to look addresses up again, so CI installs conda-forge's."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.registry"), "bayeskeep-ci/nginx/sbin").expanduser()
+    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "bayeskeep-ci/nginx/sbin").expanduser()
     found = shutil.which("nginx", path=cache) or shutil.which("nginx")
     version = found and re.findall(
         r"\d+", subprocess.run([found, "-v"], capture_output=True, text=True).stderr

@@ -54,7 +54,7 @@ def test_a_bad_row_in_any_shard_is_named_by_its_line(texts, line):
     lines = texts.read_text().splitlines() * 10
     lines[line - 1] = '{"text": "no label"}'
     texts.write_text("\n".join(lines))
-    with pytest.raises(Invalid, match=f"line {line} has no label"):
+    with pytest.raises(Invalid, match=f"has no label .* in line {line}:"):
         trained(texts, kind="multinomial", jobs=2)
 
 

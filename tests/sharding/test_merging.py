@@ -42,7 +42,8 @@ def test_parts_trained_alike_merge_into_the_model_of_the_whole(command, texts, t
 def test_unlike_specs_are_refused_with_the_remedy(command, texts):
     command("train first texts.jsonl --kind multinomial")
     command("train second texts.jsonl --kind multinomial --alpha 0.5")
-    assert "differ in settings: train the others with --like" in command("models merge sum first second", 1)
+    refusal = command("models merge sum first second", 1)
+    assert "differ in settings: train the others like the first. Use --like" in refusal
     assert "--like cannot go with --no-binary" in command(
         "train third texts.jsonl --like first --no-binary", 2
     )

@@ -4,6 +4,7 @@ from scipy.sparse import issparse
 
 from bayeskeep.estimator.data import type_of
 from bayeskeep.features.inputs import Inputs, reader_for
+from bayeskeep.model.calibration import Calibration
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Input, Spec
 from bayeskeep.training import tuning
@@ -26,7 +27,9 @@ def fitted(spec: Spec, recipe: Recipe, taught: InMemory) -> Model:
     model.check_classes(taught.labels)
     build = Build(recipe, spec.input, _numeric(spec, taught), known_labels=taught.labels[:1])
     if spec.traits.adaptive or not spec.calibrated or taught.size < FEWEST_TO_TUNE:
-        choice = tuning.Choice(spec)
+        # For an array, scikit-learn has a weight equal a repeated row, and modesty would count the rows.
+        is_array = spec.calibrated and spec.input == "numbers"
+        choice = tuning.Choice(spec, calibration=Calibration() if is_array else None)
     elif _holds_counts(taught.inputs):
         learn(model, taught)
         choice = tuning.choose_for_counts(model.counts, taught.inputs, taught.labels, taught.weights, recipe)

@@ -30,7 +30,15 @@ from bayeskeep.traits import DEFAULT_KINDS, TRAITS, Traits
 
 _WEIGHTED = ("concentration", "size_penalty", "size_floor")
 _SETTINGS = ("alpha", "fit_prior", "var_smoothing", *_WEIGHTED)
-_VECTORIZING = ("ngram_range", "binary", "stop_words", "unit_length", "pair_weight", "fragments")
+_VECTORIZING = (
+    "ngram_range",
+    "binary",
+    "stop_words",
+    "unit_length",
+    "pair_weight",
+    "opening_weight",
+    "fragments",
+)
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -53,7 +61,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         A table's column types by name: "number", "category" or "text".
     concentration, size_penalty, size_floor
         How `weighted` and `stacked` weigh words.
-    ngram_range, binary, stop_words, unit_length, pair_weight, fragments
+    ngram_range, binary, stop_words, unit_length, pair_weight, opening_weight, fragments
         The vectorizer's options, each by itself so that a search can vary it. They override `vectorizer`.
     """
 
@@ -79,6 +87,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         stop_words: str | Sequence[str] | None = None,
         unit_length: bool | None = None,
         pair_weight: float | None = None,
+        opening_weight: float | None = None,
         fragments: bool | None = None,
     ) -> None:
         self.kind = kind
@@ -98,6 +107,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.stop_words = stop_words
         self.unit_length = unit_length
         self.pair_weight = pair_weight
+        self.opening_weight = opening_weight
         self.fragments = fragments
 
     @property
