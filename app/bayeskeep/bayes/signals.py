@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeskeep.arrays.compiled import F64, I64, U16, F64x2, U32x2, inline, kernel
-from bayeskeep.bayes.cells import span
+from bayeskeep.arrays.intrinsics import prefetch
+from bayeskeep.bayes.cells import HEAD, span
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.bayes.word_sources import Found
 
@@ -80,6 +81,8 @@ def _read(
         slot, seen, whole, size = order[winner], 0.0, 0.0, 0.0
         first, last = bounds[example], bounds[example + 1]
         stride = (last - first) // _SAMPLE + 1
+        for i in range(first, last, stride):
+            prefetch(heads, HEAD * max(rows[i], 0))
         for i in range(first, last, stride):
             start, end = span(heads, rows[i]) if rows[i] >= 0 else (0, 0)
             weight = values[i] * values[i]

@@ -14,7 +14,7 @@ from bayeskeep.model.scores import Scores
 from bayeskeep.service.computing import ComputePool
 from bayeskeep.service.keys import Caller
 from bayeskeep.service.lessons import requests
-from bayeskeep.service.predicting.batching import PATIENCE, MicroBatcher, Then
+from bayeskeep.service.predicting.batching import MicroBatcher, Then
 from bayeskeep.service.predicting.encoding import SMALL, EncodingBatcher
 from bayeskeep.service.predicting.prediction import Prediction, predict
 from bayeskeep.service.registry.transaction import stored_name
@@ -23,6 +23,8 @@ from bayeskeep.service.service import Service, Target
 Result = TypeVar("Result")
 
 REVISION_WAIT = 3.0  # seconds
+_PATIENCE = 0.002  # for which the loop may wait while a lesson is applied
+_LESSON_TICK = 0.03
 # Work below this takes under a millisecond or so, less than handing it to a thread would disturb the loop.
 _QUICK_BYTES, _QUICK_NUMBERS = 32 * 1024, 4096
 QUICK_TEXT_BYTES = 96 * 1024  # no other input is read as fast
@@ -106,7 +108,7 @@ class AsyncService:
         if self.score_soon(model, inputs, size, partial(_settle, scored)) and (scores := await scored):
             return finish(predict(target, inputs, scores))
         joins = model.spec.encoder and 0 < len(inputs) <= SMALL and size <= _QUICK_BYTES
-        if joins and (scores := await self._encoding.score(model, inputs)) and model.lock.readable(PATIENCE):
+        if joins and (scores := await self._encoding.score(model, inputs)) and model.lock.readable(_PATIENCE):
             return finish(predict(target, inputs, scores))
         return await self.compute(target, len(inputs), size, lambda: finish(predict(target, inputs)))
 
@@ -117,7 +119,7 @@ class AsyncService:
             raise TooLarge(
                 f"inputs times classes is over {limits.ANSWER_NUMBERS:,}: send fewer inputs at a time"
             )
-        if _is_quick(target.model, inputs, size) and target.model.lock.readable(PATIENCE):
+        if _is_quick(target.model, inputs, size) and target.model.lock.readable(_PATIENCE):
             return work()
 
         def with_room() -> Result:
@@ -151,8 +153,17 @@ class AsyncService:
 
             await self.in_thread(prepare)
         else:
-            await asyncio.sleep(0)  # a turn's lessons then reach the queue together, and share a commit
+            await self._gather_lessons()
         return await asyncio.wrap_future(self.service.queues.submit(request))
+
+    async def _gather_lessons(self) -> None:
+        """A turn's lessons reach the queue together, and share a commit. Under a crowd, a tick's do.
+
+        A commit takes Python's lock from predictions for a few milliseconds, however few its lessons are.
+        """
+        now = asyncio.get_running_loop().time()
+        is_crowded = now < self._batcher.crowded_at + _LESSON_TICK
+        await asyncio.sleep(-now % _LESSON_TICK if is_crowded else 0)
 
     async def _unless_slow(self, ask: Callable[[], Result], stale: Callable[[], Result | None]) -> Result:
         """The store's answer; or, while it gives none, what this worker last knew."""

@@ -19,8 +19,9 @@ import numpy as np
 
 from bayeskeep.arrays.batch import Batch
 from bayeskeep.arrays.compiled import F64, I64, F64x2, U32x2, kernel
-from bayeskeep.arrays.vocabulary import grown
-from bayeskeep.bayes.cells import row_total, span
+from bayeskeep.arrays.intrinsics import prefetch
+from bayeskeep.arrays.vocabulary import AHEAD, grown
+from bayeskeep.bayes.cells import HEAD, START, row_total, span
 from bayeskeep.bayes.kinds.linear import Linear
 from bayeskeep.bayes.tally import UNIT
 from bayeskeep.bayes.word_sources import ClassSizes
@@ -73,9 +74,15 @@ class Weighted(Linear):
 def _weigh(
     rows: I64, heads: U32x2, counts: I64, alpha: float, concentration: float, weights: F64, factors: F64
 ) -> None:
-    for row in rows:
+    for row in rows:  # a row may come many times, and the common words' rows are the longest
+        factors[row] = -1
+    for at, row in enumerate(rows):
+        if at + 2 * AHEAD < len(rows):
+            prefetch(heads, HEAD * rows[at + 2 * AHEAD])
+            prefetch(counts, heads[rows[at + AHEAD], START])
+            prefetch(weights, heads[rows[at + AHEAD], START])
         start, end = span(heads, row)
-        if start == end:
+        if start == end or factors[row] >= 0:
             continue
         total, squares = row_total(heads, counts, row), 0.0
         for cell in range(start, end):

@@ -5,6 +5,7 @@ a batch is scored once a turn of the event loop adds nothing to it, and a lone r
 """
 
 import asyncio
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
@@ -16,17 +17,20 @@ from bayeskeep.features.inputs import TextReader
 from bayeskeep.model.model import Model
 from bayeskeep.model.scores import Scores
 
-PATIENCE = 0.002  # seconds that the loop may wait for a lesson to be applied
 _ENOUGH = 32  # requests: more would save little, and keep the first waiting
+_CROWD = 8  # so many requests in one batch show that the loop is behind
+_AGAIN_IN, _TRIES = 0.001, 50  # while a lesson is applied
 
 # It is given None if the model was busy or anyone's input was bad. Each then asks alone, for their own error.
 Then = Callable[[Scores | None], None]
+Requests = list[tuple[list[Any], Then]]
 
 
 class MicroBatcher:
     def __init__(self) -> None:
-        self._waiting: dict[Model, list[tuple[list[Any], Then]]] = {}
+        self._waiting: dict[Model, Requests] = {}
         self._requests = 0
+        self.crowded_at = -math.inf  # by the loop's clock
 
     def add(self, model: Model, inputs: list[Any], then: Then) -> None:
         """`then` must not raise."""
@@ -40,21 +44,33 @@ class MicroBatcher:
         if before < self._requests < _ENOUGH:
             self._loop.call_soon(self._gather, self._requests)
             return
+        if self._requests >= _CROWD:
+            self.crowded_at = self._loop.time()
         waiting, self._waiting, self._requests = self._waiting, {}, 0
-        inputs = {model: [x for each, _ in requests for x in each] for model, requests in waiting.items()}
-        read = _read_together(inputs) if len(inputs) > 1 else {}
+        read = _read_together(waiting) if len(waiting) > 1 else {}
         for model, requests in waiting.items():
-            answers: Sequence[Scores | None] = [None] * len(requests)
-            if model.lock.readable(PATIENCE):
-                with suppress(Exception):
-                    scores = _scored(model, read[model]) if model in read else model.score(inputs[model])
-                    answers = [*scores.parts(len(each) for each, _ in requests)] if requests[1:] else [scores]
-            for (_, then), answer in zip(requests, answers, strict=True):
-                then(answer)
+            self._answer(model, requests, read.get(model), _TRIES)
+
+    def _answer(self, model: Model, requests: Requests, read: Batch | None, tries: int) -> None:
+        answers: Sequence[Scores | None] = [None] * len(requests)
+        if model.lock.readable(0):
+            with suppress(Exception):
+                scores = _scored(model, read) if read else model.score(_inputs_of(requests))
+                answers = [*scores.parts(len(each) for each, _ in requests)] if requests[1:] else [scores]
+        elif tries:
+            self._loop.call_later(_AGAIN_IN, self._answer, model, requests, read, tries - 1)
+            return
+        for (_, then), answer in zip(requests, answers, strict=True):
+            then(answer)
 
 
-def _read_together(inputs: dict[Model, list[Any]]) -> dict[Model, Batch]:
+def _inputs_of(requests: Requests) -> list[Any]:
+    return [input for inputs, _ in requests for input in inputs]
+
+
+def _read_together(waiting: dict[Model, Requests]) -> dict[Model, Batch]:
     """The texts of models that share a vectorizer go through it once. Any others are left out."""
+    inputs = {model: _inputs_of(requests) for model, requests in waiting.items()}
     alike: dict[object, list[Model]] = {}
     for model in inputs:
         if isinstance(model.reader, TextReader):
