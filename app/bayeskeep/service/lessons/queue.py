@@ -18,6 +18,7 @@ from bayeskeep.service.registry.registry import Registry
 from bayeskeep.service.registry.transaction import changing, stored_name
 
 _GROUP = 256  # lessons in one commit: more would only keep the first waiting
+_REGROUPING = 0.01  # seconds
 _WRITERS = limits.CONNECTIONS // 2  # models that are written at once, each over a connection of its own
 
 
@@ -51,6 +52,7 @@ class LessonQueues:
                 waiting = self._queues[name] = deque()
                 self._writers.submit(self._run, name)
             waiting.append(queued)
+            self._lock.notify_all()
         return queued.done
 
     def close(self) -> None:
@@ -70,6 +72,8 @@ class LessonQueues:
         finally:
             with self._lock:
                 if waiting:
+                    # Those just answered mostly send more at once. A commit for the few would hold them up.
+                    self._lock.wait_for(lambda: len(waiting) >= len(taken), _REGROUPING)
                     self._writers.submit(self._run, name)
                 else:
                     del self._queues[name]

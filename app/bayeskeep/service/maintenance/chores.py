@@ -40,8 +40,10 @@ def is_over_limit(live: Live) -> bool:
     return live.own.counts.cells.features > live.policy.max_features
 
 
-def has_outgrown(live: Live, backlog: int) -> bool:
-    return live.head.journal.backlog > max(backlog, live.head.journal.checkpoint_size)
+def has_outgrown(live: Live, busy: bool = False) -> bool:
+    """A checkpoint holds lessons up, so a model that is `busy` with them lets its journal grow longer."""
+    size = live.head.journal.checkpoint_size
+    return live.head.journal.backlog > (max(BUSY_BACKLOG, 3 * size) if busy else max(SHORT_BACKLOG, size))
 
 
 def forget(registry: Registry, name: str) -> None:
@@ -85,7 +87,7 @@ def checkpoint(registry: Registry, name: str) -> None:
     """Once the journal has outgrown the model. Lessons go on meanwhile, and wait for one piece at most."""
     with registry.lock(name):
         live = registry.loaded(name)
-        if live is None or not has_outgrown(live, SHORT_BACKLOG):
+        if live is None or not has_outgrown(live):
             return
         revision, then, snapshot = live.head.revision, live.head.journal, live.model.snapshot()
     log.debug("checkpoint begun", extra={"model": name})

@@ -42,7 +42,7 @@ class Maintenance:
                 self.attempt(chores.forget, name)
             if chores.is_over_limit(live):
                 self.attempt(chores.evict, name)
-            if chores.has_outgrown(live, chores.BUSY_BACKLOG):
+            if chores.has_outgrown(live, busy=True):
                 self.later(chores.checkpoint, name)
 
     def after_job(self, name: str) -> None:
