@@ -1,93 +1,57 @@
-"""How training scales with the size of the file and the number of jobs: `python -m benchmarks.scaling`."""
+"""What do kept examples cost in training, and what does a second job save? python -m benchmarks.scaling"""
 
 import gzip
 import os
-import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import click
-from tests.datasets import DATA
+from tests.datasets import dataset
 from tests.servers import BAYESKEEP, environment
 
-CASES = (1, 1), (10, 1), (10, 2)  # copies of the data, and jobs
+MODELS = {"Default": (), "Classic": ("--kind", "multinomial", "--vectorizer", "classic")}
+CASES = (1, ()), (10, ()), (10, ("--no-keep-examples",)), (10, ("--jobs", "2"))  # copies of the data, flags
 
 
 def write_copies(path: Path, copies: int) -> Path:
     """Copies add no words, so the model keeps its size while the file grows."""
-    packed = DATA / "20newsgroups" / "train.jsonl.gz"
     with path.open("wb") as out:
         for _ in range(copies):
-            with packed.open("rb") if path.suffix == ".gz" else gzip.open(packed) as source:
-                shutil.copyfileobj(source, out)
+            with gzip.open(dataset("20newsgroups/train.jsonl.gz")) as source:
+                out.writelines(source)
     return path
 
 
-def whole_command(path: Path, vectorizer: str, jobs: int, keep: bool) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes of its largest process."""
-    flags = "--kind", "multinomial", "--vectorizer", vectorizer, "--jobs", str(jobs)
-    flags += () if keep else ("--no-keep-examples",)
+def train(path: Path, *flags: str) -> tuple[float, float]:
+    """The whole command's seconds, and the peak resident megabytes of its largest process."""
     with tempfile.TemporaryDirectory() as store:
         started = time.perf_counter()
         command, env = [*BAYESKEEP, "train", "news", str(path), *flags], environment(store, starters="off")
         with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, "the command failed"
-        return time.perf_counter() - started, usage.ru_maxrss / 1024
-
-
-def counting_stage(path: Path, vectorizer: str, jobs: int) -> float:
-    """Seconds from an opened file to summed counts, with the start of the jobs."""
-    from bayeskeep.datasets import ReadOptions, open_source
-    from bayeskeep.model.model import Model
-    from bayeskeep.spec import resolve
-    from bayeskeep.training.building import learn
-    from bayeskeep.training.recipe import Recipe, unmetered
-    from bayeskeep.training.sharding import count_in_shards
-
-    spec, source = resolve("text", "multinomial", vectorizer), open_source([path], ReadOptions())
-    started = time.perf_counter()
-    if jobs == 1:
-        learn(Model(spec), source)
-    else:
-        count_in_shards(spec, source, (), Recipe(jobs=jobs), unmetered)
-    return time.perf_counter() - started
-
-
-def timings(one: float, ten: float, shared: float) -> str:
-    return f"{one:.2f} | {ten:.2f} | {ten / one:.1f}× | {shared:.2f} | {ten / shared:.2f}×"
+        return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
 @click.command()
-@click.option("--repeat", default=3, help="Runs of each case. The fastest counts.")
-@click.option("--vectorizer", "vectorizers", multiple=True, default=["classic", "standard"])
-@click.option("--ending", "endings", multiple=True, default=["jsonl", "jsonl.gz"])
-@click.option("--keep-examples/--no-keep-examples", "keep", default=True)
-def main(repeat: int, vectorizers: tuple[str, ...], endings: tuple[str, ...], keep: bool) -> None:
-    print("| Timed | File | Vectorizer | 1× (s) | 10× (s) | Growth | 10×, 2 jobs (s) | Speed-up | Peak MB |")
-    print("|---|---|---|---|---|---|---|---|---|")
+@click.option("--repeat", default=3, help="Rounds of all the cases. The fastest run of each counts.")
+def main(repeat: int) -> None:
+    print(
+        "| Model | 28 MB, s | 280 MB, s | Keeping no examples, s | With two jobs, s | Peak MB, for 28 and 280 MB |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        files = {(e, n): write_copies(Path(folder, f"{n}.{e}"), n) for e in endings for n in (1, 10)}
-        rows = [(ending, vectorizer) for ending in endings for vectorizer in vectorizers]
-        # Commands go first: a child's peak memory starts from its parent's, which counting here would raise.
-        for ending, vectorizer in rows:
-            best = [
-                min(whole_command(files[ending, copies], vectorizer, jobs, keep) for _ in range(repeat))
-                for copies, jobs in CASES
-            ]
-            peaks = " / ".join(f"{peak:.0f}" for _, peak in best)
+        files = {copies: write_copies(Path(folder, f"{copies}.jsonl"), copies) for copies in (1, 10)}
+        for name, model in MODELS.items():
+            rounds = [[train(files[n], *model, *flags) for n, flags in CASES] for _ in range(repeat)]
+            (small, least), (large, most), (none, _), (shared, _) = map(min, zip(*rounds, strict=True))
             print(
-                f"| command | {ending} | {vectorizer} | {timings(*(s for s, _ in best))} | {peaks} |",
+                f"| {name} | {small:.1f} | {large:.1f} | {none:.1f} ({large / none:.2f}× as fast) "
+                f"| {shared:.1f} ({large / shared:.2f}× as fast) | {least:.0f}, {most:.0f} |",
                 flush=True,
             )
-        for ending, vectorizer in rows:
-            seconds = (
-                min(counting_stage(files[ending, copies], vectorizer, jobs) for _ in range(repeat))
-                for copies, jobs in CASES
-            )
-            print(f"| counting | {ending} | {vectorizer} | {timings(*seconds)} | |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ A transport opens a `Budget` for each request. Code anywhere below calls `check`
 work, and `reserve` before it makes something large. Outside a request, both do nothing.
 """
 
+import ctypes
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -144,3 +146,9 @@ def reserved(size: int) -> Iterator[None]:
     finally:
         if budget:
             budget.release(before)
+
+
+def return_free_memory() -> None:
+    """To the system. glibc keeps what has been freed below anything that is still in use."""
+    if trim := sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None):
+        threading.Thread(target=trim, args=(0,)).start()

@@ -75,8 +75,9 @@ with tempfile.TemporaryDirectory() as temporary:
             ):
                 load = wrk(server.url + server.path, [server.body(text) for text in tests], asked.seconds)
             note(f"{name} taught p99", load.p99)
-            with copy_of(folder / name) as server:
-                note(f"{name} lessons rate", wrk(f"{server.url}/partial_fit", lessons, asked.seconds).rate)
+            with copy_of(folder / name) as server:  # for long enough to pay for a checkpoint
+                load = wrk(f"{server.url}/partial_fit", lessons, 3 * asked.seconds)
+            note(f"{name} lessons rate", load.rate)
         for library in ("bayeskeep", "scikit-learn", "fasttext"):
             timings = in_process(library, posts)
             predictions = timings.pop("predictions")

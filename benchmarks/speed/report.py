@@ -43,7 +43,8 @@ def write(found: Found, rounds: int, seconds: int) -> None:
         f"Measured on {os.cpu_count()} cores ({processor[0]}), Python {platform.python_version()}, "
         f"scikit-learn {version('scikit-learn')} and FastAPI {version('fastapi')}. "
         f"Each figure is the median of {rounds} rounds, "
-        f"with the lowest and highest in brackets. Each load lasts {seconds} seconds.",
+        f"with the lowest and highest in brackets. Each load lasts {seconds} seconds, "
+        f"and one of lessons alone {3 * seconds}.",
         "![Requests a second for each server](performance.svg)",
         table(
             ["One post a request", "Requests a second", "p99, ms", "Start to first answer, s", "Memory, MB"],

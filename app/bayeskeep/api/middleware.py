@@ -4,11 +4,8 @@ A hot route is called from here, past FastAPI's router, which takes longer than 
 """
 
 import asyncio
-import ctypes
 import gc
 import logging
-import sys
-import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -26,8 +23,7 @@ log = logging.getLogger(__name__)
 
 def _give_memory_back() -> None:
     gc.collect()  # an error from a thread is in a cycle with its frames, and so with all that they made
-    if trim := sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None):
-        threading.Thread(target=trim, args=(0,)).start()  # glibc keeps what is freed below anything in use
+    budget.return_free_memory()
 
 
 class RequestMiddleware:

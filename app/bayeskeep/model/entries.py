@@ -50,7 +50,7 @@ class Entry(NamedTuple):
 def counts_of(tally: Tally) -> bytes:
     """The label is kept apart from one example's counts, since a class can be renamed."""
     if tags.EVERY in tally.labels:
-        tally = tally.spread(lambda label: [label] * (label == tags.EVERY))
+        tally = tally.spread(lambda label: [label] if label == tags.EVERY else [])
     return tallies.encode(replace(tally, labels=[0]))
 
 

@@ -93,7 +93,9 @@ class Model:
         self.ham_scores = HamScores.of(metadata.ham_scores)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
-        self.lender: VectorTable | None = None  # while it is rebuilt: vectors that need not be made again
+        self.known_vectors: VectorTable | None = (
+            None  # while it is rebuilt: vectors that need not be made again
+        )
         self.tuned_classes = metadata.tuned_classes
         self.parent_gauge: Gauge | None = None  # a draft, and so a tenant, starts from its parent's evidence
         self.revision = 0
@@ -311,7 +313,11 @@ class Model:
             columns = self.reader.extended(inputs, known)
             for at, part in enumerate(parts):
                 vectors = encoding.vectors_of(
-                    self.reader, [inputs[p] for p in part.places], columns, self.counts.vectors, self.lender
+                    self.reader,
+                    [inputs[p] for p in part.places],
+                    columns,
+                    self.counts.vectors,
+                    self.known_vectors,
                 )
                 parts[at] = replace(part, batch=part.batch._replace(vectors=vectors))
         return parts

@@ -100,7 +100,9 @@ class HttpProtocol(HttpToolsProtocol):
         cycle.response_started = cycle.response_complete = True
         if cycle.disconnected:
             return
-        fields = [*cycle.default_headers, *fields, *[(b"connection", b"close")] * (not cycle.keep_alive)]
+        fields = [*cycle.default_headers, *fields]
+        if not cycle.keep_alive:
+            fields.append((b"connection", b"close"))
         self.transport.write(
             b"%s%s\r\n\r\n%s" % (STATUS_LINE[200], b"\r\n".join(map(b": ".join, fields)), body)
         )

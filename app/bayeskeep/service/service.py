@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from bayeskeep import limits
+from bayeskeep import budget, limits
 from bayeskeep.config import Config
 from bayeskeep.errors import Damaged, Invalid, NotFound, Unavailable
 from bayeskeep.model.neighbours import Neighbour
@@ -38,6 +38,7 @@ from bayeskeep.store.schema import open_store
 log = logging.getLogger(__name__)
 
 FOLLOW_EVERY = 0.2  # seconds: well inside the second in which replicas promise to follow
+_WORTH_RETURNING = 64 << 20  # bytes of models that have left memory
 _DUE_EVERY, _REMEMBER_EVERY, _EXPIRE_EVERY = 2, 60, 600
 
 
@@ -237,6 +238,9 @@ class Service:
                 self.health.heard()
                 if is_time("due", _DUE_EVERY) or more_due:
                     more_due = self.maintenance.start_due()
+                if at_leisure and self.registry.memory.freed > _WORTH_RETURNING:
+                    self.registry.memory.freed = 0
+                    budget.return_free_memory()
                 if is_time("remember", _REMEMBER_EVERY):
                     self.maintenance.later(self._remember, "")
                 if is_time("expire", _EXPIRE_EVERY):

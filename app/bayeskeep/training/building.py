@@ -83,10 +83,10 @@ class Build:
             self.notes.append(where)
             return Model(spec, counts)
         model = Model(spec)
-        model.lender = self.vectors
+        model.known_vectors = self.vectors
         with self.meter("learning", examples.size) as progress:
             learn(model, examples, self.known_labels, progress, record, keep)
-        model.lender = None
+        model.known_vectors = None
         return model
 
 

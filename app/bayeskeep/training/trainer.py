@@ -145,8 +145,10 @@ def _check_classes(model: Model, recipe: Recipe) -> None:
 
 def _left_out(model: Model, report: dict[str, Any] | None) -> list[str]:
     lost = sorted(report["per_class"].keys() - set(map(label_text, model.counts.labels))) if report else []
+    if not lost:
+        return []
     named = ", ".join(map(repr, lost[:5])) + (f" and {len(lost) - 5} more" if len(lost) > 5 else "")
     return [
         f"Every example of {named} was held out, so this version never predicts that: "
         "train without a test size."
-    ] * bool(lost)
+    ]

@@ -43,7 +43,7 @@ def recounted(tx: Transaction, name: str, own: Model, parent: Model, revision: i
     ]
     changes = model.holdings.class_changes = [*(each for each in before if each not in undone), *fresh]
     if own.spec.encoder == parent.spec.encoder and own.spec.input == parent.spec.input == "text":
-        model.lender = own.counts.vectors
+        model.known_vectors = own.counts.vectors
     held, features = (
         HeldEntries(tx, name, own.holdings),
         (counting_hash(own.spec), counting_hash(parent.spec)),
@@ -56,7 +56,7 @@ def recounted(tx: Transaction, name: str, own: Model, parent: Model, revision: i
         found = [_following(entry, changes if undone else fresh) for entry in found]
         _hold_others(model.holdings, found, features[0] == features[1])
         _count(model, parent, [entry for entry in found if is_labelled(entry.held)], *features)
-    model.lender = None
+    model.known_vectors = None
     model.follow_on_from(own)
     return model
 

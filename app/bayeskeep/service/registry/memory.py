@@ -21,6 +21,7 @@ class Memory:
 
     def __init__(self, budget: int) -> None:
         self.budget, self.used = budget, 0
+        self.freed = 0  # by dropping items, since somebody last set this to 0
         self._items: OrderedDict[Hashable, _Item] = OrderedDict()
         self._owned: dict[Hashable, set[Hashable]] = {}
         self._lock = threading.Lock()
@@ -79,6 +80,6 @@ class Memory:
         for owned in self._owned.pop(key, ()):
             self._drop(owned)
         if item := self._items.pop(key, None):
-            self.used -= item.size
+            self.used, self.freed = self.used - item.size, self.freed + item.size
             if item.owner in self._owned:
                 self._owned[item.owner].discard(key)

@@ -157,7 +157,7 @@ def _parsed(model: Model, data: bytes) -> tuple[_History, list[Entry]]:
         check_labels([label for each in history.class_changes for label in each if label is not None], ())
         examples = [entry for entry in found if is_example(entry.held)]
         counted = Model(model.spec)
-        counted.lender = model.counts.vectors
+        counted.known_vectors = model.counts.vectors
         for some in in_chunks(examples):
             counted.apply(entries.addition(counted, some))
         if {k: n for k, n in model.counts.class_examples().items() if n} != {

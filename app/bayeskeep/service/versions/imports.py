@@ -45,7 +45,7 @@ def _listed(folder: Path) -> list[Path]:
 def _import(registry: Registry, config: Config, path: Path, data: bytes, starter: bool) -> None:
     name = name_and_number(path)[0]
     check_name(name)
-    sources = [imports.source_of(name, data), *[f"{name} starter"] * starter]
+    sources = [imports.source_of(name, data), *([f"{name} starter"] if starter else [])]
     with registry.store.read() as tx:
         if imports.has(tx, sources[-1]):
             return

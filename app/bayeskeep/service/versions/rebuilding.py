@@ -124,12 +124,12 @@ def rebuilt(store: Database, name: str, old: Recovered, build: Build) -> tuple[M
         holdings.hold((key, Held(held.label, kept=True)) for key, held in states if held)
     holdings.class_changes = [*old.holdings.class_changes]
     model.counts.declare(old.declared)
-    model.holdings, model.headings, model.lender = holdings, old.headings, build.vectors
+    model.holdings, model.headings, model.known_vectors = holdings, old.headings, build.vectors
     rest = old.holdings.keys(lambda held: not _is_plain(held))
     source = carrying.Source(old.spec, old.holdings, rest, 0, (), ())
     with build.meter("correcting", 1), store.copying() as tx:
         model = carrying.carry(tx, name, source, model, rebuilt=True, afresh=True)
-    model.lender = None
+    model.known_vectors = None
     model.note_tuning()
     return model, choice, old.holdings.count(is_kept) - model.counts.total_examples
 

@@ -159,11 +159,11 @@ def _candidate(
     no_worse, scale = retuning.compare(model, live, examples)
     if not no_worse:
         return None, None, ["the live model stays: it did better on examples that neither had learned"]
-    model.lender = build.vectors
+    model.known_vectors = build.vectors
     with store.copying() as tx:
         source = carrying.Source(old.spec, old.holdings, keys, 0, (), ())
         model = carrying.carry(tx, name, source, model, rebuilt=True, afresh=True)
-    model.lender = None
+    model.known_vectors = None
     model.note_tuning()
     return model, scale, choice.notes
 

@@ -97,7 +97,7 @@ def retrain(
         if trained.entries is not None:
             store(trained.entries)
             model.holdings = holdings
-    notes = [*source.notes, *trained.notes, *[_ON_A_CLUSTER] * bool(recipe.cluster)]
+    notes = [*source.notes, *trained.notes, *([_ON_A_CLUSTER] if recipe.cluster else [])]
     report = report_on(model, trained.choice, trained.held_out, notes, trained.warnings)
     if before and taught and head.versions.based_on and how.activate and not how.force:
         report["held_back"] = _cut_off(before, taught, model)
