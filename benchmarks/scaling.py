@@ -38,9 +38,7 @@ def train(path: Path, *flags: str) -> tuple[float, float]:
 @click.command()
 @click.option("--repeat", default=3, help="Rounds of all the cases. The fastest run of each counts.")
 def main(repeat: int) -> None:
-    print(
-        "| Model | 28 MB, s | 280 MB, s | Keeping no examples, s | With two jobs, s | Peak MB, for 28 and 280 MB |"
-    )
+    print("| Model | 28 MB, s | 280 MB, s | Keeping no examples, s | With two jobs, s | Peak MB, each file |")
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         files = {copies: write_copies(Path(folder, f"{copies}.jsonl"), copies) for copies in (1, 10)}

@@ -189,25 +189,27 @@ def estimates(trials: Trials) -> None:
 
 
 def mistakes(trials: Trials) -> None:
-    """A model of both sets is trained on a fifth of the rows, and taught its mistakes on the rest."""
-    found = []
-    for seed in trials.seeds:
-        rows, test = ([*a, *b] for a, b in zip(*(trials.split(name, seed) for name in INTENTS), strict=True))
-        random.Random(seed).shuffle(rows)
-        with trials.served() as served:
-            trials.train(served, rows[: (known := len(rows) // 5)])
-            for start in range(known, len(rows), STEP):
-                some = rows[start : start + STEP]
-                if wrong := [
-                    row for row, right in zip(some, served.answer(some)[1], strict=True) if not right
-                ]:
-                    served.teach(wrong)
-                    served.retune()
-            (report,) = evaluate([served.model], [Example(*row, None, "") for row in test])
-            sure, right = served.answer(test)
-        found.append([report["accuracy"], report["calibration_error"], sure.mean(), accuracy(sure, right)])
-    show("Accuracy", "Calibration error", "Sure", "Right")
-    show(*summary(found, [min, max, min, min]))
+    """A model of both sets is trained on a share of the rows, and taught only its mistakes on the rest."""
+    show("Trained on", "Accuracy", "Calibration error", "Sure", "Right")
+    for share in (0, 0.2):
+        found = [_after_mistakes(trials, share, seed) for seed in trials.seeds]
+        show(f"{share:.0%}", *summary(found, [min, max, min, min]))
+
+
+def _after_mistakes(trials: Trials, share: float, seed: int) -> list[float]:
+    rows, test = ([*a, *b] for a, b in zip(*(trials.split(name, seed) for name in INTENTS), strict=True))
+    random.Random(seed).shuffle(rows)
+    with trials.served() as served:
+        known = int(share * len(rows))
+        trials.train(served, rows[:known]) if known else trials.create(served, rows)
+        for start in range(known, len(rows), STEP):
+            some = rows[start : start + STEP]
+            if wrong := [row for row, right in zip(some, served.answer(some)[1], strict=True) if not right]:
+                served.teach(wrong)
+                served.retune()
+        (report,) = evaluate([served.model], [Example(*row, None, "") for row in test])
+        sure, right = served.answer(test)
+    return [report["accuracy"], report["calibration_error"], sure.mean(), accuracy(sure, right)]
 
 
 def cost(trials: Trials) -> None:

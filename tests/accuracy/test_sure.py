@@ -1,5 +1,7 @@
 """Which answers are sure, and what a model says of its traffic."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,8 @@ from bayeskeep.errors import Invalid
 from bayeskeep.service.lessons.requests import Unlearning
 from bayeskeep.service.maintenance import chores
 from tests.accuracy.made_up import SORTS, empty, examples
-from tests.accuracy.served import Served
+from tests.accuracy.served import Served, rows_in
+from tests.datasets import dataset
 from tests.servers import Server, run, wait_until
 from tests.service.conftest import service_on
 
@@ -117,6 +120,17 @@ def test_teaching_only_mistakes_leaves_it_sure_and_calibrated(trained, tenant, c
     assert sure.mean() > 0.5 and right[sure].mean() >= 0.945
     confidence = model.predict(inputs_of(rows)).scores.probabilities().max(axis=1)
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.06)
+
+
+def test_a_model_of_many_classes_that_is_only_ever_taught_its_mistakes_is_calibrated(served):
+    rows, test = (rows_in(dataset(f"banking77/{part}.jsonl.gz")) for part in ("train", "test"))
+    random.Random(0).shuffle(rows)
+    served.create()
+    for start in range(0, 5000, 50):
+        some = rows[start : start + 50]
+        served.teach([row for row, right in zip(some, served.answer(some)[1], strict=True) if not right])
+    confidence = served.predict(inputs_of(test)).scores.probabilities().max(axis=1)
+    assert confidence.mean() == pytest.approx(served.answer(test)[1].mean(), abs=0.06)
 
 
 def test_labels_that_have_changed_their_meaning_end_what_is_sure(trained):

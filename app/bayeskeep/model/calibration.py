@@ -53,6 +53,15 @@ class HeldOutScores(NamedTuple):
         usable = np.isfinite(gaps[:, :2]).all(axis=1) & (lengths > 0)
         return cls(gaps[usable], lengths[usable])
 
+    def among_rivals(self) -> "HeldOutScores":
+        """The mistakes alone, each without the class that won.
+
+        Mistakes that were picked out say nothing of how often the winner is right. But which of its rivals
+        was right is still a fair draw, and shows what a gap is worth.
+        """
+        wrong = self.gaps[:, 0] > 0
+        return HeldOutScores(np.delete(self.gaps[wrong], 1, axis=1), self.lengths[wrong])
+
     @classmethod
     def join(cls, parts: Iterable[Self]) -> Self:
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
@@ -92,10 +101,11 @@ class Calibration(Frozen):
 
         def judge(numbers: F64) -> tuple[float, F64x2, F64x2, F64]:
             logits = -np.exp(terms @ numbers) * behind
-            odds = np.exp(logits) * possible
+            shifted = logits - logits.max(axis=1, keepdims=True)
+            odds = np.exp(shifted) * possible
             sums = odds.sum(axis=1)
             doubts = np.maximum((odds * behind).sum(axis=1) / sums, 1e-300)
-            which, whether = np.log(sums) - logits[:, 0], -np.log(np.where(wrong, doubts, 1 - doubts))
+            which, whether = np.log(sums) - shifted[:, 0], -np.log(np.where(wrong, doubts, 1 - doubts))
             loss = ((1 - focus) * which + focus * whether).sum() + pull @ (numbers - prior) ** 2 / 2
             return loss, logits, odds / sums[:, None], doubts
 
@@ -104,11 +114,14 @@ class Calibration(Frozen):
         for _ in range(50):
             slopes = logits[:, :, None] * terms
             slopes -= (shares[:, :, None] * slopes).sum(axis=1, keepdims=True)
-            flat, spreads = slopes.reshape(-1, 3), doubts * (1 - doubts)
-            odds_slopes = np.einsum("ec,ecn->en", shares * behind, slopes) / spreads[:, None]
-            gradient = (1 - focus) * slopes[:, 0].sum(axis=0) + focus * (wrong - doubts) @ odds_slopes
+            flat = slopes.reshape(-1, 3)
+            gradient = (1 - focus) * slopes[:, 0].sum(axis=0)
             information = (1 - focus) * flat.T @ (flat * shares.reshape(-1, 1))
-            information += focus * odds_slopes.T @ (odds_slopes * spreads[:, None])
+            if focus:
+                spreads = doubts * (1 - doubts)
+                odds_slopes = np.einsum("ec,ecn->en", shares * behind, slopes) / spreads[:, None]
+                gradient += focus * (wrong - doubts) @ odds_slopes
+                information += focus * odds_slopes.T @ (odds_slopes * spreads[:, None])
             step = np.linalg.lstsq(information + np.diag(pull), gradient - pull * (numbers - prior))[0]
             step /= max(1.0, abs(step).max())
             for _ in range(12):

@@ -29,6 +29,7 @@ _LARGE_LESSON = 100
 _FEWEST = 30  # readings, before a calibration is fitted again
 _FAIR = 0.5  # of the right answers that the model expects, a fair sample has at least this share
 _FAIR_UNFITTED = 0.1  # the same while its probabilities are only a guess
+_MANY_CLASSES, _MISTAKES = 8, 600  # for calibrating by mistakes alone: the fewest classes, the most mistakes
 _RIDERS = 25  # noted inputs, before they ride on a lesson
 
 
@@ -116,10 +117,14 @@ class Assessment:
             return quality.fit
         readings = np.frombuffer(b"".join([*quality.readings(), *own]), READING)
         fair, fit = is_fair(readings), model.calibration
-        if fair[-fresh:].sum() >= _FEWEST / 2 and len(
-            (scores := held_out_scores(readings[fair][-most:])).gaps
-        ):
-            fit = default_calibration(model.spec).fitted(scores, model.kind.calibration_focus())
+        if 2 * fair[-fresh:].sum() < len(fair[-fresh:]) and len(counts.labels) >= _MANY_CLASSES:
+            scores = held_out_scores(readings[~fair][-min(most, _MISTAKES) :]).among_rivals()
+            if len(scores.gaps) >= _FEWEST:
+                fit = default_calibration(model.spec).fitted(scores)
+        elif fair[-fresh:].sum() >= _FEWEST / 2:
+            scores = held_out_scores(readings[fair][-most:])
+            if len(scores.gaps):
+                fit = default_calibration(model.spec).fitted(scores, model.kind.calibration_focus())
         quality.fit = None if own else fit
         return fit
 

@@ -112,6 +112,12 @@ class Quality:
         outcomes = 150 * (len(self.confusion) + len(self.recent) + len(self.history))
         return outcomes + 200 * len(self.gauge.readings) + traffic
 
+    @property
+    def is_taught_only_mistakes(self) -> bool:
+        """Whether most of its latest lessons were picked for being answered wrongly."""
+        lessons = len(self.gauge.readings) - np.count_nonzero(self.gauge.fair["origin"] >= Origin.TUNING)
+        return bool(2 * (len(self.gauge.readings) - len(self.gauge.fair)) > lessons)
+
     def readings(self) -> list[bytes]:
         return [each.reading for each in self.recent if each.reading]
 
@@ -250,6 +256,8 @@ class Quality:
 
     def _settle(self, outcomes: list[Outcome]) -> None:
         """Keep the latest readings and the latest counted outcomes, and give the gauge those readings."""
+        if self.is_taught_only_mistakes:
+            outcomes = _making_room(outcomes)
         read = [place for place, each in enumerate(outcomes) if each.reading]
         first = read[-EVIDENCE:][0] if read else len(outcomes)
         older = [
@@ -277,6 +285,18 @@ class Quality:
             self.history[chosen][1] -= right
             if not self.history[chosen][0]:
                 del self.history[chosen]
+
+
+def _making_room(outcomes: list[Outcome]) -> list[Outcome]:
+    """Without the oldest lessons' readings, where those would crowd out the held-out ones."""
+    lessons = [place for place, each in enumerate(outcomes) if each.reading and not each.is_held_out]
+    surplus = min(sum(bool(each.reading) for each in outcomes) - EVIDENCE, len(lessons) - _CARRIED)
+    old = {*lessons[: max(surplus, 0)]}
+    return [
+        each._replace(reading=b"") if place in old else each
+        for place, each in enumerate(outcomes)
+        if place not in old or each.is_counted
+    ]
 
 
 def _report(confusion: Iterable[tuple[tuple[Label, Any], int]]) -> dict[str, Any]:

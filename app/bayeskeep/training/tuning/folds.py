@@ -93,6 +93,16 @@ def _parts(model: Model, members: Sequence[Member], gather: Gather) -> list[Labe
         return model.parts(gather([example.input for example in examples]), labels, weights)
 
 
+def scored(some: Iterable[Fold], spec: Spec, score: Callable[[Any, LabelledBatch], Any]) -> Any:
+    """What `score` makes of each part, given the kind that lacks it, in the order of the sample."""
+    pieces, places = [], list[int]()
+    for fold in some:
+        kind = fold.kind(spec)
+        pieces += [score(kind, part) for part in fold.parts]
+        places += [place for part in fold.parts for place in part.places]
+    return np.concatenate(pieces)[np.argsort(places)]
+
+
 class HeldOut:
     """Folds that are scored many times. Arrays are by example, in the order of the sample, and by label."""
 
@@ -100,26 +110,18 @@ class HeldOut:
         self.folds = list(some)
         parts, counts = [part for fold in self.folds for part in fold.parts], self.folds[0].counts
         places = np.concatenate([part.places for part in parts])
-        self._order = places.argsort()
-        self.places: I64 = places[self._order]
+        order = places.argsort()
+        self.places: I64 = places[order]
         self.classes, labels = counts.labels, [label for part in parts for label in part.labels]
-        self.labels = [labels[at] for at in self._order.tolist()]
+        self.labels = [labels[at] for at in order.tolist()]
 
     @property
     def truth(self) -> I64:
         places = self.folds[0].counts.places
         return np.array([places[label] for label in self.labels])
 
-    def each(self, spec: Spec, score: Callable[[Any, LabelledBatch], Any]) -> Any:
-        """What `score` makes of each part, given the kind that lacks it."""
-        kinds = (fold.kind(spec) for fold in self.folds)
-        pieces = [
-            score(kind, part) for kind, fold in zip(kinds, self.folds, strict=True) for part in fold.parts
-        ]
-        return np.concatenate(pieces)[self._order]
-
     def joint(self, spec: Spec) -> F64x2:
-        joint: F64x2 = self.each(spec, _joint)
+        joint: F64x2 = scored(self.folds, spec, _joint)
         return joint
 
 

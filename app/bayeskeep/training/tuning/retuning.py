@@ -30,6 +30,8 @@ def is_due(model: Model, tried_at: int = 0) -> bool:
         _FEWEST, _AFTER_A_LOSS * tried_at, _FOR_NEWS * model.tuned_on, model.tuned_on + _FEWEST_NEW
     ):
         return False
+    if model.quality.is_taught_only_mistakes:  # they are no fair sample, and would make it far too modest
+        return False
     new_columns = spec.input == "table" and not counts.columns.keys() <= spec.columns.keys()
     was_young = model.tuned_on < YOUNG * len(counts.labels)  # and so was bound to meet more classes
     new_classes = model.classes_known > model.tuned_classes > 0 and not was_young

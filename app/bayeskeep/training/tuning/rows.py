@@ -10,7 +10,7 @@ from bayeskeep.datasets import Example
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, Spec
 from bayeskeep.training.recipe import Recipe
-from bayeskeep.training.tuning.folds import HeldOut, folds
+from bayeskeep.training.tuning.folds import Fold, folds
 from bayeskeep.training.tuning.sampling import Member
 from bayeskeep.training.tuning.stacking import Sample, Stacking
 from bayeskeep.training.tuning.tables import Row, Table, texts_in
@@ -53,7 +53,7 @@ def stacked(
     return (best.smoothed() if cells else best).pruned()
 
 
-def _held_out(spec: Spec, cells: dict[str, list[str]], truth: I64) -> HeldOut:
+def _held_out(spec: Spec, cells: dict[str, list[str]], truth: I64) -> list[Fold]:
     """The texts alone, each against those of the sample's other folds."""
     columns = {name: spec.columns[name] for name in cells}
     model = Model(spec.replace(columns=columns, main_column=None, cells="exact"))
@@ -64,7 +64,7 @@ def _held_out(spec: Spec, cells: dict[str, list[str]], truth: I64) -> HeldOut:
     for start in range(0, len(rows), 1024):
         model.learn(rows[start : start + 1024], labels[start : start + 1024])
     sample = [[Member(Example(row, label, None, ""), 0)] for row, label in zip(rows, labels, strict=True)]
-    return HeldOut(folds(model.counts, sample))
+    return list(folds(model.counts, sample))
 
 
 def _is_prose(texts: Sequence[str]) -> bool:

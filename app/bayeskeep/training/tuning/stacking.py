@@ -1,6 +1,6 @@
 """Tuning `stacked`: each source scores held-out examples, and then the mix is fitted to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from bayeskeep.bayes.kinds.stacked import Stacked
 from bayeskeep.model.examples import LabelledBatch
 from bayeskeep.spec import Label, Mix, Residual, Spec, TextWeights
 from bayeskeep.training.tuning.estimate import Tuned
-from bayeskeep.training.tuning.folds import HeldOut
+from bayeskeep.training.tuning.folds import Fold, scored
 from bayeskeep.training.tuning.weights import WORTH, Fit, Source, Stack, loss_of
 
 SMOOTHINGS = (0.05, 0.6)  # of lift, besides the general one
@@ -30,7 +30,12 @@ class Stacking:
     """A spec's sources, mixed. A text model has one text, named "". `others` are other columns' scores."""
 
     def __init__(
-        self, spec: Spec, sample: Sample, texts: HeldOut | None, others: Mapping[str, F64x2], fixed: bool
+        self,
+        spec: Spec,
+        sample: Sample,
+        texts: Iterable[Fold] | None,
+        others: Mapping[str, F64x2],
+        fixed: bool,
     ) -> None:
         """With `fixed`, every column goes on being read. A weight that a column was given stays."""
         self.spec, self._sample, self._texts, self._others, self._fixed = spec, sample, texts, others, fixed
@@ -142,14 +147,15 @@ class Stacking:
         return self
 
 
-def _sources(spec: Spec, texts: HeldOut) -> tuple[dict[str, list[F64x2]], F64x2]:
+def _sources(spec: Spec, texts: Iterable[Fold]) -> tuple[dict[str, list[F64x2]], F64x2]:
     """Each text's three sources; and minus infinity for a class that is left with no examples."""
-    names = [*texts.folds[0].counts.columns] or [""]
+    names: list[str] = []
 
     def of(kind: Stacked, part: LabelledBatch) -> Any:
+        names[:] = names or [*kind.counts.columns] or [""]
         sources, nothing = kind.sources(part.batch), np.zeros((len(part.labels), len(kind.taught)))
         listed = [each for name in names for each in sources.get(name, [nothing] * 3)]
         return np.stack([*listed, nothing + kind.taught], axis=1, dtype=np.float32)[:, :, kind.counts.order]
 
-    *sources, possible = texts.each(spec, of).swapaxes(0, 1)
+    *sources, possible = scored(texts, spec, of).swapaxes(0, 1)
     return {name: sources[3 * at : 3 * at + 3] for at, name in enumerate(names)}, possible

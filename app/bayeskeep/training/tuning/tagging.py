@@ -16,7 +16,7 @@ from bayeskeep.model.quality import EVIDENCE
 from bayeskeep.model.scores import may_be_untagged
 from bayeskeep.spec import Spec, Tagging
 from bayeskeep.training.tuning.estimate import Tuned
-from bayeskeep.training.tuning.folds import QUARTERS, HeldOut
+from bayeskeep.training.tuning.folds import QUARTERS, HeldOut, scored
 
 _PAIRS = 1_000_000  # examples times tags
 _SMOOTHINGS = (0.3, 1.5, 6.0)
@@ -38,7 +38,9 @@ def tune(counts: Counts, held_out: HeldOut) -> Tuned:
     def terms_of(some: HeldOut, tagging: Tagging) -> tuple[Terms, NDArray[np.bool_]]:
         named = [{*tags.unpack(label)} for label in some.labels]
         truth = np.array([[tag in own for own in named] for tag in counts.labels])
-        return np.ascontiguousarray(some.each(spec.replace(tagging=tagging), _terms).swapaxes(0, 1)), truth
+        return np.ascontiguousarray(
+            scored(some.folds, spec.replace(tagging=tagging), _terms).swapaxes(0, 1)
+        ), truth
 
     smoothings = (spec.tagging.replace(smoothing=smoothing) for smoothing in _SMOOTHINGS)
     tagging = min(smoothings, key=lambda each: _shared(*terms_of(quarter, each), general)[1])

@@ -1,17 +1,19 @@
 """Tuning a model of words or counts: its kind and settings, which all score the same table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from bayeskeep.arrays.compiled import I64
 from bayeskeep.bayes.counts import Counts
 from bayeskeep.datasets import Example
 from bayeskeep.spec import Kind, Mix, Spec
+from bayeskeep.training.stream import labels_of
 from bayeskeep.training.tuning.estimate import ENOUGH, Tuned
-from bayeskeep.training.tuning.folds import QUARTERS, HeldOut, folds
-from bayeskeep.training.tuning.sampling import Group, by_text
+from bayeskeep.training.tuning.folds import QUARTERS, Fold, HeldOut, folds
+from bayeskeep.training.tuning.sampling import Group, by_text, firsts
 from bayeskeep.training.tuning.stacking import Sample, Stacking
 from bayeskeep.training.tuning.trial import Trial
 from bayeskeep.traits import TRAITS
@@ -105,16 +107,19 @@ def _mixed(
     spec = start.replace(kind="stacked", mix=Mix(word_alpha=start.settings.alpha))
     weights = counts.class_weights()[counts.order]
 
-    def of(held_out: HeldOut, spec: Spec) -> Stacking:
-        examples = Sample(counts.labels, held_out.truth, weights, held_out.places % QUARTERS)
-        return Stacking(spec, examples, held_out, {}, fixed=True)
+    def of(some: Iterable[Fold], truth: I64, spec: Spec) -> Stacking:
+        examples = Sample(counts.labels, truth, weights, np.arange(len(truth)) % QUARTERS)
+        return Stacking(spec, examples, some, {}, fixed=True)
 
-    best = of(held_out, spec)
+    best = of(held_out.folds, rival.truth, spec)
     if Trial(spec, best.scores, rival.truth).accuracy <= rival.accuracy:
         return None
     best = best.smoothed()
     baseline = np.bincount(rival.truth).max() / len(rival.truth)
     if not (Trial(spec, best.scores, rival.truth).clearly_beats(rival) or rival.accuracy < baseline):
         return None
-    most = min(len(sample), _MIXED_SCORES // len(counts.labels))
-    return of(HeldOut(folds(counts, sample[:most])), best.spec) if most > len(rival.truth) else best
+    larger = sample[: _MIXED_SCORES // len(counts.labels)]
+    if len(larger) <= len(rival.truth):
+        return best
+    truth = np.array([counts.places[label] for label in labels_of(firsts(larger), counts.labels)])
+    return of(folds(counts, larger), truth, best.spec)  # its folds are scored once, so none need be kept

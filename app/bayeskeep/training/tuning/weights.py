@@ -38,10 +38,10 @@ class Stack:
 
     def __init__(self, sources: Sequence[Source], offset: F64x2, truth: I64) -> None:
         self._groups, self._offset, self._truth = [each.group for each in sources], offset, truth
-        evidence = np.stack([each.scores for each in sources])
+        self._evidence = evidence = np.stack([each.scores for each in sources], dtype=np.float32)  # for speed
         evidence -= evidence.mean(axis=2, keepdims=True)
-        self._scales = np.maximum(evidence.std(axis=(1, 2)), 1e-6)
-        self._evidence = (evidence / self._scales[:, None, None]).astype(np.float32)  # for speed
+        self._scales = np.maximum([each.std(dtype=float) for each in evidence], 1e-6)
+        evidence /= self._scales[:, None, None]
         self._least = np.array([each.least for each in sources]) * self._scales
         self._usable = np.flatnonzero(np.isfinite(offset[np.arange(len(truth)), truth]))
         self._allowed = np.ones(len(sources), bool)
