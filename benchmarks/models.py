@@ -66,6 +66,9 @@ class Replica:
         stats = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(each.read_text().split()[0]) for each in stats) / 1e9
 
+    def megabytes(self) -> float:
+        return self.process.memory_info().rss / 1e6
+
     def waits(self, questions: Iterable[dict]) -> list[float]:
         found = []
         with closing(http.client.HTTPConnection("127.0.0.1", self.server.port)) as connection:
@@ -127,8 +130,10 @@ def neighbours(replica: Replica) -> None:
 
     usual = p99_during(replica, partial(time.sleep, 10))
     print(f"| A small model's p99, ms | {usual:.2f} |")
+    loading = p99_during(replica, lambda: [server.post("/predict", model=n, inputs="hello") for n in names])
+    print(f"| … while large ones are loaded, times that | {loading / usual:.1f} |")
+    print(f"| MB, once every model has been asked | {replica.megabytes():.0f} |")
     for what, action in {
-        "loaded": lambda: [server.post("/predict", model=name, inputs="hello") for name in names],
         "searched": lambda: [server.get(f"/models/{name}/examples?q=refun") for name in names],
         "erased from": erase,
         "rebuilt": rebuild,
@@ -162,7 +167,7 @@ def measure(store: str, empty: str, asked: argparse.Namespace) -> None:
         cost = 1000 * (replica.processor() - before) / asked.models
         print(f"| A cold model: processor, ms; wait, ms | {cost:.1f}; {1000 * median(waits):.1f} |")
         neighbours(replica)
-        print(f"| MB, with a budget of {asked.memory} | {replica.process.memory_info().rss / 1e6:.0f} |")
+        print(f"| MB after that | {replica.megabytes():.0f} |")
         replica.waits(map(question, range(1000)))
         url, rates = f"{replica.server.url}/predict", []
         for _ in range(3):

@@ -231,16 +231,12 @@ class Service:
                 with self.store.read() as tx:
                     self.keys.follow(tx)
                     self.models_in_store = heads.count(tx)
-                at_leisure = is_time("leisure", _DUE_EVERY)
-                for name in self._follower.follow():
-                    if live := chores.with_policy(self.registry, name):
-                        self._look_after(live, at_leisure)
+                followed = self._follower.follow()
+                if is_time("leisure", _DUE_EVERY):
+                    self._look_after(followed)
                 self.health.heard()
                 if is_time("due", _DUE_EVERY) or more_due:
                     more_due = self.maintenance.start_due()
-                if at_leisure and self.registry.memory.freed > _WORTH_RETURNING:
-                    self.registry.memory.freed = 0
-                    budget.return_free_memory()
                 if is_time("remember", _REMEMBER_EVERY):
                     self.maintenance.later(self._remember, "")
                 if is_time("expire", _EXPIRE_EVERY):
@@ -250,14 +246,19 @@ class Service:
             except Exception:
                 log.exception("following the store failed")
 
-    def _look_after(self, live: Live, at_leisure: bool) -> None:
-        """Of a model or tenant that was used lately."""
-        if chores.has_expired(live):
-            self.maintenance.later(chores.forget, live.head.name)
-        if at_leisure and chores.has_traffic(live):
+    def _look_after(self, names: list[str]) -> None:
+        """Of the models and tenants that were used lately."""
+        lives = [live for name in names if (live := chores.with_policy(self.registry, name))]
+        for live in lives:
+            if chores.has_expired(live):
+                self.maintenance.later(chores.forget, live.head.name)
+            if self.config.retune:
+                self.retuner.consider(live)
+        for live in chores.with_most_traffic(lives):
             self.maintenance.later(chores.store_traffic, live.head.name)
-        if at_leisure and self.config.retune:
-            self.retuner.consider(live)
+        if self.registry.memory.freed > _WORTH_RETURNING:
+            self.registry.memory.freed = 0
+            budget.return_free_memory()
 
     def _remember(self, *_: object) -> None:
         self._follower.remember()

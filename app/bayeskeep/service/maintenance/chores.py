@@ -1,5 +1,6 @@
 """Keeping a model within its policy, and its journal short. Models go by their stored names here."""
 
+import heapq
 import logging
 import time
 
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 BUSY_BACKLOG = 4 << 20  # that of a model which is being taught; replaying it takes a few tenths of a second
 _FORGOTTEN_AT_ONCE = 2000
-_NOTED = 50  # inputs of the traffic that are worth a write
+_NOTED, _NOTED_MODELS = 50, 10  # inputs of the traffic that are worth a write, and such writes at a time
 
 
 def with_policy(registry: Registry, name: str) -> Live | None:
@@ -68,8 +69,10 @@ def evict(registry: Registry, name: str) -> None:
             log.warning("evicting the rarest features", extra={"model": name, "features": surplus})
 
 
-def has_traffic(live: Live) -> bool:
-    return len(live.own.quality.noted) >= _NOTED
+def with_most_traffic(lives: list[Live]) -> list[Live]:
+    """The few whose traffic is most worth a write. The others' goes on gathering."""
+    busiest = heapq.nlargest(_NOTED_MODELS, lives, key=lambda live: len(live.own.quality.noted))
+    return [live for live in busiest if len(live.own.quality.noted) >= _NOTED]
 
 
 def store_traffic(registry: Registry, name: str) -> None:
