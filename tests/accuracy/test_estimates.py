@@ -161,3 +161,21 @@ def test_a_correction_that_older_examples_outweigh_offers_them_to_relabel(served
     assert {*ids} == {each["id"] for each in listed["examples"]}
     served.service.teach(Relabelling("m", labels=["dining"], ids=ids))
     assert served.predict(["CARD PAYMENT 8765 DAILY BREAD REF 7654321"]).labels == ["dining"]
+
+
+def test_classes_of_one_size_do_not_give_the_prior_a_wild_weight(served, tmp_path):
+    tickets = pd.read_csv(Path(__file__).parents[2] / "examples" / "tickets.csv").groupby("label").head(12)
+    rows = [
+        ({"user": f"User {n}", "text": row.text}, row.label) for n, row in enumerate(tickets.itertuples())
+    ]
+    assert served.train(tmp_path / "rows.jsonl", rows)["expected_accuracy"] > 0.7
+    served.teach([({"text": f"invoice {n}"}, "billing") for n in range(12)])
+    assert served.predict([{"text": "Where is my parcel?"}]).labels == ["delivery"]
+
+
+def test_a_text_that_another_column_repeats_still_answers_by_itself(served, tmp_path):
+    rows = examples("text", 300)
+    both = [({"summary": text, "description": f"Hi, {text} Thanks"}, label) for text, label in rows]
+    served.train(tmp_path / "rows.jsonl", both)
+    for column in ("summary", "description"):
+        assert served.answer([({column: text}, label) for text, label in rows])[1].mean() > 0.8

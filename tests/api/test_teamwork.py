@@ -24,6 +24,8 @@ def test_labellers_get_other_inputs_and_cannot_change_what_another_has_changed(s
     first, second = claim("a", 2), claim("b", 2)
     assert (len(first), len(second), len(first | second)) == (2, 1, 3)
     assert claim("a", 0) == {} and len(claim("b", 3)) == 3
+    assert server.post(f"{path}/claim", holder="b", ids=[*second])["examples"] == [*second.values()]
+    assert claim("a", 3).keys() == first.keys()
 
     id, seen = first.popitem()
     asked = {"ids": [id], "revisions": [seen["revision"]]}

@@ -128,3 +128,10 @@ def test_a_model_with_tags_gets_a_report(command, tmp_path):
     command("train", "m", path)
     command("evaluate", "m", path, "--include-learned", "--report", tmp_path / "report.html")
     assert "vehicle" in (tmp_path / "report.html").read_text()
+
+
+def test_a_lesson_under_a_classs_old_name_does_not_undo_its_renaming(trained, command, write):
+    command("models", "rename-class", "m", "fruit", "food")
+    command("correct", "m", "quince", "--label", "fruit")
+    command("train", "m", write(range(10)))
+    assert command("predict", "m", "apple pear", "quince").stdout == "food\nfruit\n"

@@ -91,6 +91,8 @@ def test_a_search_finds_parts_of_words_and_numbers_as_written(service):
     teach(service, ("Withdrawals failed", "a"), ("a refund", "a"), ("withdraw now", "a"))
     assert listed(service, words="withdraw")["total"] == 2
     assert inputs(listed(service, words="refun")) == ["a refund"]
+    teach(service, ("José Müller", "a"), ("jose muller", "a"))
+    assert listed(service, words="jose muller")["total"] == listed(service, words="MÜLLER")["total"] == 2
     service.models.create("n", resolve("numbers"))
     service.teach(Lesson("n", [[-5, 6, 7], [7.5, 0, 1]], ["a", "b"]))
     assert inputs(service.examples.page("n", Query(words="7.5"), 10)) == [[7.5, 0, 1]]

@@ -80,6 +80,7 @@ class Claiming(Body):
         min_length=1, max_length=limits.NAME_CHARACTERS, description="Any name for who labels."
     )
     limit: int = Field(20, ge=0, le=limits.PAGE, description="With 0, the holder gives back what it has.")
+    ids: list[str] | None = Field(None, max_length=limits.PAGE, description="Claim only from among these.")
     tenant: Tenant = None
 
 
@@ -109,7 +110,7 @@ async def claim_examples(name: str, body: Claiming, request: Request) -> Respons
     """The inputs that are most useful to label. For five minutes, no other holder is handed the same."""
     shared = context(request)
     await shared.async_service.target(name)
-    claim = partial(shared.service.examples.claim, name, body.holder, body.limit, body.tenant)
+    claim = partial(shared.service.examples.claim, name, body.holder, body.limit, body.tenant, body.ids)
     return await shared.async_service.in_thread(lambda: Json(claim()))
 
 

@@ -192,11 +192,21 @@ class Calls:
         return done
 
     def claim(
-        self, model: str, holder: str, *, limit: int = 20, tenant: str | None = None
+        self,
+        model: str,
+        holder: str,
+        *,
+        limit: int = 20,
+        ids: list[str] | None = None,
+        tenant: str | None = None,
     ) -> Steps[answers.ExamplePage]:
         """The inputs that are most useful to label. For five minutes no other `holder` is handed the same."""
         return self._json(
-            Request("POST", _path(model, "claim"), encoded(_given(holder=holder, limit=limit, tenant=tenant)))
+            Request(
+                "POST",
+                _path(model, "claim"),
+                encoded(_given(holder=holder, limit=limit, ids=ids, tenant=tenant)),
+            )
         )
 
     def lesson(self, model: str, revision: int, *, tenant: str | None = None) -> Steps[answers.HeldLesson]:

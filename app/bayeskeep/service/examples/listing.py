@@ -101,13 +101,18 @@ class Examples:
             **({"warnings": warnings} if warnings else {}),
         }
 
-    def claim(self, name: str, holder: str, limit: int, tenant: str | None = None) -> dict[str, Any]:
+    def claim(
+        self, name: str, holder: str, limit: int, tenant: str | None = None, ids: Sequence[str] | None = None
+    ) -> dict[str, Any]:
         """The inputs that are most useful to label, of those that nobody else has been handed lately."""
         live, mine = live_of(self._registry, name, tenant), short_hash(holder.encode("utf-8", "replace"))
         ranked = self._ranked(live, _typed(live, Query(order="unsure")))
         with self._store.write(live.head.name) as tx:
             others = [key for key, each in claims.holders(tx, live.head.name).items() if each != mine]
-            places = np.flatnonzero(~np.isin(ranked.keys, others))[:limit].tolist()
+            free = ~np.isin(ranked.keys, others)
+            if ids is not None:
+                free &= np.isin(ranked.keys, Ledger(live.head.name).keys_with_ids(tx, ids))
+            places = np.flatnonzero(free)[:limit].tolist()
             claims.put(tx, live.head.name, mine, ranked.keys[places].tolist())
         examples = self._ranked_page(live, ranked, places, [])[0]
         return {

@@ -23,6 +23,7 @@ from bayeskeep.zstd import zstd
 
 _AT_ONCE = 200  # rows that are read in one go
 _SEGMENT = 1 << 20  # bytes of text
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _ADDRESSES = re.compile(rb"^(?:from|to|cc|reply-to):(.*)", re.I | re.M)
 
 
@@ -106,7 +107,9 @@ def _packed(keys: list[int], texts: list[bytes]) -> _Segment:
 
 
 def _folded(text: str) -> bytes:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).encode("utf-8", "replace")
+    """Whoever looks for a person may not know which accents the name was written with."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return " ".join(unicodedata.normalize("NFC", bare).split()).encode("utf-8", "replace")
 
 
 def _text_of(input: Any) -> str:

@@ -11,7 +11,7 @@ from bayeskeep.errors import Conflict, Invalid, NotFound
 from bayeskeep.model import entries
 from bayeskeep.model.change import Change
 from bayeskeep.model.holdings import ClassChange, is_example
-from bayeskeep.model.labels import check_labels
+from bayeskeep.model.labels import check_labels, label_text
 from bayeskeep.model.model import Model
 from bayeskeep.service.lessons.unlearning import unlearned
 from bayeskeep.service.registry.held import HeldEntries
@@ -19,6 +19,7 @@ from bayeskeep.service.registry.transaction import ModelTransaction
 from bayeskeep.spec import Label
 from bayeskeep.store.database import Transaction
 from bayeskeep.store.heads import new_token
+from bayeskeep.training.stream import Examples
 
 
 def change_class(change: ModelTransaction, old: Label, new: Label | None) -> None:
@@ -52,16 +53,25 @@ def changed(tx: Transaction, name: str, model: Model, change: ClassChange) -> Mo
     return model
 
 
-def obsolete_names(changes: Sequence[ClassChange], classes: Sequence[Label]) -> dict[Label, Label | None]:
+def obsolete_names(
+    changes: Sequence[ClassChange], classes: Sequence[Label], rows: Examples | None = None
+) -> dict[Label, Label | None]:
     """What each name that a model once had stands for now; None if its class was dropped.
 
-    A name that is a class again stands for that class.
+    A name that is a class again stands for that class; but not in training `rows` that lack the new name,
+    and so are still labelled as before the change.
     """
     names: dict[Label, Label | None] = {}
     for each in changes:
         names = {old: each.new if new == each.old else new for old, new in names.items()}
         names[each.old] = each.new
-    return {old: new for old, new in names.items() if old not in classes and old != new}
+    again = {old for old in names if old in classes}
+    renamed = {old: new for old in again if (new := names[old]) is not None and new in classes}
+    if rows and renamed:
+        labels = {row.label for row in rows.examples()}
+        given = {label_text(tag) for label in labels if label is not None for tag in tags.unpack(label)}
+        again -= {old for old, new in renamed.items() if label_text(new) not in given}
+    return {old: new for old, new in names.items() if old not in again and old != new}
 
 
 def without_trace_of(model: Model, label: Label) -> Model:

@@ -181,7 +181,7 @@ def _set_aside(change: ModelTransaction) -> int | None:
     head, live = change.head, change.found
     if live is None or head.versions.frozen_as or not (head.journal.lessons or live.model.counts.labels):
         return head.versions.frozen_as or None
-    return freeze(change, "The live model, set aside by an activation", by_user=False).version
+    return freeze(change, "What was live before another version took its place", by_user=False).version
 
 
 def _prepared(

@@ -74,7 +74,7 @@ def retrain(
     if taught and how.keep_lessons:
         if how.activate:
             carrying.require_all_recorded(name, taught)
-        names = classes.obsolete_names(taught.holdings.class_changes, taught.classes)
+        names = classes.obsolete_names(taught.holdings.class_changes, taught.classes, source)
         counted = taught.holdings.has(taught.taught, lambda held: is_example(held) and not held.kept).any()
         if (counted or (has_tenants and not policy.keep_examples)) and source.input == taught.spec.input:
             recipe = _with_features_of(taught, recipe)

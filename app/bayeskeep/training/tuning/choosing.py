@@ -137,6 +137,7 @@ class _Run:
         if not (spec.tagging or spec.encoder or self.names) and self._should_guess(spec, estimate):
             tuned = Tuned(_guessing(spec, self.recipe))
             estimate = Estimate.of(tuned, folds(counts, self.sample[:ENOUGH]))
+            estimate.guesses = True
         self.tuned = tuned
         return Choice.of(tuned.spec, [_chose(tuned.spec), *self.about_columns], estimate, counts)
 
@@ -294,6 +295,7 @@ class _Run:
         if searched and self._should_guess(best, estimate):
             best = _guessing(best if best.traits.takes_any_column else spec, self.recipe)
             estimate = searched_again(inputs, labels, weights, lambda among: best)
+            estimate.guesses = True
         notes = [_chose(best) if searched else f"chose {best.kind} with its default settings"]
         return Choice.of(best, notes + self.about_columns, estimate)
 

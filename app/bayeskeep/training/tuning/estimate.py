@@ -43,6 +43,7 @@ class Estimate:
         self._fresh, self._repeats = Assessment(), Assessment()
         self._contents: dict[int, int] = {}
         self._inputs = [NO_INPUTS]
+        self.guesses = False  # by the classes' shares, which holding an example out turns against it
 
     @classmethod
     def of(cls, tuned: Tuned, some: Iterable[Fold]) -> "Estimate":
@@ -82,7 +83,7 @@ class Estimate:
 
     @property
     def accuracy(self) -> float:
-        return _accuracy(self._fresh)
+        return self.baseline if self.guesses else _accuracy(self._fresh)
 
     @property
     def accuracy_on_repeats(self) -> float | None:

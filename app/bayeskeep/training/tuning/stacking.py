@@ -50,7 +50,7 @@ class Stacking:
         for name in self._named & others.keys():
             offset += spec.columns[name].weight * others[name]
         self._fitted = [name for name in others if name not in self._named]
-        sources = [Source(_PRIOR, shares * self._known)]
+        sources = [Source(_PRIOR, shares * self._known, scale=1)]
         for name, (words, *lifts) in self._words.items():
             sources += [Source(name, words, _LEAST_WEIGHT), *(Source(name, lift) for lift in lifts)]
         sources += [Source(name, others[name], _LEAST_WEIGHT * fixed) for name in self._fitted]
@@ -62,11 +62,23 @@ class Stacking:
         return self._stack.scores(self.fit)
 
     def prune(self) -> None:
-        """One text stays whatever it adds, or nothing taught later could change an answer."""
+        """One text stays whatever it adds, or nothing taught later could change an answer.
+
+        So does any text that tells the classes apart by itself, since a row may lack the others.
+        """
         if not self._fixed:
             strongest = sorted(self._words, key=lambda name: -self._text_weights(self.fit)[name].sum())[:1]
             main = [self.spec.main_column] if self.spec.main_column else strongest
-            self.fit = self._stack.pruned(self.fit, {_PRIOR, *main, *self._named})
+            self.fit = self._stack.pruned(self.fit, {_PRIOR, *main, *self._named, *self._telling_texts()})
+
+    def _telling_texts(self) -> list[str]:
+        truth, size = self._sample.truth, len(self._sample.truth)
+        by_chance = np.bincount(truth).max() + 1.5 * np.sqrt(size)  # three standard errors, at most
+        return [
+            name
+            for name, (words, *_) in self._words.items()
+            if (words.argmax(axis=1) == truth).sum() > by_chance
+        ]
 
     def pruned(self) -> "Stacking":
         """A column that tells the classes apart by itself keeps a weight, if that does no harm.

@@ -24,6 +24,7 @@ class Source(NamedTuple):
     group: Hashable  # sources that are kept or dropped together, such as those of one column
     scores: F64x2  # by example and class
     least: float = 0.0  # weight
+    scale: float = 0.01  # the least. Scores that hardly vary would otherwise be free to take any weight
 
 
 class Fit(NamedTuple):
@@ -40,7 +41,7 @@ class Stack:
         self._groups, self._offset, self._truth = [each.group for each in sources], offset, truth
         self._evidence = evidence = np.stack([each.scores for each in sources], dtype=np.float32)  # for speed
         evidence -= evidence.mean(axis=2, keepdims=True)
-        self._scales = np.maximum([each.std(dtype=float) for each in evidence], 1e-6)
+        self._scales = np.maximum([each.std(dtype=float) for each in evidence], [s.scale for s in sources])
         evidence /= self._scales[:, None, None]
         self._least = np.array([each.least for each in sources]) * self._scales
         self._usable = np.flatnonzero(np.isfinite(offset[np.arange(len(truth)), truth]))

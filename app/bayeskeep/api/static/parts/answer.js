@@ -8,7 +8,7 @@ const VERDICTS = { ham: "✓ Verdict: ham", unsure: "? Verdict: unsure", spam: "
 const DOUBTS = {
   close: "Answers that are as close as this one are wrong too often for the target accuracy.",
   unfamiliar: "This is unlike everything that the model was taught.",
-  too_few_examples: "The model has too few examples to know how often such an answer is right.",
+  too_few_examples: "The model has too few examples to know whether such an answer meets the target accuracy.",
   audit: "It would be sure, but asks about a few such inputs to keep its figures true.",
 };
 const FEATURES_LISTED = 6;

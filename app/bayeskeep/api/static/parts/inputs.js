@@ -19,6 +19,7 @@ export function inputView(input, model, length) {
     );
   };
   if (input === null) return h("p.hint", "Its input is not kept.");
+  if (input.trim?.() === "") return h("p.hint", "Its text is empty.");
   if (model.input !== "mail") show(oneLine(input, model));
   else {
     const raw = input.base64 ? Uint8Array.from(atob(input.base64), (byte) => byte.charCodeAt(0)) : input;

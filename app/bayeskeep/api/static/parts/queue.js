@@ -25,8 +25,8 @@ export class Queue {
     remember("holder", this.holder);
   }
 
-  #claim(limit, more) {
-    const json = { holder: this.holder, limit, tenant: this.model.tenant };
+  #claim(limit, { ids, ...more }) {
+    const json = { holder: this.holder, limit, ids, tenant: this.model.tenant };
     return call({ path: modelPath(this.model.name, "claim"), json, ...more });
   }
 
@@ -72,6 +72,8 @@ export class Queue {
     this.#keep(this.steps.slice(0, -1));
     if (!example) return false;
     this.inputs = [example, ...this.inputs.filter(({ id }) => id !== example.id)];
+    const ids = this.inputs.slice(0, MOST).map(({ id }) => id);
+    await this.#claim(ids.length, { ids, signal: this.signal });
     this.#claimed = Date.now();
     return true;
   }

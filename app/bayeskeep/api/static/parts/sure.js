@@ -25,7 +25,7 @@ export function sureCard(page, model) {
   /** The curve has some targets only, so this goes by the next one up. */
   function foresee() {
     const point = curve.find((each) => each.target >= asked() - 1e-9);
-    if (chart) chart.mark(point);
+    if (chart) chart.mark(point ?? curve.at(-1));
     if (!curve.length)
       return fill(outlook, "It is sure of nothing until enough examples have shown how good it is.");
     fill(

@@ -102,7 +102,11 @@ function keyRow(page, { id, role, models, tenant, expires, note, created }) {
   async function revoke() {
     const revoked = await ask({
       title: `Revoke “${name}”?`,
-      content: h("p", "It stops working within two seconds, also if it is the key that you are using."),
+      content: [
+        h("p", "It stops working within two seconds, also if it is the key that you are using."),
+        role === "admin" &&
+          hint("If no admin key is left, only “bayeskeep keys create” beside the store can make another."),
+      ],
       confirm: "Revoke it",
       danger: true,
       run: () => perform({ method: "DELETE", path: `keys/${id}` }),

@@ -1,6 +1,6 @@
 // Quality: how often the model is right, when it is sure, what it confuses, and what sets each class apart.
 
-import { call, may, modelPath, pageOf, perform } from "../api.js";
+import { call, may, modelPath, pageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, date, feature, number, percent } from "../format.js";
 import { accuracyChart } from "../parts/charts.js";
@@ -29,7 +29,7 @@ export async function qualityView(page, model) {
   const [features, report] = model.tenant
     ? []
     : await Promise.all([
-        perform({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal }),
+        call({ path: modelPath(model.name, "features"), query: { top: 8 }, signal: page.signal }),
         reportOf(page, model, model.based_on_version),
       ]);
   return [
@@ -46,7 +46,9 @@ function accuracyCard(model, report) {
   const { all_time: allTime, recent, history } = model.quality;
   const expected = allTime.scored ? null : model.quality.sure?.overall_accuracy;
   const trained = report?.held_out?.accuracy ?? report?.expected_accuracy ?? expected;
-  const guessing = (recent.scored >= FEW ? recent : (report?.held_out ?? report))?.baseline_accuracy;
+  const measured = recent.scored >= FEW ? recent : (report?.held_out ?? report);
+  const largest = model.multilabel ? null : Math.max(...model.class_examples) / model.examples;
+  const guessing = measured?.baseline_accuracy ?? (trained == null ? null : largest);
   const tuned =
     model.retuned &&
     `It last tuned itself on ${date(model.retuned)}, on ${count(model.tuned_on, "example")}.`;
