@@ -45,10 +45,11 @@ def free_port():
 
 def wait_until(condition, seconds=120):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.02 + waited / 25, 0.1))
     return value
 
 

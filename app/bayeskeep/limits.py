@@ -16,6 +16,7 @@ SIMILAR = 100  # inputs to find similar examples for
 ANSWER_NUMBERS = 20_000_000  # inputs times classes
 TENSOR_STRINGS = 8_000_000  # strings in the tensors of the inference protocol
 TEXT_CHARACTERS = 2_000_000  # characters of a text, which is a long novel
+CELL_VALUES = 100_000  # values of a list in a row's cell
 NAME_CHARACTERS = 256  # characters of a label, an id, a tenant, a column's name or an idempotency key
 QUERY_CHARACTERS = 500  # characters of a search
 MAGNITUDE = 1e100  # a number in a row, whose square must still be a float

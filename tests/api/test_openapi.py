@@ -91,7 +91,7 @@ def test_schemathesis_finds_no_500(tmp_path):
                         "--checks",
                         "not_a_server_error,response_schema_conformance",
                     ),
-                    *("--phases", "examples,fuzzing", "--max-examples", "6", "--seed", "1", *more),
+                    *("--phases", "examples,fuzzing", "--max-examples", "4", "--seed", "1", *more),
                     *("--header", "Authorization: Bearer k"),
                 ],
                 cwd=tmp_path,

@@ -203,6 +203,8 @@ def _flat(row: Row) -> Row:
     if _NESTED.isdisjoint(map(type, row.values())):
         return row
     flat = cell_values.flattened(row)
+    if any(type(cell) is list and len(cell) > limits.CELL_VALUES for cell in flat.values()):
+        raise TooLarge(f"a list in a row's cell can hold {limits.CELL_VALUES:,} values")
     return {name: cell_values.typed(cell) if type(cell) is list else cell for name, cell in flat.items()}
 
 

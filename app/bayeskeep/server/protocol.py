@@ -3,7 +3,7 @@
 It also offers requests to the app's `Shortcut`, before it starts a task for them.
 
 uvicorn has no settings for these, so this reaches into its private parts, and pyproject.toml bounds its
-version. Its other parser, h11, needs no mending for `Upgrade`, but is slower: see docs/architecture.md.
+version. Its other parser, h11, needs no mending for `Upgrade`, but is about half as fast.
 """
 
 import asyncio
