@@ -98,6 +98,7 @@ with tempfile.TemporaryDirectory() as store:
                 f"to minute {minutes * tenth / 10:g}: {sizes[15]:.0f} MB ({sizes[0]:.0f} to {sizes[-1]:.0f})",
                 flush=True,
             )
+            assert tenth == 10 or not any(each.done() for each in running), server.log[-5000:]
         for each in running:
             each.result()
         print(f"{next(requests):,} requests, none failed")

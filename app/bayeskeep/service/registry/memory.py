@@ -32,15 +32,13 @@ class Memory:
         return item.value if item else None
 
     def get(self, key: Hashable) -> Any:
-        if (item := self._items.get(key)) is None:
-            return None
-        try:
+        with self._lock:  # a use changes the order, which another thread may be going through
+            if (item := self._items.get(key)) is None:
+                return None
             self._items.move_to_end(key)
             if item.owner is not None:
                 self._items.move_to_end(item.owner)
-        except KeyError:  # another thread has just dropped it
-            pass
-        return item.value
+            return item.value
 
     def put(self, key: Hashable, value: Any, size: int, owner: Hashable | None = None) -> None:
         """It stays even if it is over the budget alone, until the next item comes."""
@@ -74,7 +72,8 @@ class Memory:
 
     def recent(self, count: int) -> list[Hashable]:
         """The keys that were used last, the latest first."""
-        return list(islice(reversed(self._items), count))
+        with self._lock:
+            return list(islice(reversed(self._items), count))
 
     def _drop(self, key: Hashable) -> None:
         for owned in self._owned.pop(key, ()):
