@@ -76,3 +76,8 @@ def convert(label: Label, classes: Sequence[Label]) -> Label:
         raise Invalid(
             f"this model's labels are {_NAMES[kind]}, and {label!r:.60} is not", "label_type"
         ) from None
+
+
+def some_named(labels: Sequence[Label]) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(repr, labels[:5])) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")

@@ -28,7 +28,7 @@ from bayeskeep.model.examples import LabelledBatch, features_in, parts_of
 from bayeskeep.model.ham_scores import HamScores, StoredHamScores
 from bayeskeep.model.holdings import Holdings
 from bayeskeep.model.identity import mark_of
-from bayeskeep.model.labels import check_labels, flattened, taught_as
+from bayeskeep.model.labels import check_labels, flattened, some_named, taught_as
 from bayeskeep.model.lock import ReadWriteLock
 from bayeskeep.model.online_calibration import YOUNG, assess, contents_of
 from bayeskeep.model.quality import Outcome, Quality, StoredQuality
@@ -93,9 +93,7 @@ class Model:
         self.ham_scores = HamScores.of(metadata.ham_scores)
         self.evicted, self.demonstration = metadata.evicted, metadata.demonstration
         self.named, self.tuned_on, self.headings = metadata.named, metadata.tuned_on, metadata.headings
-        self.known_vectors: VectorTable | None = (
-            None  # while it is rebuilt: vectors that need not be made again
-        )
+        self.known_vectors: VectorTable | None = None  # while it is rebuilt, these need not be made again
         self.tuned_classes = metadata.tuned_classes
         self.parent_gauge: Gauge | None = None  # a draft, and so a tenant, starts from its parent's evidence
         self.revision = 0
@@ -451,6 +449,5 @@ class Model:
             warnings.append(f"The only class is {self.counts.labels[0]!r}, so that is always the answer.")
         elif min(examples) < FEW_EXAMPLES:
             few = [label for label, n in zip(self.counts.labels, examples, strict=True) if n < FEW_EXAMPLES]
-            named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
-            warnings.append(f"Fewer than {FEW_EXAMPLES} examples have been taught as {named}.")
+            warnings.append(f"Fewer than {FEW_EXAMPLES} examples have been taught as {some_named(few)}.")
         return warnings + verdicts.why_none(self.counts.labels)

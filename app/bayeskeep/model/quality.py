@@ -256,7 +256,7 @@ class Quality:
 
     def _settle(self, outcomes: list[Outcome]) -> None:
         """Keep the latest readings and the latest counted outcomes, and give the gauge those readings."""
-        if self.is_taught_only_mistakes:
+        if len(outcomes) > EVIDENCE and self.is_taught_only_mistakes:
             outcomes = _making_room(outcomes)
         read = [place for place, each in enumerate(outcomes) if each.reading]
         first = read[-EVIDENCE:][0] if read else len(outcomes)

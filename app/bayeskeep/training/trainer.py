@@ -11,7 +11,7 @@ from bayeskeep.errors import Invalid
 from bayeskeep.model.entries import Entry
 from bayeskeep.model.holdings import Held
 from bayeskeep.model.identity import input_hashes
-from bayeskeep.model.labels import flattened, label_text
+from bayeskeep.model.labels import flattened, label_text, some_named
 from bayeskeep.model.model import Model
 from bayeskeep.spec import Label, resolve
 from bayeskeep.training.building import Build
@@ -147,8 +147,7 @@ def _left_out(model: Model, report: dict[str, Any] | None) -> list[str]:
     lost = sorted(report["per_class"].keys() - set(map(label_text, model.counts.labels))) if report else []
     if not lost:
         return []
-    named = ", ".join(map(repr, lost[:5])) + (f" and {len(lost) - 5} more" if len(lost) > 5 else "")
     return [
-        f"Every example of {named} was held out, so this version never predicts that: "
+        f"Every example of {some_named(lost)} was held out, so this version never predicts that: "
         "train without a test size."
     ]
